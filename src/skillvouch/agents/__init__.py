@@ -1,0 +1,1 @@
+"""The gate inside agents: one file per agent, and the hook they all run."""

@@ -1,0 +1,1 @@
+"""Finding units and reading their bytes."""

@@ -1,0 +1,39 @@
+"""The errors a user can act on. Each says what happened and what mends it."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillvouch.trust import Verdict
+
+
+class SkillvouchError(Exception):
+    """No answer could be given. The CLI prints it without a traceback and exits 2."""
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message, remedy)
+        self.message = message
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.remedy}" if self.remedy else self.message
+
+
+class ConfigError(SkillvouchError):
+    """A `skillvouch.toml`, or a pattern file that it names, cannot be used."""
+
+
+class LockError(SkillvouchError):
+    """The lockfile is needed and is absent or unreadable."""
+
+
+class UnknownUnit(SkillvouchError):
+    """A name or path stands for no unit, or for several."""
+
+
+class Refused(SkillvouchError):
+    """A unit may not load, or a tool call may not run. `verdict` is set when a unit was judged."""
+
+    def __init__(self, message: str, remedy: str = "", verdict: Verdict | None = None) -> None:
+        super().__init__(message, remedy)
+        self.verdict = verdict

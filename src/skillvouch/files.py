@@ -1,0 +1,79 @@
+"""Reading and writing so that a crash, a full disk or an odd file loses nothing."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+# Non-blocking, so that opening a FIFO returns at once.
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_LOCK_WAIT_SECONDS = 600
+
+
+def read_regular(path: str, limit: int, *, follow: bool = True) -> tuple[bytes, int]:
+    """A regular file's bytes and mode. Anything else, or more than `limit` bytes, is an OSError."""
+    descriptor = os.open(path, _READ if follow else _READ | getattr(os, "O_NOFOLLOW", 0))
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file", path)
+        chunks: list[bytes] = []
+        size = 0
+        while max(size, status.st_size) <= limit:
+            chunk = os.read(descriptor, max(status.st_size - size + 1, 4096))
+            if not chunk:
+                return b"".join(chunks), status.st_mode
+            chunks.append(chunk)
+            size += len(chunk)
+        raise OSError(errno.EFBIG, f"larger than the limit of {limit:,} bytes", path)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
+    """Replace `path` whole or not at all. A link there is replaced, not followed.
+
+    The file keeps its permissions unless `mode` is given. `durable=False` skips the flush to disk,
+    for files that are checked when they are read.
+    """
+    folder = os.path.dirname(path) or "."
+    os.makedirs(folder, exist_ok=True)
+    if mode is None and os.path.isfile(path):
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+    temporary = os.path.join(folder, f".skillvouch-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(temporary, _CREATE, 0o666 if mode is None else mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if mode is not None:
+            os.chmod(temporary, mode)
+        os.replace(temporary, path)
+    except BaseException:
+        if os.path.lexists(temporary):
+            os.unlink(temporary)
+        raise
+
+
+def exclusive(path: str) -> AbstractContextManager[object]:
+    """Keep other skillvouch processes from changing `path`. Re-entrant within one thread.
+
+    The lock's own file is in the user's state folder, so that nothing is left in the project.
+    """
+    import hashlib
+
+    import filelock
+
+    from skillvouch.userdirs import state_dir
+
+    folder = os.path.join(state_dir(), "locks")
+    os.makedirs(folder, exist_ok=True)
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+    return filelock.FileLock(os.path.join(folder, name), timeout=_LOCK_WAIT_SECONDS, is_singleton=True)

@@ -1,0 +1,22 @@
+"""Bounds on input written by strangers. Past one, the unit is refused. docs/limits.md lists them."""
+
+_MIB = 1024 * 1024
+
+FILE_BYTES = 32 * _MIB
+UNIT_BYTES = 128 * _MIB
+UNIT_FILES = 10_000
+FOLDER_DEPTH = 64
+
+ARCHIVE_BYTES = 64 * _MIB
+ARCHIVE_MEMBERS = 5_000
+ARCHIVE_NESTING = 3
+
+FRONTMATTER_CHARS = 256 * 1024
+YAML_ALIASES = 100
+YAML_DEPTH = 50
+YAML_NODES = 20_000
+
+SECONDS_PER_FILE = 5.0
+FINDINGS_PER_RULE = 50
+
+SETTINGS_BYTES = 64 * _MIB

@@ -1,0 +1,1 @@
+"""The lockfile, comparison with it, and restoring from it."""

@@ -1,0 +1,1 @@
+"""The scan: rules from `patterns/` matched against everything a unit holds."""
