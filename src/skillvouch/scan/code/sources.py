@@ -1,0 +1,26 @@
+"""What the command rules are given, and what they return."""
+
+from typing import Literal, NamedTuple
+
+Language = Literal["shell", "python", "javascript", "powershell"]
+
+
+class Source(NamedTuple):
+    """A script, a code fence or a single command. `file` is its path in the unit."""
+
+    file: str
+    language: Language
+    text: str
+    whole_file: bool = True
+    """False for a fence or a command inside `file`: other code cannot import or run it by name."""
+
+
+class Hit(NamedTuple):
+    """A command rule matching at `text[start:end]` of the source with this index."""
+
+    rule: str
+    source: int
+    start: int
+    end: int
+    detail: str = ""
+    """A sentence on this match, such as which file is sent. It may quote the skill."""
