@@ -1,0 +1,80 @@
+"""What a unit's frontmatter declares about its tools, and what it takes to close a leg."""
+
+from typing import NamedTuple
+
+from skillvouch.discovery.frontmatter import Frontmatter, Value, frontmatter_of
+from skillvouch.discovery.units import Kind, Snapshot
+from skillvouch.results import Leg
+from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED
+
+
+class Closure(NamedTuple):
+    """The tools that must all be denied for some legs to close."""
+
+    legs: tuple[Leg, ...]
+    tools: tuple[str, ...]
+    newer: tuple[str, ...]
+    """Suppliers in newer Claude Code: not needed for the grade, but always written."""
+
+
+CLOSE_PRIVATE = Closure((PRIVATE,), ("Read", "Grep", "Glob", "Bash"), ("PowerShell", "Monitor", "LSP"))
+CLOSE_NETWORK = Closure((UNTRUSTED, EXTERNAL), ("WebFetch", "WebSearch", "Bash"), ("PowerShell", "Monitor"))
+CLOSURES = (CLOSE_PRIVATE, CLOSE_NETWORK)
+
+
+def deny_key(kind: Kind) -> str:
+    return "disallowedTools" if kind == "subagent" else "disallowed-tools"
+
+
+def entry_frontmatter(snapshot: Snapshot) -> Frontmatter:
+    entry = snapshot.entry
+    return frontmatter_of(snapshot.files[entry].data) if entry in snapshot.files else Frontmatter({}, {})
+
+
+def is_true(value: Value | None) -> bool:
+    return isinstance(value, str) and value.strip().lower() in ("true", "yes", "on", "1")
+
+
+def names_in(value: Value | None) -> tuple[str, ...]:
+    """The entries of a comma string, a space string or a YAML list. Parentheses keep theirs together."""
+    if isinstance(value, list):
+        names = [name for item in _rejoined(value) for name in _split(item)]
+    else:
+        names = _split(value) if isinstance(value, str) else []
+    return tuple(dict.fromkeys(names))
+
+
+def _rejoined(items: list[Value]) -> list[str]:
+    """YAML cuts `[Bash(a, b)]` at the comma."""
+    joined: list[str] = []
+    for item in items:
+        if not isinstance(item, str):
+            continue
+        if joined and item.count(")") > item.count("("):
+            opened = next((i for i in range(len(joined) - 1, -1, -1) if "(" in joined[i]), len(joined) - 1)
+            joined[opened:] = [", ".join([*joined[opened:], item])]
+        else:
+            joined.append(item)
+    return joined
+
+
+def _split(text: str) -> list[str]:
+    names: list[str] = []
+    depth = start = 0
+    for index, character in enumerate(text):
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth = max(depth - 1, 0)
+        elif depth == 0 and (character == "," or character.isspace()):
+            names.append(text[start:index])
+            start = index + 1
+    names.append(text[start:].strip())
+    merged: list[str] = []
+    for name in filter(None, names):
+        # `Bash (curl:*)` is still a narrowed Bash, not the whole of it.
+        if merged and name.startswith("("):
+            merged[-1] += name
+        else:
+            merged.append(name)
+    return merged

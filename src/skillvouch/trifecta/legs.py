@@ -1,0 +1,29 @@
+"""The three legs, and the words for them."""
+
+from collections.abc import Iterable
+
+from skillvouch.results import LEGS, Leg
+
+PRIVATE, UNTRUSTED, EXTERNAL = LEGS
+
+WORDS: dict[Leg, str] = {
+    PRIVATE: "private data",
+    UNTRUSTED: "untrusted input",
+    EXTERNAL: "external communication",
+}
+
+
+def union(*groups: Iterable[str]) -> tuple[Leg, ...]:
+    """Every leg in any of the groups, in the usual order."""
+    held = {leg for group in groups for leg in group}
+    return tuple(leg for leg in LEGS if leg in held)
+
+
+def listed(names: Iterable[str]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *rest, last = list(names) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def in_words(legs: Iterable[Leg]) -> str:
+    return listed(WORDS[leg] for leg in legs)
