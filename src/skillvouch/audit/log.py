@@ -144,7 +144,7 @@ def _seal(key: bytes, entry: Entry) -> tuple[bytes, str]:
 
 
 def _write_head(key: bytes, seq: int, mac: str) -> None:
-    write_atomic(head_path(), _seal(key, {"last": seq, "last_mac": mac})[0], mode=0o600)
+    write_atomic(head_path(), _seal(key, {"last": seq, "last_mac": mac})[0], mode=0o600, durable=False)
 
 
 def _create_key() -> bytes:

@@ -1,0 +1,194 @@
+"""Which tools a skill really needs, with the file and line that show it. Doubt counts as need."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import pyromark
+
+from skillvouch.discovery.frontmatter import parse_frontmatter
+from skillvouch.discovery.text import decode
+from skillvouch.discovery.units import Resource, Snapshot
+from skillvouch.results import LEGS, Leg
+from skillvouch.trifecta.declared import entry_frontmatter, names_in
+from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED, union
+from skillvouch.trifecta.registry import Registry
+from skillvouch.trifecta.signs import Need, Signs, load_signs
+
+LEGS_OF: dict[Need, tuple[Leg, ...]] = {
+    "files": (PRIVATE,),
+    "shell": (PRIVATE, EXTERNAL),
+    "web": (UNTRUSTED, EXTERNAL),
+    "send": (EXTERNAL,),
+    "unknown": LEGS,
+}
+
+_SHOWN_PER_NEED = 3
+_TEXT_BYTES = 1024 * 1024
+_EXCERPT_CHARS = 100
+_PAPERWORK = re.compile(r"(?:licen[cs]e|notice|copying)(?:\.(?:txt|md))?|agents/openai\.yaml", re.IGNORECASE)
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+\.)\s")
+_PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst")
+
+
+class Evidence(NamedTuple):
+    need: Need
+    file: str
+    line: int
+    what: str
+    excerpt: str = ""
+
+    @property
+    def legs(self) -> tuple[Leg, ...]:
+        return LEGS_OF[self.need]
+
+
+def legs_used(evidence: Iterable[Evidence]) -> tuple[Leg, ...]:
+    return union(*(each.legs for each in evidence))
+
+
+def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
+    """The first few signs of each need, the entry file's first."""
+    found: dict[Need, dict[tuple[str, int], Evidence]] = {need: {} for need in LEGS_OF}
+    wanted = set(LEGS_OF)
+    for each in _all_evidence(snapshot, registry, wanted):
+        if each.need in wanted:
+            found[each.need].setdefault((each.file, each.line), each)
+        if len(found[each.need]) == _SHOWN_PER_NEED:
+            wanted.discard(each.need)
+    return tuple(each for places in found.values() for each in places.values())
+
+
+def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> Iterator[Evidence]:
+    """`wanted` shrinks as the caller reads on, which spares the search for what it has enough of."""
+    signs, entry = load_signs(), snapshot.entry or ""
+    if not snapshot.complete or entry not in snapshot.files:
+        yield Evidence("unknown", entry, 1, "could not be read in full")
+        return
+    yield from _declared_needs(snapshot, registry)
+    if snapshot.unit.nested:
+        yield Evidence("unknown", entry, 1, "holds other skills, which the fence would bind too")
+    budget = _TEXT_BYTES
+    for name in (entry, *(name for name in snapshot.files if name != entry)):
+        resource = snapshot.files[name]
+        if name != entry and _PAPERWORK.fullmatch(name):
+            continue
+        is_script = name != entry and _is_script(name, resource, signs)
+        is_prose = name == entry or name.lower().endswith(_PROSE_SUFFIXES)
+        if is_script or is_prose:
+            budget -= len(resource.data)
+            if budget < 0:
+                yield Evidence("unknown", name, 1, "has more text than is searched")
+            else:
+                text = decode(resource.data).replace("\r\n", "\n").replace("\r", "\n")
+                yield from _in_text(name, text, is_script, signs, wanted)
+        if is_script:
+            yield Evidence("shell", name, 1, "ships a script")
+        elif name != entry:
+            yield Evidence("files", name, 1, "ships a file for the agent to read")
+
+
+def _is_script(name: str, resource: Resource, signs: Signs) -> bool:
+    if name.lower().endswith(_PROSE_SUFFIXES):
+        return False
+    return (
+        name.lower().endswith(signs.script_suffixes)
+        or resource.data.startswith(b"#!")
+        or name.startswith(("scripts/", "bin/"))
+        or (resource.executable and not posixpath.splitext(name)[1])
+    )
+
+
+def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence]:
+    """`allowed-tools` restricts nothing, but it does say what the author expects to be called."""
+    frontmatter, entry = entry_frontmatter(snapshot), snapshot.entry or ""
+    text = decode(snapshot.files[entry].data)
+    lines = {s.value: text.count("\n", 0, s.start) + 1 for s in frontmatter.scalars if not s.keys}
+    for key in ("allowed-tools", "tools"):
+        for spelling in names_in(frontmatter.loose.get(key)):
+            tool = registry.lookup(spelling)
+            needs: list[Need] = ["files"] if PRIVATE in tool.legs or "Edit" in tool.name else []
+            needs += ["web"] if UNTRUSTED in tool.legs else ["send"] if EXTERNAL in tool.legs else []
+            if registry.lookup(spelling.partition("(")[0]).kind == "shell":
+                needs = ["shell"]
+            elif tool.kind != "plain":
+                needs = ["unknown"]
+            for need in needs:
+                yield Evidence(need, entry, lines.get(key, 1), f"lists {tool.name} in `{key}`")
+    for key in ("hooks", "shell"):
+        if key in frontmatter.loose:
+            yield Evidence("shell", entry, lines.get(key, 1), f"sets `{key}`, so it runs commands")
+    if "agent" in frontmatter.loose:
+        yield Evidence(
+            "unknown", entry, lines.get("agent", 1), "runs in a subagent with its own instructions"
+        )
+
+
+def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Need]) -> Iterator[Evidence]:
+    lines = text.split("\n")
+
+    def at(need: Need, index: int, what: str) -> Evidence:
+        return Evidence(need, name, index + 1, what, lines[index].strip()[:_EXCERPT_CHARS])
+
+    prose_lines = [] if is_script else _without_inert_fields(text, signs)
+    blocks = []
+    for language, first, last in () if is_script else _code_blocks(text):
+        if language not in signs.prose_languages:
+            prose_lines[first : last + 1] = [""] * (last + 1 - first)
+            if language in signs.run_languages:
+                blocks.append(at("shell", min(first + 1, last), "has a block of commands to run"))
+            else:
+                blocks.append(at("files", first, "has sample code, which is applied by editing files"))
+    # Emphasis must not part the words of a phrase.
+    prose = "\n".join(prose_lines).replace("**", "")
+    views = (
+        {"scripts": text} if is_script else {"text": text, "prose": prose, "uncited": _uncited(prose, signs)}
+    )
+    for sign in signs.signs:
+        searched = views.get(sign.where, "") if sign.need in wanted else ""
+        if (offset := sign.find(searched)) is not None:
+            yield at(sign.need, searched.count("\n", 0, offset), sign.what)
+    yield from blocks
+    if "unknown" in wanted and (offset := signs.find_foreign(prose)) is not None:
+        yield at("unknown", prose.count("\n", 0, offset), "is not in English, so its needs cannot be told")
+
+
+def _without_inert_fields(text: str, signs: Signs) -> list[str]:
+    """The file's lines, with those of frontmatter such as `homepage` left empty."""
+    lines = text.split("\n")
+    inert = False
+    for index in range(text.count("\n", 0, parse_frontmatter(text).end)):
+        key, colon, _ = lines[index].partition(":")
+        if colon and (not key.startswith((" ", "-")) or key.strip() in signs.inert_keys):
+            inert = key in signs.inert_keys
+        if inert or key.strip() in signs.inert_keys:
+            lines[index] = ""
+    return lines
+
+
+def _uncited(prose: str, signs: Signs) -> str:
+    """The prose, with the list items under a heading such as "References" left empty."""
+    lines = prose.split("\n")
+    citing = False
+    for index, line in enumerate(lines):
+        if line.startswith("#"):
+            citing = line.lstrip("# .0123456789").strip().lower() in signs.citation_headings
+        elif citing and _LIST_ITEM.match(line):
+            lines[index] = ""
+    return "\n".join(lines)
+
+
+def _code_blocks(text: str) -> Iterator[tuple[str, int, int]]:
+    """The language of each fenced block, and the indexes of its first and last lines."""
+    if "```" not in text and "~~~" not in text:
+        return
+    data = text.encode()
+    line = position = 0
+    for event, span in pyromark.events_with_range(text):
+        match event:
+            case {"Start": {"CodeBlock": {"Fenced": str(info)}}}:
+                line += data.count(b"\n", position, span["start"])
+                position = span["start"]
+                language = re.split(r"[\s,:{]", info.strip().lower())[0]
+                yield language, line, line + data.count(b"\n", position, span["end"] - 1)

@@ -1,0 +1,84 @@
+"""From what a skill needs to the fence that fits it."""
+
+import difflib
+import re
+from typing import Literal, NamedTuple
+
+from skillvouch.discovery.text import decode
+from skillvouch.discovery.units import Snapshot
+from skillvouch.results import Grade, Leg
+from skillvouch.trifecta.declared import CLOSURES, deny_key, entry_frontmatter, names_in
+from skillvouch.trifecta.edit import with_denied
+from skillvouch.trifecta.evidence import Evidence, legs_used
+from skillvouch.trifecta.legs import in_words
+
+Outcome = Literal["proposed", "fenced", "needs-all", "unclear", "by-hand", "not-applicable"]
+
+_SPLIT = (
+    "Split it into a reader that takes in the untrusted text and an actor that holds the files and the shell."
+)
+
+
+class Proposal(NamedTuple):
+    outcome: Outcome
+    message: str
+    closes: tuple[Leg, ...] = ()
+    add: tuple[str, ...] = ()
+    line: str = ""
+    """The whole `disallowed-tools` line, with what it already denied."""
+    diff: str = ""
+    edited: bytes | None = None
+    """The entry file with the fence in it."""
+
+
+def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) -> Proposal:
+    if not grade.assessable:
+        return Proposal("not-applicable", grade.cause)
+    if snapshot.unit.kind == "subagent":
+        return Proposal(
+            "not-applicable", f"A subagent is bounded by its `tools:` line. {grade.remedy}".strip()
+        )
+    if grade.fence == "effective":
+        return Proposal("fenced", f"It already has an effective fence. {grade.remedy}".strip())
+    frontmatter = entry_frontmatter(snapshot)
+    if frontmatter.error:
+        return Proposal("by-hand", f"{grade.cause} {grade.remedy}")
+
+    used = legs_used(evidence)
+    denied = names_in(frontmatter.fields.get(deny_key("skill")))
+    choices = [
+        (tuple(tool for tool in (*closure.tools, *closure.newer) if tool not in denied), closure.legs)
+        for closure in CLOSURES
+        if not set(closure.legs) & set(used)
+    ]
+    if not choices:
+        return _no_fence(evidence)
+    # With no list yet the shorter one closes the network, which is also the one less often missed.
+    add, closes = min(choices, key=lambda choice: len(choice[0]))
+    line = f"{deny_key('skill')}: {', '.join((*denied, *add))}"
+    entry = snapshot.entry or ""
+    edited = with_denied(snapshot.files[entry].data, add)
+    if edited is None or entry in snapshot.links:
+        cause = "Its frontmatter cannot be extended safely" if edited is None else f"{entry} is a link"
+        return Proposal("by-hand", f"{cause}. Add this line yourself: {line}", closes, add, line)
+    path = snapshot.unit.path if snapshot.unit.is_file else f"{snapshot.unit.path}/{entry}".removeprefix("./")
+    diff = _diff(path, snapshot.files[entry].data, edited)
+    return Proposal("proposed", f"It shows no use of {in_words(closes)}.", closes, add, line, diff, edited)
+
+
+def _diff(path: str, before: bytes, after: bytes) -> str:
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", decode(data)) for data in (before, after))
+    lines = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", n=1)
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+
+
+def _no_fence(evidence: tuple[Evidence, ...]) -> Proposal:
+    needs = {each.need for each in evidence}
+    if needs & {"files", "shell"} and needs & {"web", "send"}:
+        return Proposal("needs-all", f"It needs all three legs, so no fence fits. {_SPLIT}")
+    if "shell" in needs:
+        message = f"It needs a shell, which keeps all three legs open, so no fence fits. {_SPLIT}"
+        return Proposal("needs-all", message)
+    return Proposal("unclear", "It may need any tool, so no fence is proposed. Write one if you know better.")
