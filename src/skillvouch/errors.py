@@ -28,7 +28,11 @@ class LockError(SkillvouchError):
 
 
 class UnknownUnit(SkillvouchError):
-    """A name or path stands for no unit, or for several."""
+    """A name or path stands for no unit."""
+
+
+class AmbiguousName(SkillvouchError):
+    """A name stands for several units."""
 
 
 class Refused(SkillvouchError):

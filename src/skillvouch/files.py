@@ -46,7 +46,7 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
     os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.isfile(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
-    temporary = os.path.join(folder, f".skillvouch-{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(folder, f"{_temporary_prefix(path)}{os.urandom(6).hex()}.tmp")
     try:
         with open(os.open(temporary, _CREATE, 0o666 if mode is None else mode), "wb") as file:
             file.write(data)
@@ -77,3 +77,15 @@ def exclusive(path: str) -> AbstractContextManager[object]:
     os.makedirs(folder, exist_ok=True)
     name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
     return filelock.FileLock(os.path.join(folder, name), timeout=_LOCK_WAIT_SECONDS, is_singleton=True)
+
+
+def remove_stale_temporaries(path: str) -> None:
+    """Clear up after a write to `path` that was killed. Call it while holding `exclusive(path)`."""
+    folder = os.path.dirname(path) or "."
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith(_temporary_prefix(path)) and name.endswith(".tmp"):
+            os.unlink(os.path.join(folder, name))
+
+
+def _temporary_prefix(path: str) -> str:
+    return f".skillvouch-{os.path.basename(path)[:40]}-"

@@ -42,6 +42,12 @@ class Finding(NamedTuple):
     fingerprint: str
     """Stays the same when the match moves, and changes when it is reworded. Waivers name it."""
 
+    def __str__(self) -> str:
+        from skillvouch.report.safe import visible
+
+        matched = f' Matched: "{self.excerpt}"' if self.excerpt else ""
+        return visible(f"{self.file}:{self.line}: {self.severity} {self.rule}: {self.message}{matched}")
+
 
 def fingerprint(rule: str, file: str, evidence: str) -> str:
     """Identify a finding by what matched (its whole lines, or the file's digest), not by where."""

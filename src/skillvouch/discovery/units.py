@@ -29,6 +29,22 @@ class Unit(NamedTuple):
         return self.kind in ("command", "subagent")
 
     @property
+    def default_name(self) -> str:
+        """The name that its place gives it, when its frontmatter gives none."""
+        name = (
+            posix_name(os.path.basename(self.location)) if self.path == "." else self.path.rpartition("/")[2]
+        )
+        return os.path.splitext(name)[0] if self.is_file else name
+
+    def path_of(self, file: str) -> str:
+        """One of the unit's files, named as the unit itself is."""
+        import posixpath
+
+        return posixpath.normpath(
+            posixpath.join(posixpath.dirname(self.path) if self.is_file else self.path, file)
+        )
+
+    @property
     def folder(self) -> str:
         """What the unit's file names are relative to."""
         return os.path.dirname(self.location) if self.is_file else self.location

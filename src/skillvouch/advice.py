@@ -1,0 +1,70 @@
+"""A verdict in words: why a unit is refused, and what mends it."""
+
+from skillvouch.errors import Refused
+from skillvouch.project import Project
+from skillvouch.report.safe import visible
+from skillvouch.results import Mismatch, State
+from skillvouch.trust import Verdict
+
+_MOST_CAUSES = 10
+_STATES: dict[State, str] = {
+    "drift": "differs from the locked bytes",
+    "missing": "is locked, but gone",
+    "untracked": "is not in the lock",
+    "mode": "has another exec bit than was locked",
+    "line-endings": "differs from the locked bytes in its line endings only",
+    "unlocked": "has not been approved",
+}
+
+
+def describe_mismatch(mismatch: Mismatch) -> str:
+    """What is the matter with the file, as the rest of a sentence that starts with its name."""
+    return f"{_STATES[mismatch.state]}. {mismatch.hint}".rstrip()
+
+
+def unit_causes(verdict: Verdict) -> list[str]:
+    """The reasons for a refusal that are neither a finding nor a mismatch."""
+    causes = [f"The skill nested in it at {path} is refused." for path in verdict.refused_nested]
+    if "trifecta" in verdict.reasons:
+        causes.append(
+            f"Trifecta mode is `enforce`. {verdict.trifecta.cause} {verdict.trifecta.remedy}".rstrip()
+        )
+    return causes
+
+
+def remedy(project: Project, verdict: Verdict) -> str:
+    """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
+    path = quoted(verdict.path)
+    reason = verdict.reasons[0]
+    if "changed" in verdict.reasons:
+        review, fix, lock = (project.command(f"{verb} {path}") for verb in ("diff", "verify --fix", "lock"))
+        approve = f", or `{lock}` to approve it" if reason == "changed" else ""
+        return f"Run `{review}` to review the change, then `{fix}` to undo it{approve}."
+    if reason == "unread":
+        return f"Mend what could not be read, then run `{project.command(f'lock {path}')}`."
+    if reason == "blocked":
+        rule = next(finding.rule for finding in verdict.findings if finding.severity == "block")
+        waive = project.command(f"waive {path} {rule} --reason TEXT")
+        return f"Remove what was found (`skillvouch explain {rule}` says why). For a false alarm: `{waive}`."
+    if reason == "unlocked":
+        return f"Review it, then run `{project.command(f'lock {path}')}`."
+    if reason == "trifecta":
+        return f"Run `{project.command(f'fence {path}')}` to close a leg."
+    return f"Run `{project.command(f'verify {quoted(verdict.refused_nested[0])}')}`."
+
+
+def refusal(project: Project, verdict: Verdict) -> Refused:
+    causes = [str(finding) for finding in verdict.findings if finding.severity == "block"]
+    causes += [f"{m.state}: {m.file} {describe_mismatch(m)}" for m in verdict.integrity]
+    causes += unit_causes(verdict)
+    if len(causes) > _MOST_CAUSES:
+        causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES} more"]
+    lines = [visible(f"{verdict.path} is refused:"), *(f"  {visible(cause)}" for cause in causes)]
+    return Refused("\n".join(lines), visible(remedy(project, verdict)), verdict)
+
+
+def quoted(word: str) -> str:
+    """`word` as one argument of a command that the user will paste."""
+    from shlex import quote
+
+    return quote(f"./{word}" if word.startswith("-") else word)

@@ -1,0 +1,39 @@
+"""`activate`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from skillvouch import catalog
+from skillvouch.cli.common import Format, FormatOption, UnitArgument, answer, current_project, emit
+from skillvouch.discovery.text import decode
+from skillvouch.errors import ConfigError, LockError, Refused
+from skillvouch.report.json import unit_fields
+from skillvouch.report.safe import visible, visible_lines
+from skillvouch.report.style import paint
+
+app = typer.Typer()
+
+
+@app.command()
+def activate(
+    unit: UnitArgument,
+    file: Annotated[str | None, typer.Option(help="Print this file of the unit instead.")] = None,
+    format: FormatOption = Format.text,
+) -> None:
+    """Print a unit's verified text, or refuse it and print nothing."""
+    try:
+        skill = catalog.activate(unit, ".", user=current_project().user)
+        data = skill.read(file) if file else skill.data
+    except Refused as refusal:
+        emit(visible_lines(str(refusal)), error=True)
+        raise typer.Exit(2 if isinstance(refusal.__cause__, LockError | ConfigError) else 1) from None
+    for warning in skill.warnings:
+        emit(f"{paint('warning:', 'warn')} {warning}", error=True)
+    if format is Format.json:
+        answer(True, format, "", {"units": [unit_fields(skill.verdict)], "text": decode(data)})
+    if sys.stdout.isatty():
+        emit("\n".join(visible(line, keep="\t") for line in decode(data).replace("\r\n", "\n").split("\n")))
+    else:
+        emit(data)

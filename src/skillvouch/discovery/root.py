@@ -1,0 +1,40 @@
+"""Finding the project root, without letting a skill name itself as one."""
+
+import os
+
+from skillvouch.discovery.places import AGENT_FOLDERS, ancestors, holds_skill
+
+_MARKERS = ("skillvouch.lock", "skillvouch.toml")
+_INSTALL_FOLDERS = ("skills", "plugins", "extensions")
+
+
+def find_root(start: str) -> str:
+    """The nearest folder with a lock or config, else the git root, else `start`."""
+    chain = ancestors(installed_under(start) or start)
+    git_root = next((folder for folder in chain if is_git_root(folder)), None)
+    if git_root:
+        chain = chain[: chain.index(git_root) + 1]
+    marked = [folder for folder in chain if any(os.path.lexists(os.path.join(folder, m)) for m in _MARKERS)]
+    outermost = git_root or (marked[-1] if marked else chain[0])
+    # Only the outermost folder may be both a skill and a project: that is an author's repository.
+    below = chain[: chain.index(outermost)]
+    return next(
+        (f for f in marked if f in below and not any(map(holds_skill, below[below.index(f) :]))), outermost
+    )
+
+
+def installed_under(path: str) -> str | None:
+    """The folder whose agent folder `path` is installed in, as `x` for `x/.claude/skills/pdf`."""
+    for folder in reversed(ancestors(path)):
+        agent, name = os.path.split(folder)
+        if name.lower() in _INSTALL_FOLDERS and os.path.basename(agent).lower() in AGENT_FOLDERS:
+            return os.path.dirname(agent)
+    return None
+
+
+def is_git_root(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def git_root(path: str) -> str | None:
+    return next(filter(is_git_root, ancestors(path)), None)

@@ -1,0 +1,79 @@
+"""Whatever skillvouch replaces or removes is kept here first, outside every skill folder."""
+
+import os
+import shutil
+import stat
+import time
+
+from skillvouch.userdirs import data_dir
+
+
+class Backup:
+    """One run's backup folder. It is made when the first thing is put in it."""
+
+    def __init__(self) -> None:
+        self._folder = os.path.join(
+            data_dir(), "backups", time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
+        )
+
+    @property
+    def path(self) -> str | None:
+        """None while nothing has been backed up."""
+        return self._folder if os.path.isdir(self._folder) else None
+
+    def copy(self, path: str, name: str) -> str:
+        """Keep what is at `path` under the POSIX path `name`, and say where."""
+        target = self._place(name)
+        _copy(path, target)
+        return target
+
+    def move(self, path: str, name: str) -> str:
+        """Like `copy`, and the original goes once the copy is whole."""
+        target = self._place(name)
+        try:
+            os.rename(path, target)
+        except OSError:
+            _copy(path, target)
+            remove(path)
+        return target
+
+    def _place(self, name: str) -> str:
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
+        parts = [part.replace(":", "") if os.name == "nt" else part for part in name.split("/")]
+        *folders, last = [part for part in parts if part not in ("", ".", "..")] or ["root"]
+        place = self._folder
+        for folder in folders:
+            place = os.path.join(place, folder)
+            # A link or file that was backed up earlier may have this name.
+            while os.path.islink(place) or os.path.isfile(place):
+                place += "~"
+        os.makedirs(place, exist_ok=True)
+        place = os.path.join(place, last)
+        while os.path.lexists(place):
+            place += "~"
+        return place
+
+
+def remove(path: str) -> None:
+    """Delete a file, a link or a whole folder, following no link."""
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        os.unlink(path)
+
+
+def _copy(source: str, target: str) -> None:
+    mode = os.lstat(source).st_mode
+    if stat.S_ISLNK(mode):
+        os.symlink(os.readlink(source), target)
+    elif stat.S_ISDIR(mode):
+        os.mkdir(target)
+        for name in os.listdir(source):
+            _copy(os.path.join(source, name), os.path.join(target, name))
+    elif stat.S_ISREG(mode):
+        with open(source, "rb") as original, open(target, "xb") as copy:
+            shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        shutil.copymode(source, target)
+    # A pipe, socket or device holds no bytes to keep.

@@ -1,0 +1,99 @@
+"""The integrity judge: a snapshot against its lock entry."""
+
+import posixpath
+from collections.abc import Iterator
+
+from skillvouch.discovery.snapshot import UNREAD_RULES
+from skillvouch.discovery.units import Snapshot, Unit, digest_of
+from skillvouch.lock.entry import Entry
+from skillvouch.results import Mismatch
+
+_RUNTIME_FOLDERS = {
+    "node_modules",
+    ".venv",
+    "venv",
+    ".cache",
+    "cache",
+    "logs",
+    "state",
+    "data",
+    "tmp",
+    "output",
+}
+_RUNTIME_SUFFIXES = (".log", ".db", ".sqlite", ".sqlite3")
+
+
+def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
+    unit = snapshot.unit
+    if locked is None:
+        return (Mismatch(snapshot.entry or ".", "unlocked"),)
+    unread = {problem.file for problem in snapshot.problems if problem.rule in UNREAD_RULES}
+    found = [*_via(unit, locked)]
+    for name in sorted({*snapshot.files, *snapshot.links, *unread, *locked.resources, *locked.links}):
+        if name not in locked.resources and name not in locked.links:
+            found.append(Mismatch(name, "untracked", _runtime_hint(unit, name)))
+        elif name in unread:
+            found.append(Mismatch(name, "drift", "It could not be read."))
+        elif name in snapshot.files or name in snapshot.links:
+            found += _differences(snapshot, locked, name)
+        # When reading stopped early, a file that was not reached may well be there.
+        elif snapshot.complete:
+            found.append(Mismatch(name, "missing"))
+    return tuple(found)
+
+
+def other_line_endings(data: bytes) -> tuple[bytes, bytes]:
+    """The same text with LF throughout, and with CRLF throughout."""
+    unix = data.replace(b"\r\n", b"\n")
+    return unix, unix.replace(b"\n", b"\r\n")
+
+
+def attributes_line(unit: Unit) -> str:
+    """The `.gitattributes` line that keeps git from converting a unit's line endings."""
+    pattern = "*" if unit.path == "." else unit.path if unit.is_file else f"{unit.path}/**"
+    return f"{pattern.replace(' ', '[[:space:]]')} -text"
+
+
+def via_name(unit: Unit, link: str) -> str:
+    """A link to the unit, named relative to the unit like its files."""
+    folder = posixpath.dirname(unit.path) if unit.is_file else unit.path
+    return posixpath.relpath(posixpath.join("/", link), posixpath.join("/", folder))
+
+
+def _differences(snapshot: Snapshot, locked: Entry, name: str) -> Iterator[Mismatch]:
+    file, digest = snapshot.files.get(name), locked.resources.get(name)
+    if snapshot.links.get(name) != locked.links.get(name):
+        now = f"It is now a link to {snapshot.links[name]}." if name in snapshot.links else "It was a link."
+        yield Mismatch(name, "drift", now)
+    elif file is None or digest is None:
+        if file or digest:
+            yield Mismatch(name, "drift", "What this link reaches has changed.")
+    else:
+        if file.digest != digest and digest in map(digest_of, other_line_endings(file.data)):
+            yield Mismatch(name, "line-endings", f"Add to .gitattributes: {attributes_line(snapshot.unit)}")
+        elif file.digest != digest:
+            yield Mismatch(name, "drift")
+        if file.executable != (name in locked.executable):
+            yield Mismatch(name, "mode", f"It is {'now' if file.executable else 'no longer'} executable.")
+
+
+def _via(unit: Unit, locked: Entry) -> Iterator[Mismatch]:
+    current = dict(unit.via)
+    for link in sorted({*current, *locked.via}):
+        was, now = locked.via.get(link), current.get(link)
+        if was is None:
+            yield Mismatch(via_name(unit, link), "untracked", f"The link {link} now leads to this unit.")
+        elif now is None:
+            yield Mismatch(via_name(unit, link), "missing", f"{link} was a link to {was}.")
+        elif now != was:
+            yield Mismatch(via_name(unit, link), "drift", f"The link {link} led to {was}, and now to {now}.")
+
+
+def _runtime_hint(unit: Unit, name: str) -> str:
+    parts = name.split("/")
+    depth = next((index for index, part in enumerate(parts[:-1], 1) if part in _RUNTIME_FOLDERS), 0)
+    if not depth and not name.endswith(_RUNTIME_SUFFIXES):
+        return ""
+    path = "/".join(parts[:depth]) or name
+    setting = f'runtime = ["{path}"] under [units."{unit.path}"]'
+    return f"If the skill writes this as it runs, set {setting} in skillvouch.toml."

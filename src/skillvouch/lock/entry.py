@@ -1,0 +1,55 @@
+"""What the lock records about one unit."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skillvouch.discovery.units import Kind, Snapshot, is_skill_file
+
+
+class Origin(NamedTuple):
+    """Where a skill was added from."""
+
+    url: str
+    ref: str = ""
+    commit: str = ""
+    path: str = ""
+    """The skill's folder in that repository: "." for its root, "" when it is not known."""
+    digest: str = ""
+    """Of the skill as it came, so that `update` can tell a local edit even after it was locked."""
+
+
+class Entry(NamedTuple):
+    kind: Kind
+    resources: dict[str, str]
+    executable: tuple[str, ...] = ()
+    links: Mapping[str, str] = {}
+    via: Mapping[str, str] = {}
+    revision: str = ""
+    origin: Origin | None = None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Entry":
+        return cls(
+            snapshot.unit.kind,
+            {name: file.digest for name, file in snapshot.files.items()},
+            tuple(name for name, file in snapshot.files.items() if file.executable),
+            snapshot.links,
+            dict(snapshot.unit.via),
+        )
+
+    @property
+    def is_present(self) -> bool:
+        """False for a unit that is gone, and for a skill that has lost its SKILL.md."""
+        names = [*self.resources, *self.links]
+        return any(map(is_skill_file, names)) if self.kind == "skill" else bool(names)
+
+    def same_content(self, other: "Entry") -> bool:
+        return (self.resources, self.executable, self.links) == (
+            other.resources,
+            other.executable,
+            other.links,
+        )
+
+    def link_above(self, name: str) -> str | None:
+        """The link through which `name` is reached, when its bytes live somewhere else."""
+        return next((link for link in self.links if name == link or name.startswith(link + "/")), None)

@@ -1,0 +1,252 @@
+"""Making one unit match its lock entry again.
+
+Nothing is replaced or removed before it is in the backup. Nothing is written through a link or
+outside the unit, whatever the lock says. Each file changes atomically, so a run that is cut short
+leaves a unit that is still refused, and the next run finishes it.
+"""
+
+import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from skillvouch.discovery.places import ancestors, holds_plugin, holds_skill
+from skillvouch.discovery.scope import Scope, prefixes
+from skillvouch.discovery.snapshot import may_reach
+from skillvouch.discovery.units import Snapshot, Unit, entry_among, is_skill_file, is_within, posix_name
+from skillvouch.files import write_atomic
+from skillvouch.lock.backup import Backup
+from skillvouch.lock.compare import compare
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.sources import Search, Sources
+from skillvouch.results import Mismatch
+
+Action = Literal["restored", "removed", "failed"]
+
+# Clearing a link or an oversized folder can bring more to light.
+_ROUNDS = 4
+
+
+class Repair(NamedTuple):
+    unit: Unit
+    file: str
+    action: Action
+    detail: str = ""
+    """Where the bytes came from, or why the file could not be restored."""
+
+
+class _CannotRestore(Exception):
+    pass
+
+
+class Restorer:
+    """With no `backup` nothing is changed, and the repairs are a preview."""
+
+    def __init__(self, root: str, sources: Sources, backup: Backup | None) -> None:
+        self.root, self.sources, self.backup = root, sources, backup
+
+    def restore(
+        self, unit: Unit, entry: Entry, scope: Scope, read: Callable[[Unit], Snapshot]
+    ) -> list[Repair]:
+        repairs: dict[str, Repair] = {}
+        try:
+            unit = self._reclaim_place(unit, entry, repairs)
+        except (_CannotRestore, OSError) as error:
+            return [Repair(unit, ".", "failed", _cause(error))] if compare(read(unit), entry) else []
+        for _ in range(_ROUNDS if self.backup else 1):
+            done = _Round(self, read(unit), entry, scope).run()
+            repairs |= {repair.file: repair for repair in done}
+            if all(repair.action == "failed" for repair in done):
+                break
+        return sorted(repairs.values())
+
+    def _reclaim_place(self, unit: Unit, entry: Entry, repairs: dict[str, Repair]) -> Unit:
+        """Move away a link or file that stands where the unit's folder was."""
+        place = on_disk(self.root, unit.path)
+        parent = os.path.dirname(place)
+        if unit.path == ".":
+            return unit
+        if unit.path in entry.via or not is_within(place, self.root) or os.path.realpath(parent) != parent:
+            raise _CannotRestore("It lies behind a link or outside the project, and --fix writes to neither.")
+        if (
+            not unit.is_file
+            and os.path.lexists(place)
+            and (os.path.islink(place) or not os.path.isdir(place))
+        ):
+            if self.backup:
+                self.backup.move(place, unit.path)
+            repairs["."] = Repair(unit, ".", "removed", "a link or file stood in place of the folder")
+        return unit._replace(location=place, via=tuple(link for link in unit.via if link[0] != unit.path))
+
+
+class _Round:
+    """One look at the unit, and the repairs that it calls for."""
+
+    def __init__(self, restorer: Restorer, snapshot: Snapshot, entry: Entry, scope: Scope) -> None:
+        self._restorer, self._backup = restorer, restorer.backup
+        self._snapshot, self._unit, self._entry, self._scope = snapshot, snapshot.unit, entry, scope
+
+    def run(self) -> list[Repair]:
+        entry = self._entry
+        mismatches = {mismatch.file: mismatch for mismatch in compare(self._snapshot, entry)}
+        digests = [entry.resources[name] for name in mismatches if name in entry.resources]
+        search = self._restorer.sources.search(self._snapshot, entry, digests)
+        entry_file = next(filter(is_skill_file, entry.resources), "")
+        # A lock can name any folder. Leave one alone that would not even be a unit afterwards.
+        if not self._unit.is_file and not self._is_unit_or_can_be(search):
+            return [
+                Repair(self._unit, entry_file or ".", "failed", search.cause or "The lock names no SKILL.md.")
+            ]
+        # What is in the way goes first. SKILL.md comes last, so that an agent sees a new skill only whole.
+        order = sorted(
+            mismatches.values(), key=lambda m: (m.state != "untracked", m.file == entry_file, m.file)
+        )
+        repairs = [repair for mismatch in order if (repair := self._attempt(mismatch, search))]
+        return repairs + [self._clear_bytecode(path) for path in self._snapshot.bytecode]
+
+    def _is_unit_or_can_be(self, search: Search) -> bool:
+        if holds_skill(self._unit.folder) or holds_plugin(self._unit.folder):
+            return True
+        at_hand = {*search.found, *(file.digest for file in self._snapshot.files.values())}
+        names = {name: digest for name, digest in self._entry.resources.items() if digest in at_hand}
+        return entry_among(self._unit.kind, names | dict(self._entry.links)) is not None
+
+    def _attempt(self, mismatch: Mismatch, search: Search) -> Repair | None:
+        name = mismatch.file
+        try:
+            if not self._may_change(mismatch):
+                raise _CannotRestore(
+                    f"{mismatch.hint} It is not the unit's own, so --fix leaves it alone.".strip()
+                )
+            if link := next((path for path in prefixes(name)[:-1] if path in self._entry.links), None):
+                if self._snapshot.links.get(link) != self._entry.links[link]:
+                    return None
+                raise _CannotRestore(f"It lies behind the link {link}, and --fix never writes through one.")
+            if mismatch.state == "untracked":
+                return self._remove(name)
+            if name in self._entry.links:
+                return self._restore_link(name)
+            return self._restore_file(name, search)
+        except (_CannotRestore, OSError) as error:
+            return Repair(self._unit, name, "failed", _cause(error))
+
+    def _may_change(self, mismatch: Mismatch) -> bool:
+        parts = mismatch.file.lower().split("/")
+        # Writing into a nested `.git` would plant a config that git obeys.
+        if parts[0] in (".", "..") or (".git" in parts and mismatch.state != "untracked"):
+            return False
+        is_link_to_unit = self._unit.path_of(mismatch.file) in {*dict(self._unit.via), *self._entry.via}
+        return self._scope.owns(mismatch.file) and not is_link_to_unit
+
+    def _remove(self, name: str) -> Repair | None:
+        if any(path in self._snapshot.links for path in prefixes(name)[:-1]):
+            return None  # It goes with the link that reaches it.
+        if not self._snapshot.complete:
+            name = next((path for path in prefixes(name) if self._holds_nothing_to_keep(path)), name)
+        path = (
+            self._snapshot.files[name].disk_path
+            if self._is_plain_file(name)
+            else on_disk(self._unit.folder, name)
+        )
+        if not os.path.lexists(path):
+            return None
+        self._displace(path, name)
+        return Repair(self._unit, name, "removed")
+
+    def _is_plain_file(self, name: str) -> bool:
+        return name in self._snapshot.files and name not in self._snapshot.links
+
+    def _holds_nothing_to_keep(self, folder: str) -> bool:
+        kept = (*self._entry.resources, *self._entry.links, *self._scope.others, *self._scope.runtime)
+        return self._scope.only is None and not any(f"{name}/".startswith(f"{folder}/") for name in kept)
+
+    def _restore_link(self, name: str) -> Repair:
+        target = self._entry.links[name]
+        if self._snapshot.links.get(name) == target:
+            raise _CannotRestore("What this link reaches has changed, and --fix never writes through a link.")
+        reached = os.path.realpath(os.path.join(self._unit.folder, os.path.dirname(name), target))
+        if not may_reach(self._unit, self._scope, reached):
+            raise _CannotRestore("The locked link would lead out of the project.")
+        if self._backup:
+            path = self._make_way(name)
+            if os.path.lexists(path):
+                self._backup.move(path, self._unit.path_of(name))
+            os.symlink(target, path)
+        return Repair(self._unit, name, "restored", "the lock")
+
+    def _restore_file(self, name: str, search: Search) -> Repair:
+        found = search.found.get(self._entry.resources[name])
+        if found is None:
+            raise _CannotRestore(search.cause)
+        if self._backup:
+            path = self._make_way(name)
+            mode = _default_mode()
+            if self._is_plain_file(name):
+                mode = stat.S_IMODE(os.lstat(path).st_mode) & 0o666
+                self._backup.copy(path, self._unit.path_of(name))
+            elif os.path.lexists(path):
+                self._backup.move(path, self._unit.path_of(name))
+            # Even for a mode alone the file is replaced: chmod would reach through a hard link.
+            write_atomic(
+                path, found.data, mode=mode | (mode & 0o444) >> 2 if name in self._entry.executable else mode
+            )
+        return Repair(self._unit, name, "restored", found.source)
+
+    def _make_way(self, name: str) -> str:
+        """The file's path, with real folders all the way down to it."""
+        os.makedirs(self._unit.folder, exist_ok=True)
+        for folder in prefixes(name)[:-1]:
+            path = on_disk(self._unit.folder, folder)
+            if os.path.islink(path) or (os.path.lexists(path) and not os.path.isdir(path)):
+                self._displace(path, folder)
+            os.makedirs(path, exist_ok=True)
+        path = on_disk(self._unit.folder, name)
+        _require_no_link_above(path)
+        return path
+
+    def _clear_bytecode(self, path: str) -> Repair:
+        name = posix_name(os.path.relpath(path, self._unit.folder))
+        try:
+            if os.path.lexists(path):
+                self._displace(path, name)
+        except (_CannotRestore, OSError) as error:
+            return Repair(self._unit, name, "failed", _cause(error))
+        return Repair(self._unit, name, "removed", "a bytecode cache")
+
+    def _displace(self, path: str, name: str) -> None:
+        if not self._backup:
+            return
+        _require_no_link_above(path)
+        self._backup.move(path, self._unit.path_of(name))
+        with suppress(OSError):
+            for folder in ancestors(path)[1:]:
+                if folder == self._unit.folder or not is_within(folder, self._unit.folder):
+                    break
+                os.rmdir(folder)
+
+
+def on_disk(folder: str, name: str) -> str:
+    """The path of the NFC name under `folder`, in whichever Unicode form the disk has it."""
+    if os.path.isabs(name) or name == ".":
+        return os.path.normpath(os.path.join(folder, name))
+    for part in name.split("/"):
+        if not part.isascii() and os.path.isdir(folder):
+            part = next((child for child in sorted(os.listdir(folder)) if posix_name(child) == part), part)
+        folder = os.path.join(folder, part)
+    return folder
+
+
+def _require_no_link_above(path: str) -> None:
+    if os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+        raise _CannotRestore("It lies behind a link, and --fix never writes through one.")
+
+
+def _default_mode() -> int:
+    umask = os.umask(0o022)
+    os.umask(umask)
+    return 0o666 & ~umask
+
+
+def _cause(error: Exception) -> str:
+    return f"It could not be written: {error.strerror}." if isinstance(error, OSError) else str(error)

@@ -1,0 +1,148 @@
+"""Finding locked bytes by content. Wherever they come from, they count only if their digest is the lock's."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from skillvouch import limits
+from skillvouch.discovery.places import ancestors
+from skillvouch.discovery.root import is_git_root
+from skillvouch.discovery.units import Snapshot, Unit, digest_of
+from skillvouch.errors import SkillvouchError
+from skillvouch.lock import store
+from skillvouch.lock.compare import other_line_endings
+from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.git import Repository
+from skillvouch.lock.remote import fetched, without_credentials
+from skillvouch.lock.revisions import pathspecs
+
+_MOST_BYTES_SWEPT = 1024**3
+
+
+class Found(NamedTuple):
+    data: bytes
+    source: str
+
+
+class Search(NamedTuple):
+    found: dict[str, Found]
+    """By digest."""
+    cause: str
+    """Why the rest was not found."""
+
+
+class Sources:
+    """Remembers what it has read of each repository, for one run over many units."""
+
+    def __init__(self, *, fetch: bool = False) -> None:
+        self._fetch = fetch
+        self._swept: dict[Repository, dict[str, str]] = {}
+
+    def search(self, snapshot: Snapshot, entry: Entry, digests: Iterable[str]) -> Search:
+        wanted = set(digests)
+        found: dict[str, Found] = {}
+        failures: list[str] = []
+        candidates = self._candidates(snapshot, entry, wanted, failures)
+        while wanted and (candidate := next(candidates, None)):
+            # Git may hold a file with other line endings than it had when it was locked.
+            for data in (candidate.data, *other_line_endings(candidate.data)):
+                if (digest := digest_of(data)) in wanted:
+                    wanted.remove(digest)
+                    found[digest] = Found(data, candidate.source)
+        return Search(found, " ".join([self._cause(snapshot.unit, entry), *failures]) if wanted else "")
+
+    def _candidates(
+        self, snapshot: Snapshot, entry: Entry, wanted: set[str], failures: list[str]
+    ) -> Iterator[Found]:
+        """Likely places first, and the slow sweep of a whole repository last. `wanted` shrinks meanwhile."""
+        repositories = _repositories(snapshot.unit)
+        searches: list[Iterable[Found]] = [
+            *(_at_revision(repository, snapshot.unit, entry) for repository in repositories[:1]),
+            *(_in_history(repository, snapshot.unit, entry) for repository in repositories[:1]),
+            (
+                Found(data, "the local store")
+                for digest in tuple(wanted)
+                if (data := store.fetch(digest)) is not None
+            ),
+            (Found(file.data, "the file itself") for file in snapshot.files.values()),
+            *([_at_origin(entry.origin)] if self._fetch and entry.origin else []),
+            *(self._sweep(repository, wanted) for repository in repositories),
+        ]
+        for search in searches:
+            try:
+                yield from search
+            except SkillvouchError as error:
+                failures.append(error.message)
+
+    def _sweep(self, repository: Repository, wanted: set[str]) -> Iterator[Found]:
+        """For bytes that were committed under another path, or only ever staged."""
+        if repository not in self._swept:
+            self._swept[repository] = {
+                digest_of(form): object_id
+                for object_id, data in repository.blobs(_smallest_blobs(repository))
+                for form in {data, *other_line_endings(data)}
+            }
+        ids = [object_id for digest in wanted if (object_id := self._swept[repository].get(digest))]
+        yield from (Found(data, "git") for _, data in repository.blobs(ids))
+
+    def _cause(self, unit: Unit, entry: Entry) -> str:
+        repository = Repository.containing(unit.folder)
+        if repository is None:
+            cause = "There is no git repository, and the local store lacks the locked bytes."
+        else:
+            cause = "Neither a commit nor the local store holds the locked bytes."
+            if os.path.exists(os.path.join(repository.git_dir, "shallow")):
+                cause += " This clone is shallow: `git fetch --unshallow` may bring them."
+        return (
+            f"{cause} Add --fetch to get them from the origin." if entry.origin and not self._fetch else cause
+        )
+
+
+def _repositories(unit: Unit) -> list[Repository]:
+    """Those around the unit, innermost first, then their submodules, whose work trees may be gone."""
+    around = [
+        Repository(top, os.path.join(top, ".git")) for top in ancestors(unit.folder) if is_git_root(top)
+    ]
+    modules = (os.path.join(repository.git_dir, "modules") for repository in around)
+    return around + [Repository(folder, folder) for top in modules for folder in _git_dirs(top)]
+
+
+def _git_dirs(top: str) -> Iterator[str]:
+    for folder, inner, names in os.walk(top):
+        if "HEAD" in names and "objects" in inner:
+            inner[:] = [name for name in inner if name == "modules"]
+            yield folder
+
+
+def _at_revision(repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
+    for name in filter(None, (entry.revision, "HEAD")):
+        if commit := repository.commit(name):
+            files = repository.tree(commit, pathspecs(repository, unit, entry))
+            yield from (
+                Found(data, commit[:12]) for _, data in repository.blobs(f.id for f in files.values())
+            )
+
+
+def _in_history(repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
+    options = ("--all", "--reflog", "--full-history", "--objects", "--no-object-names", "--missing=allow-any")
+    ids = repository.commits(*options, paths=pathspecs(repository, unit, entry))
+    yield from (Found(data, "git history") for _, data in repository.blobs(ids))
+
+
+def _at_origin(origin: Origin) -> Iterator[Found]:
+    source = without_credentials(origin.url)
+    with fetched(origin.url, origin.commit or origin.ref) as (repository, commit):
+        files = repository.tree(commit)
+        likely_first = sorted(files, key=lambda path: not path.startswith(f"{origin.path}/"))
+        yield from (
+            Found(data, source) for _, data in repository.blobs(files[path].id for path in likely_first)
+        )
+
+
+def _smallest_blobs(repository: Repository) -> Iterator[str]:
+    total = 0
+    for object_id, size in sorted(repository.blob_sizes().items(), key=lambda blob: blob[1]):
+        total += size
+        if size > limits.FILE_BYTES or total > _MOST_BYTES_SWEPT:
+            return
+        yield object_id

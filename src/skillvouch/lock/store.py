@@ -1,0 +1,27 @@
+"""Approved bytes by digest, in the user's data folder: the way back where git has none."""
+
+import os
+
+from skillvouch import limits
+from skillvouch.discovery.units import Snapshot, digest_of
+from skillvouch.files import read_regular, write_atomic
+from skillvouch.userdirs import data_dir
+
+
+def keep(snapshot: Snapshot) -> None:
+    for file in snapshot.files.values():
+        if fetch(file.digest) is None:
+            write_atomic(_path(file.digest), file.data, mode=0o600, durable=False)
+
+
+def fetch(digest: str) -> bytes | None:
+    try:
+        data, _ = read_regular(_path(digest), limits.FILE_BYTES)
+    except OSError:
+        return None
+    return data if digest_of(data) == digest else None
+
+
+def _path(digest: str) -> str:
+    digits = digest.removeprefix("sha256:")
+    return os.path.join(data_dir(), "store", digits[:2], digits[2:])

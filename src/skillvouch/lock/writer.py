@@ -1,0 +1,93 @@
+"""Writing `skillvouch.lock` so that it merges well: sorted, with no line that every change touches."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import tomlkit
+
+from skillvouch import limits
+from skillvouch.discovery.text import decode
+from skillvouch.files import exclusive, read_regular, remove_stale_temporaries, write_atomic
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.lockfile import VERSION, Lock, read_lock
+
+_CODE_AND_COMMENT = re.compile(r"""((?:[^"'#]|"(?:\\.|[^"\\])*+"|'[^']*+')*+)(#.*)?""")
+
+
+@contextmanager
+def editing_lock(path: str, *, absolute_keys: bool = False) -> Iterator[Lock]:
+    """The entries, to change in place. Other processes wait, and the file is written only if they changed."""
+    with exclusive(path):
+        before = read_lock(path, absolute_keys=absolute_keys)
+        lock = dict(before or {})
+        yield lock
+        remove_stale_temporaries(path)
+        if lock != (before or {}):
+            old_text = "" if before is None else decode(read_regular(path, limits.SETTINGS_BYTES)[0])
+            write_atomic(path, render_lock(lock, old_text).encode())
+
+
+def create_lock(path: str) -> None:
+    """Start an empty lock, unless there is one."""
+    with exclusive(path):
+        if not os.path.lexists(path):
+            write_atomic(path, render_lock({}).encode())
+
+
+def render_lock(lock: Lock, old_text: str = "") -> str:
+    """Comments in `old_text` are kept, above the unit they were written at."""
+    comments = _comments_by_unit(old_text) if "#" in old_text else {}
+    blocks = [comments.get("", "") + f"version = {VERSION}\n"]
+    blocks += [comments.get(unit, "") + _block(unit, lock[unit]) for unit in sorted(lock)]
+    return "\n".join(blocks)
+
+
+def _block(unit: str, entry: Entry) -> str:
+    # Line by line: building one tomlkit document takes time that grows with the square of its size.
+    header = f"skills.{_quoted(unit)}"
+    lines = [f"[{header}]"]
+    if entry.kind != "skill":
+        lines.append(f'kind = "{entry.kind}"')
+    if entry.revision:
+        lines.append(f'revision = "{entry.revision}"')
+    if entry.executable:
+        lines.append(f"executable = [{', '.join(map(_quoted, entry.executable))}]")
+    if entry.origin:
+        lines += ["", f"[{header}.origin]"]
+        lines += [f"{key} = {_quoted(value)}" for key, value in entry.origin._asdict().items() if value]
+    tables: dict[str, Mapping[str, str]] = {
+        "resources": entry.resources,
+        "links": entry.links,
+        "via": entry.via,
+    }
+    for title, table in tables.items():
+        if table:
+            lines += ["", f"[{header}.{title}]"]
+            lines += [f"{_quoted(name)} = {_quoted(value)}" for name, value in sorted(table.items())]
+    return "\n".join(lines) + "\n"
+
+
+def _quoted(text: str) -> str:
+    # tomlkit writes ESC as `\e`, which is newer TOML than tomllib reads.
+    parts = (tomlkit.string(part).as_string()[1:-1] for part in text.split("\x1b"))
+    return '"' + "\\u001b".join(parts) + '"'
+
+
+def _comments_by_unit(text: str) -> dict[str, str]:
+    comments: dict[str, str] = {}
+    unit, waiting = "", ""
+    for line in text.replace("\r\n", "\n").split("\n"):
+        parts = _CODE_AND_COMMENT.match(line)
+        assert parts  # Every part of the pattern is optional.
+        code, comment = parts[1].strip(), parts[2]
+        waiting += f"{comment}\n" if comment else ""
+        if code.startswith("["):
+            with suppress(tomllib.TOMLDecodeError):
+                unit = next(iter(tomllib.loads(code).get("skills", ())), "")
+        if code and waiting:
+            comments[unit], waiting = comments.get(unit, "") + waiting, ""
+    comments[unit] = comments.get(unit, "") + waiting
+    return comments

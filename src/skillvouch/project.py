@@ -1,0 +1,135 @@
+"""A project: its root, its settings, its lock and its units."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skillvouch import userdirs
+from skillvouch.config import CONFIG_NAME, Config
+from skillvouch.config_file import layered, only_tightening, read_settings
+from skillvouch.discovery.places import home_folders, under_agent_folder
+from skillvouch.discovery.root import find_root, git_root, installed_under
+from skillvouch.discovery.scope import Scope, scope_of
+from skillvouch.discovery.units import Unit, digest_of, is_within, posix_name
+from skillvouch.discovery.walk import find_units, with_nesting
+from skillvouch.errors import LockError, SkillvouchError
+from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
+from skillvouch.trust import Policy
+
+
+class Project(NamedTuple):
+    root: str
+    config: Config = Config()
+    user: bool = False
+    """The agents' folders under the home directory, rather than a repository."""
+    foreign: bool = False
+    """A scratch copy of someone else's repository: it ships all that it holds, and no link may leave it."""
+
+    @property
+    def lock_path(self) -> str:
+        return os.path.join(userdirs.data_dir() if self.user else self.root, LOCK_NAME)
+
+    @property
+    def local_lock_path(self) -> str:
+        """The user's own lock for personal skills in this project."""
+        name = digest_of(os.fsencode(self.root)).removeprefix("sha256:")[:32]
+        return os.path.join(userdirs.data_dir(), "local", f"{name}.lock")
+
+    @property
+    def config_path(self) -> str:
+        return user_config_path() if self.user else os.path.join(self.root, CONFIG_NAME)
+
+    def command(self, words: str) -> str:
+        """A command line to suggest to the user."""
+        return f"skillvouch {'--user ' if self.user else ''}{words}"
+
+    def policy(self, *, allow_unlocked: bool = False) -> Policy:
+        return Policy(
+            time.strftime("%Y-%m-%d"), self.config.waivers, self.config.trifecta_mode, allow_unlocked
+        )
+
+    def lock(self, *, required: bool = False) -> Lock:
+        """The shared entries, then the user's local ones for units that the shared lock lacks."""
+        shared = read_lock(self.lock_path, absolute_keys=self.user)
+        local = read_lock(self.local_lock_path)
+        if required and shared is None and local is None:
+            message = f"There is no lock at {self.lock_path}, so nothing has been approved."
+            raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
+        return (local or {}) | (shared or {})
+
+    def units(self, lock: Lock | None = None) -> list[Unit]:
+        """Every unit on disk, and those of `lock` that are gone."""
+        starts = home_folders(self.root) if self.user else [self.root]
+        found = find_units(self.root, starts, agents_own=self.user)
+        return self._with_locked(found, lock or {}, lock or ())
+
+    def units_at(self, path: str, lock: Lock) -> list[Unit]:
+        """The units at and under a path that an agent loads from, without walking the whole project."""
+        found = find_units(self.root, [path], agents_own=True)
+        inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.kind == "skill")
+        return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)])
+
+    def location(self, key: str) -> str:
+        return os.path.normpath(os.path.join(self.root, key))
+
+    def excludes(self, unit: Unit) -> bool:
+        """`exclude` is for samples and test data. It cannot hide what an agent would load."""
+        if not self.config.exclude or self.user or unit.via or under_agent_folder(unit.path):
+            return False
+        from fnmatch import fnmatchcase
+
+        return any(fnmatchcase(f"{unit.path}/", f"{pattern}/*") for pattern in self.config.exclude)
+
+    def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
+        return scope_of(unit, self._reach(unit), self.config.for_unit(unit.path), whole=whole)
+
+    def _reach(self, unit: Unit) -> tuple[str, ...]:
+        home = userdirs.home()
+        if self.foreign or (is_within(unit.location, self.root) and not is_within(home, self.root)):
+            return (self.root,)
+        # The home directory is no project: a link from a skill to `~/.ssh` leaves, even under --user.
+        own = git_root(unit.location)
+        folders = [own] if own and not is_within(home, own) else []
+        if self.user or self.root == home:
+            folders += map(os.path.realpath, home_folders(home))
+        return tuple(folders)
+
+    def _with_locked(self, found: list[Unit], lock: Lock, keys: Iterable[str]) -> list[Unit]:
+        paths = {unit.path for unit in found}
+        gone = [Unit(key, lock[key].kind, self.location(key)) for key in keys if key not in paths]
+        # A skill that lost its SKILL.md still owns its files. Nothing else in a lock takes files from a unit.
+        owners = [unit for unit in gone if unit.kind == "skill"]
+        units = (with_nesting(owners + found) if owners else found) + [u for u in gone if u.kind != "skill"]
+        return sorted(self._with_locked_links(unit, lock) for unit in units)
+
+    def _with_locked_links(self, unit: Unit, lock: Lock) -> Unit:
+        """Add where the locked links point now: one that was turned away no longer leads the walk here."""
+        if unit.path not in lock or not lock[unit.path].via:
+            return unit
+        links = {link: self.location(link) for link in lock[unit.path].via}
+        now = {link: posix_name(os.readlink(path)) for link, path in links.items() if os.path.islink(path)}
+        return unit._replace(via=tuple(sorted((now | dict(unit.via)).items())))
+
+
+def user_config_path() -> str:
+    return os.path.join(userdirs.config_dir(), CONFIG_NAME)
+
+
+def user_config() -> Config:
+    return layered(Config(), read_settings(user_config_path()))
+
+
+def open_project(start: str | os.PathLike[str] = ".", *, user: bool = False, trusted: bool = True) -> Project:
+    """The project that `start` is in. With `trusted=False`, its config counts only where it tightens."""
+    config, home = user_config(), userdirs.home()
+    if user:
+        return Project(home, config, user=True)
+    folder = os.path.realpath(start)
+    if not os.path.isdir(folder):
+        raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
+    root = find_root(folder)
+    if root == home == installed_under(folder) and not os.path.lexists(os.path.join(home, LOCK_NAME)):
+        return Project(home, config, user=True)
+    settings = read_settings(os.path.join(root, CONFIG_NAME))
+    return Project(root, layered(config, settings if trusted else only_tightening(config, settings)))

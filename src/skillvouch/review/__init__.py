@@ -1,0 +1,1 @@
+"""Reviewing changes: what they mean, waivers, and judging against a base commit."""

@@ -1,0 +1,147 @@
+"""From what a user typed to units: a path, a file inside a unit, or a name that only one unit has."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+from skillvouch import limits
+from skillvouch.config import CONFIG_NAME
+from skillvouch.discovery.places import ancestors, holds_skill
+from skillvouch.discovery.units import (
+    PLUGIN_MANIFESTS,
+    Resource,
+    Snapshot,
+    Unit,
+    is_skill_file,
+    is_within,
+    posix_name,
+)
+from skillvouch.discovery.walk import find_units, key_of, with_nesting
+from skillvouch.errors import AmbiguousName, UnknownUnit
+from skillvouch.files import read_regular
+from skillvouch.lock.lockfile import LOCK_NAME
+from skillvouch.project import Project
+from skillvouch.tables import suggestion
+
+
+class Selector:
+    def __init__(self, project: Project, units: list[Unit], cwd: str = ".") -> None:
+        self._project, self._units, self._cwd = project, units, os.path.realpath(cwd)
+        self._by_place = {posix_name(unit.location): unit for unit in units}
+        self._by_place |= {posix_name(project.location(unit.path)): unit for unit in units}
+
+    def one(self, query: str) -> Unit:
+        """The one unit that `query` stands for."""
+        exact = [self._by_place[place] for place in self._places(query) if place in self._by_place][:1]
+        matches = sorted({*exact, *self._named(query)}) or self._holding(query)
+        if len(matches) > 1:
+            paths = ", ".join(unit.path if "/" in unit.path else f"./{unit.path}" for unit in matches)
+            raise AmbiguousName(f"The name {query} is ambiguous: {paths}.", "Give the unit's path instead.")
+        if not matches:
+            message = f"No unit has the name or path {query}{suggestion(query, self._by_name)}."
+            raise UnknownUnit(message, f"`{self._project.command('list')}` shows the units.")
+        return matches[0]
+
+    def many(self, queries: Iterable[str]) -> list[Unit]:
+        """A folder stands for the units in it, and the lock or the config for every unit."""
+        chosen: set[Unit] = set()
+        for query in queries:
+            chosen.update(self._under(query) or [self.one(query)])
+        return sorted(chosen)
+
+    def _places(self, query: str) -> list[str]:
+        """Where a path may point: from here, through links, or from the root as reports print it."""
+        paths = [os.path.abspath(os.path.join(base, query)) for base in (self._cwd, self._project.root)]
+        if not query or "\0" in query:
+            return []
+        return [posix_name(place) for path in paths for place in (path, os.path.realpath(path))]
+
+    def _under(self, query: str) -> list[Unit]:
+        places = self._places(query)
+        if places and places[0] in (
+            posix_name(self._project.location(name)) for name in (LOCK_NAME, CONFIG_NAME)
+        ):
+            return self._units
+        if any(place in self._by_place for place in places if place != posix_name(self._project.root)):
+            return []
+        for place in places:
+            folder = place.rstrip("/") + "/"
+            inside = [unit for at, unit in self._by_place.items() if f"{at}/".startswith(folder)]
+            if inside:
+                return inside
+        return []
+
+    def _holding(self, query: str) -> list[Unit]:
+        for place in self._places(query):
+            unit = next((self._by_place[at] for at in ancestors(place) if at in self._by_place), None)
+            # A deleted file still names its unit, but a mistyped name must not fall to the unit around us.
+            if unit and (os.path.lexists(place) or (unit.path != "." and "/" in posix_name(query))):
+                return [unit]
+        return []
+
+    def _named(self, query: str) -> list[Unit]:
+        if query in (".", "..") or "/" in posix_name(query):
+            return []
+        units = self._by_name.get(posix_name(query), [])
+        # A plugin is often named after its one skill, and it is the skill that is meant.
+        return [unit for unit in units if unit.kind != "plugin"] or units
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Unit]]:
+        units: dict[str, list[Unit]] = {}
+        for unit in self._units:
+            for name in {unit.default_name, posix_name(_declared_name(unit))} - {""}:
+                units.setdefault(name, []).append(unit)
+        return units
+
+
+def _declared_name(unit: Unit) -> str:
+    """Only for choosing a unit. What is judged and served is read afresh."""
+    from skillvouch.discovery.describe import describe
+
+    try:
+        if unit.kind == "plugin":
+            names = [name for name in PLUGIN_MANIFESTS if os.path.exists(os.path.join(unit.location, name))]
+        else:
+            names = [os.path.basename(unit.location)] if unit.is_file else os.listdir(unit.location)
+            names = names if unit.is_file else sorted(filter(is_skill_file, names))
+        files = {
+            n: Resource(read_regular(os.path.join(unit.folder, n), limits.FILE_BYTES)[0], "")
+            for n in names[:1]
+        }
+    except OSError:
+        return ""
+    return describe(Snapshot(unit, files, {})).text("name")
+
+
+def units_under(project: Project, paths: Iterable[str]) -> list[Unit]:
+    """What `scan` judges. A path with no unit in or around it is judged as one, so nothing passes unread."""
+    units: dict[str, Unit] = {}
+    for typed in paths:
+        path = os.path.abspath(typed)
+        if not os.path.exists(path):
+            found = _by_name_only(project, typed)
+        else:
+            found = find_units(project.root, [path]) or _around(project, os.path.realpath(path))
+        units |= {unit.location: unit for unit in found}
+    return with_nesting(units.values())
+
+
+def _by_name_only(project: Project, query: str) -> list[Unit]:
+    units = project.units()
+    try:
+        chosen = Selector(project, units).one(query)
+    except UnknownUnit:
+        raise UnknownUnit(f"{query} does not exist.", "Give a folder, a file or a git URL.") from None
+    return [unit for unit in units if is_within(unit.location, chosen.location)]
+
+
+def _around(project: Project, path: str) -> list[Unit]:
+    is_folder = os.path.isdir(path)
+    inside = is_within(path, project.root)
+    above = (
+        [at for at in ancestors(path)[1:] if is_within(at, project.root)] if inside else ancestors(path)[1:3]
+    )
+    skill = next(filter(holds_skill, above), None)
+    loose = Unit(key_of(project.root, path), "skill" if is_folder else "command", path)
+    return find_units(project.root, [skill] if skill else []) or [loose]
