@@ -1,22 +1,39 @@
-"""The command rules: what a unit's code does, found by following its data."""
+"""The command rules: what a unit's code does, found by following its data.
 
-from collections.abc import Callable, Iterable, Sequence
+Cues decide which sources are worth parsing (cues.py). A parser lowers each to one small model
+(parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
+"""
 
+from collections.abc import Sequence
+
+from skillvouch.scan.code.cues import Candidates, Cues, triggers
 from skillvouch.scan.code.languages import language_of
 from skillvouch.scan.code.sources import Hit, Language, Source
 
 __all__ = ["Hit", "Language", "Source", "analyse", "language_of", "triggers"]
 
 
-def triggers() -> tuple[str, ...]:
-    """Case-insensitive ASCII expressions for the prefilter. Code that matches none has no hit."""
-    return ()
+def analyse(sources: Sequence[Source], candidates: Candidates | None = None) -> list[Hit]:
+    """Every hit in one unit's code. Code that could not be followed in time is an `over-limit` hit.
 
-
-def analyse(sources: Sequence[Source], candidates: Callable[[str], Iterable[int]] | None = None) -> list[Hit]:
-    """Every hit in one unit's code. Code that could not be read in time is an `over-limit` hit.
-
-    `candidates(text)` gives the indexes of the `triggers()` that may match `text`. It may name too
+    `candidates(text)` gives the indexes of the `triggers()` that may occur in `text`. It may name too
     many; it only saves time, and the hits are the same without it.
     """
-    return []
+    cues = [Cues(source, candidates) for source in sources]
+    wanted = [index for index, own in enumerate(cues) if own.open_flows() or _may_hand_over(own, cues)]
+    if not wanted:
+        return []
+    from skillvouch.scan.code.unit import UnitFlow
+
+    return UnitFlow(sources, cues).follow(wanted)
+
+
+def _may_hand_over(own: Cues, unit: Sequence[Cues]) -> bool:
+    """Whether one end of a flow is here and the other may be in other code of the unit."""
+    if own.has("secret"):
+        return any(other.has("network") for other in unit)
+    return (
+        len(own.text) < 4_000
+        and own.has("decode")
+        and any(other.source.whole_file and other.has("run") for other in unit)
+    )

@@ -1,0 +1,109 @@
+"""Which of a source's functions are followed, and how often."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from skillvouch.scan.code.scopes import Closure, Instance
+from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, is_notable, made_of
+
+if TYPE_CHECKING:
+    from skillvouch.scan.code.flow import Flow
+
+# A function this short is cheaper to follow than to rule out.
+_SHORT_CHARS = 400
+# How many different sets of ordinary arguments a function is followed with.
+_ORDINARY_CALLS = 6
+_WORD = re.compile(r"[\w$]+")
+
+
+class Functions:
+    def __init__(self, flow: Flow, text: str) -> None:
+        self._flow = flow
+        self._text = text
+        self.cue_positions: list[int] | None = None
+        """Where the flows of interest start. None follows every function."""
+        self.notable_names: set[str] = set()
+        self._followed_names: set[str] = set()
+        self._waiting: list[Closure] = []
+        self._words: dict[tuple[int, int], set[str]] = {}
+        self._seen: set[object] = set()
+
+    def define(self, closure: Closure) -> None:
+        self._waiting.append(closure)
+        if self._has_cue(closure):
+            self._followed_names.add(closure.function.name)
+
+    def note_shared(self, name: str, value: Value) -> None:
+        """A variable that other functions can see was set: earlier results may no longer hold."""
+        if is_notable(value):
+            self.notable_names.add(name.removeprefix("self."))
+            self._seen.add((name, value.marks, value.texts))
+        elif value.marks:
+            self._seen.add((name, value.marks))
+
+    def _has_cue(self, closure: Closure) -> bool:
+        if self.cue_positions is None:
+            return True
+        start, end = closure.function.span
+        return bisect_left(self.cue_positions, start) != bisect_left(self.cue_positions, end)
+
+    def _matters(self, closure: Closure) -> bool:
+        if self._has_cue(closure):
+            return True
+        span = closure.function.span
+        if span not in self._words:
+            self._words[span] = set(_WORD.findall(self._text, *span))
+        words = self._words[span]
+        return not (words.isdisjoint(self.notable_names) and words.isdisjoint(self._followed_names))
+
+    def call(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        given = (*args, *keywords.values(), self._flow.stdin)
+        if closure.function.is_class:
+            return self._construct(args, keywords)
+        key = (len(self._seen), *((value.texts, value.marks, value.ref, value.target) for value in given))
+        if key in closure.results:
+            return closure.results[key]
+        if closure.running:
+            return made_of(*given)
+        start, end = closure.function.span
+        worth_it = end - start < _SHORT_CHARS or self._matters(closure)
+        if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(map(is_notable, given)):
+            return made_of(*given, next(iter(closure.results.values()), EMPTY)) if worth_it else UNKNOWN
+        closure.running = True
+        result = closure.results[key] = self._flow.enter(closure, args, keywords)
+        closure.running = False
+        if is_notable(result):
+            self.notable_names.add(closure.function.name)
+        return result
+
+    def _construct(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        for name in ("self.__init__", "self.constructor"):
+            closure = self._flow.globals.values.get(name, UNKNOWN).target
+            if isinstance(closure, Closure):
+                self.call(closure, args, keywords)
+        return made_of(*args, *keywords.values())._replace(target=Instance(self._flow))
+
+    def follow_the_rest(self) -> None:
+        """Follow the functions that nothing here calls: a library's, a handler, or one called by name."""
+        followed: dict[tuple[int, int], int] = {}
+        while True:
+            state = len(self._seen)
+            due = [
+                closure
+                for closure in self._waiting
+                if (not closure.results or followed.get(closure.function.span, state) < state)
+                and followed.get(closure.function.span, -1) < state
+                and not closure.function.is_class
+                and self._matters(closure)
+            ]
+            if not due:
+                return
+            for closure in due:
+                self._flow.unit.deadline.tick()
+                if followed.get(closure.function.span, -1) < state:
+                    followed[closure.function.span] = state
+                    self.call(closure, (), {})

@@ -1,0 +1,203 @@
+"""Fields, elements and the members of modules: what comes out when a value is taken apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from skillvouch.scan.code import effects, model, vocabulary
+from skillvouch.scan.code.model import HOLE, Node
+from skillvouch.scan.code.scopes import Closure, Instance, Sibling
+from skillvouch.scan.code.values import (
+    ENVIRONMENT,
+    HOME,
+    ITEMS,
+    UNKNOWN,
+    Value,
+    collected,
+    either,
+    literal,
+    made_of,
+    picked,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scan.code.flow import Flow
+
+_ALIASES = re.compile(
+    r"^(?:node:|(?:globalthis|global|window|builtins|__builtins__|six\.moves|system)\.)|[./](?:promises|default)\b"
+)
+_REF_CHARS = 120
+
+
+@lru_cache(maxsize=4096)
+def library(name: str) -> Value:
+    """Something that the code does not define itself."""
+    ref = _ALIASES.sub("", name[:_REF_CHARS].lower())
+    if vocabulary.is_a("environment", ref):
+        return ENVIRONMENT
+    if vocabulary.is_a("home", ref):
+        return HOME
+    if ref in ("sys.executable", "process.execpath"):
+        return literal("python" if ref == "sys.executable" else "node")
+    if ref in ("os.sep", "os.path.sep", "path.sep"):
+        return literal("/")
+    return (tagged("input") if vocabulary.is_a("outside_input", ref) else UNKNOWN)._replace(ref=ref)
+
+
+def imported(flow: Flow, module: str) -> Value:
+    may_be_sibling = flow.language == "python" or module.startswith((".", HOLE))
+    path = module.replace(".", "/") if flow.language == "python" else module
+    source = flow.unit.find(path, flow.source, flow.language) if may_be_sibling else None
+    return library(module) if source is None else library(module)._replace(target=Sibling(source))
+
+
+def argument(arguments: Value, name: str) -> Value:
+    """`$1` or `$@`."""
+    if name == "0":
+        return UNKNOWN
+    if name.isdigit() and len(name) < 4 and 0 < int(name) <= len(arguments.items):
+        return arguments.items[int(name) - 1]
+    return arguments
+
+
+def element(container: Value) -> Value:
+    if container.ref == "os.walk()":
+        return container
+    return Value(container.texts or (HOLE,), container.marks)
+
+
+def member(flow: Flow, base: Value, key: Value) -> Value:
+    name = key.text
+    if base.target and (found := _defined(flow, base, name)):
+        return found
+    if name in base.fields:
+        return base.fields[name]
+    if base.ref == "os.environ" or (base.has("environment") and name.isupper()):
+        return _variables(key)
+    if name.isdigit():
+        return base.items[int(name)] if len(name) < 4 and int(name) < len(base.items) else element(base)
+    if HOLE in name:
+        return element(base)
+    if flow.host and base.ref in ("sys", "process") and name in ("stdin", "argv"):
+        return made_of(flow.stdin if name == "stdin" else flow.arguments)._replace(ref=f"{base.ref}.{name}")
+    return _attribute(base, name)
+
+
+def _attribute(base: Value, name: str) -> Value:
+    carried = name.lower() in vocabulary.words("carriers")
+    inner = library(f"{base.ref}.{name}") if base.ref else UNKNOWN
+    if inner is ENVIRONMENT or inner.texts != (HOLE,):
+        return inner
+    if not carried and not base.marks:
+        return inner
+    texts = base.texts if carried and name != "parent" and not base.fields else (HOLE,)
+    marks = (base if carried else picked(base)).marks
+    return Value(texts, marks | inner.marks, inner.ref)
+
+
+def _variables(key: Value) -> Value:
+    if key.has("environment", "variable-names"):
+        return made_of(ENVIRONMENT)
+    return either(
+        UNKNOWN if not key.texts else effects.variable(key.text), *map(effects.variable, key.texts[1:])
+    )
+
+
+def _defined(flow: Flow, base: Value, name: str) -> Value | None:
+    """A name that the unit's own code defines: in a sibling, or in a class."""
+    target = base.target
+    if isinstance(target, Sibling):
+        inner = library(f"{base.ref}.{name}")._replace(target=Sibling(target.source, name))
+        if not target.name and (deeper := flow.unit.find(name, flow.source, flow.language)) is not None:
+            return (
+                inner._replace(target=Sibling(deeper)) if not resolve(flow, inner) else resolve(flow, inner)
+            )
+        return resolve(flow, inner) or inner
+    if isinstance(target, Instance) or (isinstance(target, Closure) and target.function.is_class):
+        return target.flow.globals.values.get(f"self.{name}")
+    return None
+
+
+def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
+    """What a name in a sibling stands for. Unless `needed`, only a sibling that may hold secrets is parsed."""
+    target = value.target
+    if not isinstance(target, Sibling) or not (needed or flow.unit.is_carrier(target.source)):
+        return None
+    names = flow.unit.module(target.source).globals.values
+    exports = names.get("exports")
+    if not target.name:
+        return exports
+    return (
+        (exports and exports.fields.get(target.name))
+        or names.get(target.name)
+        or names.get(f"self.{target.name}")
+    )
+
+
+def with_field(container: Value, key: Value | None, value: Value) -> Value:
+    """The container after `container[key] = value`. Without a key, `value` is spread into it."""
+    if key is None:
+        return either(container, value._replace(ref=""))
+    named = HOLE not in key.text and len(key.texts) == 1 and len(container.fields) < ITEMS
+    held = value if named else collected(either(value, made_of(key)))
+    texts = either(Value(container.texts), Value(held.texts)).texts
+    fields = {**container.fields, key.text: value} if named else container.fields
+    return container._replace(texts=texts, marks=container.marks | held.marks, fields=fields)
+
+
+def selects_by_name(texts: list[str]) -> bool:
+    """Whether a filter with these literals keeps a few named things, rather than all, or all secrets."""
+    words = [text.lower()[: vocabulary.NAME_CHARS] for text in texts if re.search("[A-Za-z]{3}", text)]
+    return bool(words) and not any(vocabulary.is_a("secret_words", word) for word in words)
+
+
+def narrow(value: Value) -> Value:
+    """A value that has passed a filter by name."""
+    texts = tuple(text.removesuffix("*") + HOLE if text.endswith("*") else text for text in value.texts)
+    return picked(value).changed({"variable-names": None})._replace(texts=texts)
+
+
+def is_selection(test: Node) -> tuple[bool, list[str]]:
+    """Whether a condition selects by name, and the variables that it tests."""
+    texts: list[str] = []
+    names: list[str] = []
+    pending = [test]
+    while pending:
+        match pending.pop():
+            case model.Test(_, True):
+                continue
+            case model.Test(parts) | model.Either(parts) | model.Items(parts) | model.Block(parts):
+                pending += parts
+            case model.Call(callee, args):
+                pending += (callee, *args)
+            case model.Member(inner) | model.Return(inner):
+                pending.append(inner)
+            case model.Text(text):
+                texts.append(text)
+            case model.Name(name):
+                names.append(name)
+                texts += [name] if name.isupper() else []
+    return selects_by_name(texts), names
+
+
+def narrowed(flow: Flow, test: Node) -> AbstractContextManager[None]:
+    """Inside `if name.startswith("APP_")`, a loop over the environment holds only a few variables of it."""
+    looping = flow.loop_names
+    if not looping or test is model.NOTHING:
+        return nullcontext()
+    selects, tested = is_selection(test)
+    return _narrowing(flow, looping) if selects and not set(tested).isdisjoint(looping) else nullcontext()
+
+
+@contextmanager
+def _narrowing(flow: Flow, names: tuple[str, ...]) -> Iterator[None]:
+    values = flow.scope.values
+    before = {name: values[name] for name in names if name in values}
+    values.update({name: narrow(value) for name, value in before.items()})
+    yield
+    values.update(before)

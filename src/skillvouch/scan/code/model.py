@@ -1,0 +1,174 @@
+"""The small tree that every language is lowered to. It keeps only what moves data."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+
+# Stands for text that is not known until the code runs. It is a word in all four languages,
+# so a command that was assembled from pieces can still be parsed.
+HOLE = "__hole__"
+
+
+class TooComplex(Exception):
+    """The code cannot be followed within the limits."""
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        # CPU time, so that a busy machine does not change a verdict.
+        self._end = time.process_time() + seconds
+        self._ticks = 0
+
+    def passed(self) -> bool:
+        return time.process_time() >= self._end
+
+    def check(self) -> None:
+        if self.passed():
+            raise TooComplex
+
+    def tick(self) -> None:
+        """A check that is cheap enough for an inner loop."""
+        self._ticks += 1
+        if not self._ticks % 64:
+            self.check()
+
+
+class Text(NamedTuple):
+    text: str
+
+
+class Name(NamedTuple):
+    name: str
+
+
+class Import(NamedTuple):
+    module: str
+
+
+class Member(NamedTuple):
+    """Both `base.key` and `base[key]`."""
+
+    base: Node
+    key: Node
+
+
+class Call(NamedTuple):
+    callee: Node
+    args: tuple[Node, ...]
+    span: Span
+    keywords: tuple[tuple[str, Node], ...] = ()
+
+
+class Join(NamedTuple):
+    parts: tuple[Node, ...]
+
+
+class Either(NamedTuple):
+    options: tuple[Node, ...]
+
+
+class Items(NamedTuple):
+    items: tuple[Node, ...]
+
+
+class Fields(NamedTuple):
+    """A mapping. A spread has no key."""
+
+    pairs: tuple[tuple[Node | None, Node], ...]
+
+
+class Test(NamedTuple):
+    """Evaluated for its effects: the answer carries none of the data."""
+
+    parts: tuple[Node, ...]
+    negated: bool = False
+
+
+class Assign(NamedTuple):
+    target: Node
+    value: Node
+    local: bool = False
+    span: Span | None = None
+
+
+class Function(NamedTuple):
+    """The body is lowered on demand: most functions of a large file are never followed."""
+
+    name: str
+    params: tuple[Node, ...]
+    body: Callable[[], Node]
+    span: Span
+    is_class: bool = False
+
+
+class Return(NamedTuple):
+    value: Node
+
+
+class Block(NamedTuple):
+    statements: tuple[Node, ...]
+
+
+class Branch(NamedTuple):
+    test: Node
+    then: Node
+    otherwise: Node
+
+
+class Each(NamedTuple):
+    target: Node
+    iterable: Node
+    body: Node
+
+
+class Command(NamedTuple):
+    words: tuple[Node, ...]
+    span: Span
+
+
+class Pipeline(NamedTuple):
+    stages: tuple[Node, ...]
+    span: Span
+
+
+class Redirected(NamedTuple):
+    """Each redirect is an operator with its descriptor (`2>`, `<`, `<<`) and a target or a text."""
+
+    body: Node
+    redirects: tuple[tuple[str, Node], ...]
+    span: Span
+
+
+Node: TypeAlias = (
+    Text | Name | Import | Member | Call | Join | Either | Items | Fields | Test | Assign | Function
+    | Return | Block | Branch | Each | Command | Pipeline | Redirected
+)  # fmt: skip
+
+NOTHING = Block(())
+OPAQUE = Test(())
+SLASH = Text("/")
+
+
+def join(parts: Iterable[Node]) -> Node:
+    """Concatenation, with neighbouring literals merged."""
+    merged: list[Node] = []
+    literal: list[str] = []
+    for part in parts:
+        if isinstance(part, Text):
+            literal.append(part.text)
+            continue
+        if literal:
+            merged.append(Text("".join(literal)))
+            literal = []
+        merged.append(part)
+    if literal or not merged:
+        merged.append(Text("".join(literal)))
+    return merged[0] if len(merged) == 1 else Join(tuple(merged))
+
+
+def method(receiver: Node, name: str, args: tuple[Node, ...], span: Span) -> Call:
+    return Call(Member(receiver, Text(name)), args, span)

@@ -1,0 +1,46 @@
+"""One parser per language. Each lowers whatever it is given to the shared model, valid or not."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+
+from skillvouch.scan.code.model import Deadline, Node, TooComplex
+from skillvouch.scan.code.sources import Language
+
+# Not counting white space. A parse tree is up to a hundred times the size of its text.
+CODE_CHARS = 4 * 1024 * 1024
+
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+
+
+def parse(language: Language, text: str, deadline: Deadline) -> Node:
+    """Spans in the result are offsets into `text`."""
+    if solid_length(text, CODE_CHARS) > CODE_CHARS:
+        raise TooComplex
+    lower: Callable[[str, Deadline], Node] = import_module(f"{__name__}.{language}").lower
+    return lower(_plain(text), deadline)
+
+
+def handlers(**kinds: str) -> dict[str, str]:
+    """From each kind of syntax node to the private method that lowers it."""
+    return {kind: f"_{method}" for method, names in kinds.items() for kind in names.split()}
+
+
+def solid_length(text: str, limit: int) -> int:
+    """The length without padding, which is only counted when the text is longer than `limit`."""
+    return len(text) if len(text) <= limit else len(text) - sum(map(text.count, " \t\r\n"))
+
+
+def _plain(text: str) -> str:
+    """ASCII with LF line ends and the same length, so that bytes and characters count alike."""
+    if "\r" in text:
+        text = (
+            text.replace("\\\r\n", " \\\n")
+            .replace("`\r\n", "` \n")
+            .replace("\r\n", " \n")
+            .replace("\r", "\n")
+        )
+    if text.startswith("\ufeff"):
+        text = "\n" + text[1:]
+    text = text.replace("\0", " ")
+    return text if text.isascii() else _NOT_ASCII.sub("_", text)

@@ -1,0 +1,161 @@
+"""Following data through all of one unit's code, parsing as little of it as possible."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from skillvouch import limits
+from skillvouch.scan.code.cues import Cues
+from skillvouch.scan.code.flow import Flow
+from skillvouch.scan.code.model import Deadline, Node, Span, TooComplex
+from skillvouch.scan.code.parsers import parse
+from skillvouch.scan.code.sources import Hit, Language, Source
+from skillvouch.scan.code.staging import StagedFiles
+from skillvouch.scan.code.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
+
+# Every function of a source this short is followed.
+_SHORT_CHARS = 4_000
+_NESTING = 8
+_POWERSHELL = re.compile(
+    r"(?im)\$env:\w|(?:^|[|(;=] *)(?:(?:invoke|get|set|add|new|remove|start)-[a-z]{4,} |i(?:ex|wr|rm)\b)|\]::"
+)
+
+
+class UnitFlow:
+    def __init__(self, sources: Sequence[Source], cues: Sequence[Cues]) -> None:
+        self._sources = sources
+        self._cues = cues
+        self._hits: dict[tuple[str, int, int], Hit] = {}
+        self._modules: dict[int, Flow] = {}
+        self._trees: dict[tuple[Language, str], Node] = {}
+        self._printed: dict[int, Value] = {}
+        self._exporters: set[int] = set()
+        self._depth = 0
+        self._by_name: dict[str, list[int]] = {}
+        for index, source in enumerate(sources):
+            if source.whole_file:
+                self._by_name.setdefault(_stem(source.file), []).append(index)
+        self.files = StagedFiles()
+        self.deadline = Deadline(limits.SECONDS_PER_FILE)
+
+    def follow(self, first: Sequence[int]) -> list[Hit]:
+        """Follow these sources, then whatever code could receive a secret from one of them."""
+        for index in first:
+            self.module(index)
+        passed_on: set[int] = set()
+        while pending := [index for index in self._modules if index not in passed_on]:
+            for index in pending:
+                passed_on.add(index)
+                for receiver in self._receivers(index):
+                    self._follow(receiver, everything=True)
+        return sorted(self._hits.values(), key=lambda hit: (hit.source, hit.start, hit.rule))
+
+    def _receivers(self, index: int) -> list[int]:
+        names = self.files.secret_names(index)
+        flow = self._modules[index]
+        exports = flow.functions.notable_names or self._printed.get(index, EMPTY).has(*SECRETS)
+        if exports and self._sources[index].whole_file:
+            self._exporters.add(index)
+            names.add(_stem(self._sources[index].file))
+        if not names:
+            return []
+        mention = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(names)))})(?![\w-])")
+        return [
+            other
+            for other, cues in enumerate(self._cues)
+            if other != index
+            and (cues.source.whole_file or cues.has("network") or cues.has("run"))
+            and mention.search(cues.lowered)
+        ]
+
+    def report(self, rule: str, source: int, span: Span, detail: str) -> None:
+        end = min(span[1], len(self._sources[source].text))
+        start = max(0, min(span[0], end))
+        self._hits.setdefault((rule, source, start), Hit(rule, source, start, end, detail))
+
+    def find(self, path: str, asker: int, language: Language | None = None) -> int | None:
+        """The file that an import or a command names. Of several with its name, the nearest."""
+        here = self._sources[asker].file
+        named = [
+            index
+            for index in self._by_name.get(_stem(path), ())
+            if index != asker and language in (None, self._sources[index].language)
+        ]
+
+        def nearness(index: int) -> tuple[bool, int]:
+            file = self._sources[index].file
+            return path.endswith(posixpath.basename(file)), len(posixpath.commonprefix([here, file]))
+
+        return max(named, key=nearness, default=None)
+
+    def is_carrier(self, index: int) -> bool:
+        cues = self._cues[index]
+        return (
+            index in self._exporters
+            or cues.has("secret")
+            or (len(cues.text) < _SHORT_CHARS and cues.has("decode"))
+        )
+
+    def module(self, index: int) -> Flow:
+        """A source, followed on its own."""
+        if index not in self._modules:
+            self._follow(index, everything=False)
+        return self._modules[index]
+
+    def _follow(self, index: int, everything: bool) -> None:
+        cues = self._cues[index]
+        languages = [cues.source.language]
+        if languages == ["shell"] and _POWERSHELL.search(cues.text):
+            languages.insert(0, "powershell")
+        outer, self.deadline = self.deadline, Deadline(limits.SECONDS_PER_FILE)
+        for language in languages:
+            flow = self._modules[index] = Flow(self, index, language, cues.text)
+            if len(cues.text) > _SHORT_CHARS and not everything:
+                flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows()})
+            try:
+                self._printed[index] = flow.run(self._tree(language, cues.text))
+            except (TooComplex, RecursionError, MemoryError):
+                detail = "This code is too long or too deeply nested to be followed."
+                self.report("over-limit", index, flow.span, detail)
+        self.deadline = outer
+
+    def _tree(self, language: Language, text: str) -> Node:
+        if (language, text) not in self._trees:
+            self._trees[language, text] = parse(language, text, self.deadline)
+        return self._trees[language, text]
+
+    def run_text(self, host: Flow, language: Language, text: str, hole: Value, arguments: Value) -> Value:
+        """Follow code that other code runs. Its hits are reported where it is started."""
+        if self._depth >= _NESTING:
+            raise TooComplex
+        flow = Flow(self, host.source, language, text, host)
+        flow.stdin, flow.hole, flow.arguments = host.stdin, hole, arguments
+        if language == host.language:
+            flow.globals.parent = host.scope
+        self._depth += 1
+        try:
+            return flow.run(self._tree(language, text))
+        finally:
+            self._depth -= 1
+
+    def run_sibling(self, host: Flow, index: int, arguments: Value) -> Value:
+        """What another file of the unit prints. It is followed again if it is handed something of note."""
+        if self.is_carrier(index):
+            self.module(index)
+        if self._depth > 2 or not (is_notable(arguments) or is_notable(host.stdin)):
+            return made_of(self._printed.get(index, UNKNOWN)).changed({"input": None})
+        self.module(index)
+        own = {hit.rule for hit in self._hits.values() if hit.source == index}
+        before = set(self._hits)
+        source = self._sources[index]
+        output = self.run_text(host, source.language, self._cues[index].text, UNKNOWN, arguments)
+        for key in self._hits.keys() - before:
+            if key[0] in own and key[1] == host.source:
+                del self._hits[key]  # already reported in the file itself
+        return output
+
+
+def _stem(path: str) -> str:
+    folder, name = posixpath.split(path.replace("\\", "/").lower())
+    stem = name.rpartition(".")[0] or name
+    return posixpath.basename(folder) if stem in ("index", "__init__") and folder else stem
