@@ -28,6 +28,7 @@ _SHOWN_PER_NEED = 3
 _TEXT_BYTES = 1024 * 1024
 _EXCERPT_CHARS = 100
 _PAPERWORK = re.compile(r"(?:licen[cs]e|notice|copying)(?:\.(?:txt|md))?|agents/openai\.yaml", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://[^\s`)>]+")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+\.)\s")
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst")
 
@@ -70,19 +71,23 @@ def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> 
     if snapshot.unit.nested:
         yield Evidence("unknown", entry, 1, "holds other skills, which the fence would bind too")
     budget = _TEXT_BYTES
+    seen: set[Need] = set()
     for name in (entry, *(name for name in snapshot.files if name != entry)):
         resource = snapshot.files[name]
         if name != entry and _PAPERWORK.fullmatch(name):
             continue
         is_script = name != entry and _is_script(name, resource, signs)
-        is_prose = name == entry or name.lower().endswith(_PROSE_SUFFIXES)
+        # Once a shell and the web are both known, more prose would change nothing.
+        is_prose = name == entry or (name.lower().endswith(_PROSE_SUFFIXES) and not {"shell", "web"} <= seen)
         if is_script or is_prose:
             budget -= len(resource.data)
             if budget < 0:
                 yield Evidence("unknown", name, 1, "has more text than is searched")
             else:
                 text = decode(resource.data).replace("\r\n", "\n").replace("\r", "\n")
-                yield from _in_text(name, text, is_script, signs, wanted)
+                found = list(_in_text(name, text, is_script, signs, wanted))
+                seen.update(each.need for each in found)
+                yield from found
         if is_script:
             yield Evidence("shell", name, 1, "ships a script")
         elif name != entry:
@@ -142,9 +147,12 @@ def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Ne
                 blocks.append(at("files", first, "has sample code, which is applied by editing files"))
     # Emphasis must not part the words of a phrase.
     prose = "\n".join(prose_lines).replace("**", "")
-    views = (
-        {"scripts": text} if is_script else {"text": text, "prose": prose, "uncited": _uncited(prose, signs)}
-    )
+    views = {
+        "scripts" if is_script else "text": text,
+        "prose": prose,
+        "uncited": _uncited(prose, signs),
+        "unlinked": _ADDRESS.sub("https", prose),
+    }
     for sign in signs.signs:
         searched = views.get(sign.where, "") if sign.need in wanted else ""
         if (offset := sign.find(searched)) is not None:

@@ -11,6 +11,8 @@ from skillvouch.trifecta.declared import CLOSURES, deny_key, entry_frontmatter, 
 from skillvouch.trifecta.legs import WORDS, listed
 from skillvouch.trifecta.registry import Registry, Tool, mcp_family, split_narrowing
 
+_NO_FENCE = "It has no `disallowed-tools` line, so it inherits every tool."
+_NO_TOOLS = "It has no `tools:` line, so it inherits every tool."
 _RUN_FENCE = "Run `skillvouch fence` for a line that closes a leg it does not use."
 _DECLARE = "Add a `tools:` line that lists only what it needs."
 _SPLIT = "If it needs all three, split it into a reader and an actor."
@@ -45,10 +47,13 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
             _ineffective(result, key, denied), "ineffective-fence", key, snapshot, frontmatter
         )
     if kind == "subagent":
-        return result._replace(cause="It has no `tools:` line, so it inherits every tool.", remedy=_DECLARE)
-    return result._replace(
-        cause="It has no `disallowed-tools` line, so it inherits every tool.", remedy=_RUN_FENCE
-    )
+        return result._replace(cause=_NO_TOOLS, remedy=_DECLARE)
+    return result._replace(cause=_NO_FENCE, remedy=_RUN_FENCE)
+
+
+def is_unfenced(result: Grade) -> bool:
+    """Whether the unit simply declares nothing, which is too common to report unit by unit."""
+    return result.cause in (_NO_FENCE, _NO_TOOLS)
 
 
 def score(grades: Iterable[Grade]) -> int | None:

@@ -1,6 +1,6 @@
 """The three legs, and the words for them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from skillvouch.results import LEGS, Leg
 
@@ -11,6 +11,7 @@ WORDS: dict[Leg, str] = {
     UNTRUSTED: "untrusted input",
     EXTERNAL: "external communication",
 }
+KEY = "Legs: P private data, U untrusted input, X external communication."
 
 
 def union(*groups: Iterable[str]) -> tuple[Leg, ...]:
@@ -23,6 +24,11 @@ def listed(names: Iterable[str]) -> str:
     """`a`, `a and b`, `a, b and c`."""
     *rest, last = list(names) or [""]
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def letters(legs: Collection[Leg]) -> str:
+    """`P-X` for private data and external communication."""
+    return "".join(letter if leg in legs else "-" for leg, letter in zip(LEGS, "PUX", strict=True))
 
 
 def in_words(legs: Iterable[Leg]) -> str:

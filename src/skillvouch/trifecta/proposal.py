@@ -34,6 +34,8 @@ class Proposal(NamedTuple):
 def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) -> Proposal:
     if not grade.assessable:
         return Proposal("not-applicable", grade.cause)
+    if snapshot.entry not in snapshot.files:
+        return Proposal("not-applicable", "It is gone, or its main file cannot be read.")
     if snapshot.unit.kind == "subagent":
         return Proposal(
             "not-applicable", f"A subagent is bounded by its `tools:` line. {grade.remedy}".strip()
@@ -51,7 +53,8 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         for closure in CLOSURES
         if not set(closure.legs) & set(used)
     ]
-    if not choices:
+    # Every fence denies the shell, and without an MCP server that is how things get sent.
+    if not choices or any(each.need == "send" for each in evidence):
         return _no_fence(evidence)
     # With no list yet the shorter one closes the network, which is also the one less often missed.
     add, closes = min(choices, key=lambda choice: len(choice[0]))
@@ -78,7 +81,7 @@ def _no_fence(evidence: tuple[Evidence, ...]) -> Proposal:
     needs = {each.need for each in evidence}
     if needs & {"files", "shell"} and needs & {"web", "send"}:
         return Proposal("needs-all", f"It needs all three legs, so no fence fits. {_SPLIT}")
-    if "shell" in needs:
+    if needs & {"shell", "send"}:
         message = f"It needs a shell, which keeps all three legs open, so no fence fits. {_SPLIT}"
         return Proposal("needs-all", message)
     return Proposal("unclear", "It may need any tool, so no fence is proposed. Write one if you know better.")

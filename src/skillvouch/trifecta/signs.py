@@ -11,9 +11,17 @@ from skillvouch.shipped import patterns_dir
 Need = Literal["files", "shell", "web", "send", "unknown"]
 
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)")
+_LINE = re.compile(r".+")
+_PARAGRAPH = re.compile(r"^(?:(?!---).+\n?)+", re.MULTILINE)
 _NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff]")
 _NEGATION = re.compile(
-    r"\b(?:never|do not|don't|must not|needs no)\s(?:(?:use|call|access|touch|the|any|an?)\s){0,3}\Z", re.I
+    r"\b(?:never|do not|don't|must not|needs no)\s"
+    r"(?:(?:(?:use|call|access|touch|read|the|any|local|an?)\s){0,4}"
+    r"|(?:execute|run) (?:\w+ )?(?:\w+, ){1,3}(?:or )?)\Z",
+    re.IGNORECASE,
+)
+_EXCEPTION = re.compile(
+    r"[^.]{0,200}\b(?:without|unless|until|before|except|directly|twice|more than|if|when)\b"
 )
 # A space in a pattern, unless it is inside a character class.
 _SPACE = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])| ")
@@ -23,12 +31,13 @@ class Sign(NamedTuple):
     need: Need
     what: str
     pattern: re.Pattern[str]
-    where: Literal["prose", "uncited", "text", "scripts"]
+    where: Literal["prose", "uncited", "unlinked", "text", "scripts"]
 
     def find(self, text: str) -> int | None:
-        """The offset of the first match that does not directly follow a "never"."""
+        """The offset of the first match that is not flatly forbidden."""
         for match in self.pattern.finditer(text):
-            if not _NEGATION.search(text, max(match.start() - 40, 0), match.start()):
+            is_negated = _NEGATION.search(text, max(match.start() - 80, 0), match.start())
+            if not is_negated or _EXCEPTION.match(text, match.end()):
                 return match.end() - 1
         return None
 
@@ -44,24 +53,24 @@ class Signs(NamedTuple):
     foreign_words: frozenset[str]
 
     def find_foreign(self, text: str) -> int | None:
-        """The offset of the first line that seems not to be English."""
-        offset = 0
-        for line in text.split("\n"):
-            words = _WORD.findall(line.lower())
-            english = sum(word in self.english_words for word in words)
+        """The offset of the first line or paragraph that seems not to be English."""
+        for line in _LINE.finditer(text):
+            words, english = self._words(line[0])
             foreign = len(self.foreign_words.intersection(words)) + sum(not word.isascii() for word in words)
-            is_sentence = len(words) >= 7 and line.rstrip().endswith(".") and "," not in line
-            if (
-                len(_NOT_LATIN.findall(line)) >= 4
-                or foreign > max(english, 1)
-                or (is_sentence and foreign > english)
-            ):
-                return offset
-            offset += len(line) + 1
+            if len(_NOT_LATIN.findall(line[0])) >= 4 or foreign > max(english, 1):
+                return line.start()
+        # A language that the list does not know still lacks the small words of English.
+        for paragraph in _PARAGRAPH.finditer(text):
+            words, english = self._words(paragraph[0])
+            if len(words) >= 7 and not english and paragraph[0].rstrip().endswith((".", "!", "?")):
+                return paragraph.start()
+        words, english = self._words(text)
+        return len(text.rstrip()) - 1 if len(words) >= 8 and english < len(words) * 0.04 else None
+
+    def _words(self, text: str) -> tuple[list[str], int]:
+        """The words, and how many of them are common in English."""
         words = _WORD.findall(text.lower())
-        if len(words) >= 8 and sum(word in self.english_words for word in words) < len(words) * 0.04:
-            return len(text.rstrip()) - 1
-        return None
+        return words, sum(word in self.english_words for word in words)
 
 
 @cache

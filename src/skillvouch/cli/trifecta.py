@@ -1,0 +1,83 @@
+"""`trifecta`, `fence` and `chain`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from skillvouch.cli.common import Format, FormatOption, UnitsArgument, answer, chosen_units, current_project
+from skillvouch.errors import SkillvouchError
+from skillvouch.fencing import analyse, plan_fences, write_fences
+from skillvouch.report import fences, matrix
+from skillvouch.report.chains import chain_text
+from skillvouch.trifecta.declared import names_in
+from skillvouch.trifecta.guard import Guard
+
+app = typer.Typer()
+
+
+class Mode(StrEnum):
+    enforce = "enforce"
+    warn = "warn"
+    off = "off"
+
+
+@app.command()
+def trifecta(
+    units: UnitsArgument = None,
+    evidence: Annotated[
+        bool, typer.Option("--evidence", help="Show where each skill uses a leg, as naming a unit does.")
+    ] = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Show which units can read private data, take in untrusted text and send data out.
+
+    Exits 1 only when `[trifecta] mode = "enforce"` refuses a unit.
+    """
+    project = current_project()
+    lock = project.lock()
+    chosen, warnings = chosen_units(project, lock, units)
+    analysis = analyse(project, lock, chosen, chosen_units(project, lock, None)[0] if units else chosen)
+    text = matrix.render(project, analysis, warnings, show_evidence=evidence or bool(units))
+    answer(analysis.ok, format, text, matrix.fields(project, analysis, warnings))
+
+
+@app.command()
+def fence(
+    units: UnitsArgument = None,
+    write: Annotated[
+        bool, typer.Option("--write", help="Apply the fences, and renew the lock for units that matched it.")
+    ] = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Propose the `disallowed-tools` line that closes a leg a skill does not use.
+
+    Exits 1 only when a fence could not be written.
+    """
+    project = current_project()
+    chosen, warnings = chosen_units(project, project.lock(), units)
+    plans = write_fences(project, chosen) if write else plan_fences(project, chosen)
+    text = fences.render(project, plans, warnings, named=units or ())
+    rows = [fences.unit_fields(plan) for plan in plans]
+    answer(not any(plan.error for plan in plans), format, text, {"units": rows, "warnings": warnings})
+
+
+@app.command()
+def chain(
+    tools: Annotated[
+        list[str], typer.Argument(metavar="TOOL...", help="Tool names, apart or in one comma-separated list.")
+    ],
+    hold_out_unknown: Annotated[
+        bool, typer.Option("--hold-out-unknown", help="Do not count tools that the registry lacks.")
+    ] = False,
+    mode: Annotated[Mode | None, typer.Option(help="Instead of `[guard] mode`.")] = None,
+    format: FormatOption = Format.text,
+) -> None:
+    """Check a tool list before an agent starts. Exits 1 when the list is refused."""
+    config = current_project().config
+    guard = Guard.from_config(config, mode=mode.value if mode else config.guard_mode)
+    names = [name for argument in tools for name in names_in(argument)]
+    if not names:
+        raise SkillvouchError("No tool was named.", "Give the tools that the agent will have.")
+    result = guard.check_chain(names, hold_out_unknown=hold_out_unknown)
+    answer(result.allowed, format, chain_text(result), result._asdict())
