@@ -69,17 +69,26 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
     """The chosen units in full. The others count only as members of a set that holds a chosen one."""
     judge, registry = Judge(project, lock), load_registry(project.config.tools)
     paths = {unit.path for unit in chosen}
-    has_subagents = any(unit.kind == "subagent" for unit in everything)
-    all_results, plans, members = [], {}, []
-    for unit in everything if has_subagents else chosen:
+    all_results, plans = [], {}
+    members: list[Member] = []
+    preloaded: set[str] = set()
+    # Subagents come first: another unit's evidence matters only if one of them preloads it.
+    for unit in sorted(everything, key=lambda unit: unit.kind != "subagent"):
         if unit.path in paths:
             snapshot, results = judge.read(unit)
             # Before a project has a lock, "unlocked" would be all that each status said.
             all_results.append(results if lock else results._replace(integrity=()))
-        else:
+            plans[unit.path] = plan(snapshot, registry)
+        elif unit.kind == "subagent" or preloaded:
             snapshot = judge.snapshot(unit)
-        plans[unit.path] = plan(snapshot, registry)
-        members.append(member_of(snapshot, grade(snapshot, registry), plans[unit.path].evidence))
+        else:
+            continue
+        member = member_of(snapshot, grade(snapshot, registry), ())
+        if unit.kind == "subagent":
+            members.append(member)
+            preloaded.update(member.preloads)
+        elif unit.kind != "plugin" and preloaded.intersection(member.names):
+            members.append(member_of(snapshot, grade(snapshot, registry), gather(snapshot, registry)))
     verdicts = sorted(decide_all(all_results, project.policy()), key=lambda verdict: verdict.path)
     together = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]
     return Analysis([(verdict, plans[verdict.path]) for verdict in verdicts], together)

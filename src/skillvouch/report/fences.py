@@ -78,10 +78,17 @@ def evidence_fields(evidence: Sequence[Evidence]) -> dict[str, object]:
     return {"uses": legs_used(evidence), "evidence": rows}
 
 
+def used_letters(evidence: Sequence[Evidence]) -> str:
+    """`P?X`: a leg that only doubt speaks for is a question mark."""
+    certain = [each for each in evidence if each.need != "unknown"]
+    shown = letters(legs_used(certain))
+    return shown if len(certain) == len(evidence) else shown.replace("-", "?")
+
+
 def evidence_lines(evidence: Iterable[Evidence]) -> Iterator[str]:
     for each in evidence:
         excerpt = paint(f"  | {visible(each.excerpt)}", "dim") if each.excerpt else ""
-        yield f"  {letters(each.legs)}  {visible(f'{each.file}:{each.line} {each.what}')}{excerpt}"
+        yield f"  {used_letters([each])}  {visible(f'{each.file}:{each.line} {each.what}')}{excerpt}"
 
 
 def _details(plan: Fencing) -> Iterator[str]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from skillvouch.fencing import Analysis, Fencing
 from skillvouch.project import Project
-from skillvouch.report.fences import evidence_fields, evidence_lines
+from skillvouch.report.fences import evidence_fields, evidence_lines, used_letters
 from skillvouch.report.json import unit_fields
 from skillvouch.report.safe import plural, visible
 from skillvouch.report.style import paint
 from skillvouch.results import LEGS, Exposure, Grade
-from skillvouch.trifecta.evidence import legs_used
 from skillvouch.trifecta.grade import is_unfenced, score
 from skillvouch.trifecta.legs import KEY, letters
 from skillvouch.trust import Verdict
@@ -25,7 +24,11 @@ def render(project: Project, analysis: Analysis, warnings: Sequence[str], *, sho
         (row for row in analysis.units if row[0].kind != "plugin"),
         key=lambda row: (list(_COLOURS).index(row[0].trifecta.exposure), is_unfenced(row[0].trifecta)),
     )
-    lines = [*_table(rows), paint(f"USES is what its text needs. {KEY}", "dim"), ""] if rows else []
+    lines = (
+        [*_table(rows), paint(f"{KEY} USES is what the text needs, ? where in doubt.", "dim"), ""]
+        if rows
+        else []
+    )
     for verdict, plan in rows:
         if details := list(_details(verdict, plan, show_evidence)):
             lines += [paint(visible(verdict.path), "bold"), *details, ""]
@@ -69,7 +72,7 @@ def fields(project: Project, analysis: Analysis, warnings: Sequence[str]) -> dic
 
 def _table(rows: Sequence[tuple[Verdict, Fencing]]) -> Iterator[str]:
     table = [_TITLES, *(_cells(verdict, plan) for verdict, plan in rows)]
-    widths = [min(max(map(len, column)), _WIDEST_CELL) for column in zip(*table, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     colours = ["dim", *(_COLOURS[verdict.trifecta.exposure] for verdict, _ in rows)]
     for cells, colour in zip(table, colours, strict=True):
         first, *rest = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
@@ -79,9 +82,18 @@ def _table(rows: Sequence[tuple[Verdict, Fencing]]) -> Iterator[str]:
 def _cells(verdict: Verdict, plan: Fencing) -> tuple[str, ...]:
     grade = verdict.trifecta
     suppliers = dict(grade.suppliers)
-    tools = ["inherited" if is_unfenced(grade) else ", ".join(suppliers.get(leg, "-")) for leg in LEGS]
-    uses = letters(legs_used(plan.evidence)) if grade.assessable and verdict.kind != "subagent" else ""
+    tools = ["inherited" if is_unfenced(grade) else _shortened(suppliers.get(leg, ())) for leg in LEGS]
+    uses = used_letters(plan.evidence) if grade.assessable and verdict.kind != "subagent" else ""
     return grade.exposure, *map(visible, tools), uses, visible(verdict.path)
+
+
+def _shortened(tools: Sequence[str]) -> str:
+    """As many as fit a cell, and a count of the rest."""
+    for shown in range(len(tools), 0, -1):
+        cell = ", ".join(tools[:shown]) + (f" +{len(tools) - shown}" if shown < len(tools) else "")
+        if len(cell) <= _WIDEST_CELL or shown == 1:
+            return cell
+    return "-"
 
 
 def _details(verdict: Verdict, plan: Fencing, show_evidence: bool) -> Iterator[str]:
@@ -89,7 +101,10 @@ def _details(verdict: Verdict, plan: Fencing, show_evidence: bool) -> Iterator[s
     lines = []
     if show_evidence or (grade.assessable and not is_unfenced(grade)):
         lines += [grade.cause] if grade.cause else []
-        lines += [f"Held out: {tool} ({reason})" for tool, reason in grade.held_out]
+        for reason in dict.fromkeys(reason for _, reason in grade.held_out):
+            lines.append(
+                f"Held out: {', '.join(tool for tool, why in grade.held_out if why == reason)}: {reason}"
+            )
         lines += [f"Left open: {', '.join(grade.left_open)}"] if grade.left_open else []
         lines += (
             [f"Remedy: {grade.remedy}"] if grade.remedy and not (is_unfenced(grade) and plan.evidence) else []
@@ -110,7 +125,7 @@ def _closing(project: Project, analysis: Analysis) -> Iterator[str]:
     unfenced = [plan for verdict, plan in analysis.units if is_unfenced(verdict.trifecta)]
     if unfenced:
         closable = sum(plan.proposal.outcome == "proposed" for plan in unfenced)
-        advice = f"`{project.command('fence')}` can close a leg for {closable:,}"
+        advice = f"`{project.command('fence')}` has a proposal for {closable or 'none'}"
         if any(plan.unit.kind == "subagent" for plan in unfenced):
             advice += ", and a subagent needs a `tools:` line"
         yield f"Unfenced, and so inheriting every tool: {plural(len(unfenced), 'unit')}; {advice}."

@@ -50,7 +50,7 @@ def legs_used(evidence: Iterable[Evidence]) -> tuple[Leg, ...]:
 
 
 def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
-    """The first few signs of each need, the entry file's first."""
+    """The first few signs of each need, by file and line."""
     found: dict[Need, dict[tuple[str, int], Evidence]] = {need: {} for need in LEGS_OF}
     wanted = set(LEGS_OF)
     for each in _all_evidence(snapshot, registry, wanted):
@@ -58,7 +58,8 @@ def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
             found[each.need].setdefault((each.file, each.line), each)
         if len(found[each.need]) == _SHOWN_PER_NEED:
             wanted.discard(each.need)
-    return tuple(each for places in found.values() for each in places.values())
+    evidence = [each for places in found.values() for each in places.values()]
+    return tuple(sorted(evidence, key=lambda each: (each.file != snapshot.entry, each.file, each.line)))
 
 
 def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> Iterator[Evidence]:

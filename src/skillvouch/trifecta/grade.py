@@ -122,7 +122,7 @@ def _declared(granted: Sequence[str], denied: Sequence[str], registry: Registry)
         if tool.kind == "unknown":
             held_out.append((spelling, registry.why_unknown(tool.name)))
         elif tool.kind == "delegate":
-            held_out.append((spelling, "holds whatever it delegates to"))
+            held_out.append((spelling, "the legs are those of whatever it delegates to"))
         else:
             counted[spelling] = tool
     suppliers = {

@@ -14,9 +14,7 @@ from skillvouch.trifecta.legs import in_words
 
 Outcome = Literal["proposed", "fenced", "needs-all", "unclear", "by-hand", "not-applicable"]
 
-_SPLIT = (
-    "Split it into a reader that takes in the untrusted text and an actor that holds the files and the shell."
-)
+_SPLIT = "To close one, split it into a reader of untrusted text and an actor with the files and the shell."
 
 
 class Proposal(NamedTuple):

@@ -11,9 +11,10 @@ from skillvouch.shipped import patterns_dir
 Need = Literal["files", "shell", "web", "send", "unknown"]
 
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)")
+_ENGLISH_ENDINGS = ("ing", "ly", "ed", "ity", "ies", "ness", "ence", "ions", "ings", "ments")
 _LINE = re.compile(r".+")
 _PARAGRAPH = re.compile(r"^(?:(?!---).+\n?)+", re.MULTILINE)
-_NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff]")
+_NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u2bff]")
 _NEGATION = re.compile(
     r"\b(?:never|do not|don't|must not|needs no)\s"
     r"(?:(?:(?:use|call|access|touch|read|the|any|local|an?)\s){0,4}"
@@ -59,9 +60,10 @@ class Signs(NamedTuple):
             foreign = len(self.foreign_words.intersection(words)) + sum(not word.isascii() for word in words)
             if len(_NOT_LATIN.findall(line[0])) >= 4 or foreign > max(english, 1):
                 return line.start()
-        # A language that the list does not know still lacks the small words of English.
+        # A language that the list does not know still lacks the small words and the endings of English.
         for paragraph in _PARAGRAPH.finditer(text):
             words, english = self._words(paragraph[0])
+            english += sum(word.endswith(_ENGLISH_ENDINGS) for word in words)
             if len(words) >= 7 and not english and paragraph[0].rstrip().endswith((".", "!", "?")):
                 return paragraph.start()
         words, english = self._words(text)

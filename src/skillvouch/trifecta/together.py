@@ -38,7 +38,11 @@ def member_of(snapshot: Snapshot, grade: Grade, evidence: Sequence[Evidence]) ->
         if tool in ("Agent", "Task") and not {"Agent", "Task"}.intersection(denied):
             starts += names_in(narrowing) or ("*",)
     preloads = names_in(frontmatter.loose.get("skills"))
-    return Member(unit.path, unit.kind, names, grade.legs, preloads, tuple(starts))
+    return Member(unit.path, unit.kind, names, grade.legs, _without_plugin(preloads), _without_plugin(starts))
+
+
+def _without_plugin(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.rpartition(":")[2] for name in names)
 
 
 def lethal_sets(members: Sequence[Member]) -> list[tuple[Member, ...]]:
@@ -65,7 +69,7 @@ def _routes(root: Member, members: Sequence[Member]) -> list[tuple[Member, ...]]
 
 def _draws_in(parent: Member, child: Member) -> bool:
     wanted = parent.starts if child.kind == "subagent" else parent.preloads
-    return any(name == "*" or name.rpartition(":")[2] in child.names for name in wanted)
+    return any(name == "*" or name in child.names for name in wanted)
 
 
 def _completions(root: Member, routes: list[tuple[Member, ...]]) -> Iterator[tuple[Member, ...]]:
