@@ -1,0 +1,99 @@
+"""Matching the rules' patterns against a text."""
+
+import time
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import regex
+
+from skillvouch import limits
+from skillvouch.scan import notation
+from skillvouch.scan.index import Index
+from skillvouch.scan.normalise import Offsets, View, tidy, unescape, unmask, unusual_characters, utf8
+from skillvouch.scan.rules import Rule, load_rules
+
+_EDGE_CHARS = 8
+
+
+class Clock:
+    """The time left for one file. It counts processor time, so a busy machine refuses nothing."""
+
+    def __init__(self) -> None:
+        self._end = time.thread_time() + limits.SECONDS_PER_FILE
+
+    def left(self) -> float:
+        left = self._end - time.thread_time()
+        if left <= 0:
+            raise TimeoutError
+        return left
+
+
+class Reading:
+    """A text in the forms that the scan needs."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.unescaped = unescape(source)
+        self.unusual = unusual_characters(self.unescaped.text)
+        self.view = unmask(self.unescaped, self.unusual)
+        self.data = utf8(self.view.text)
+
+    @cached_property
+    def offsets(self) -> Offsets:
+        return Offsets(self.data)
+
+    @cached_property
+    def tidied(self) -> View:
+        return tidy(self.view.text)
+
+
+class Match(NamedTuple):
+    """`start` and `end` are offsets into `Reading.view`."""
+
+    rule: Rule
+    start: int
+    end: int
+
+
+def find_phrases(reading: Reading, clock: Clock, fast: bool) -> Iterator[Match]:
+    """Matches of the shipped patterns. One place may be given more than once."""
+    patterns, index = _indexed()
+    text = reading.view.text
+    other_scripts = any(character > "\u036f" and character.isalpha() for character in reading.unusual)
+    for number, first_byte, last_byte in index.windows(reading.data, other_scripts, fast):
+        rule, pattern = patterns[number]
+        start, end = reading.offsets(first_byte), reading.offsets(last_byte)
+        window = tidy(text[start:end])
+        # What touches a cut edge may be half of something else; a whole match has a window of its own.
+        lowest = 1 if start else 0
+        highest = len(window.text) - (_EDGE_CHARS if end < len(text) else 0)
+        for match in _shipped(pattern).finditer(window.text, lowest, timeout=clock.left()):
+            if match.end() <= highest:
+                left, right = window.source_span(*match.span())
+                yield Match(rule, start + left, start + right)
+
+
+def find_custom(reading: Reading, rule: Rule, clock: Clock) -> Iterator[tuple[int, int]]:
+    """Spans of the source that an operator's rule matches, in the text as written or as normalised."""
+    for pattern in map(_custom, rule.pattern):
+        for match in pattern.finditer(reading.source, timeout=clock.left()):
+            yield match.span()
+        for match in pattern.finditer(reading.tidied.text, timeout=clock.left()):
+            yield reading.view.source_span(*reading.tidied.source_span(*match.span()))
+
+
+@cache
+def _indexed() -> tuple[list[tuple[Rule, str]], Index]:
+    patterns = [(rule, pattern) for rule in load_rules().rules.values() for pattern in rule.pattern]
+    return patterns, Index([notation.steps(pattern) for _, pattern in patterns])
+
+
+@cache
+def _shipped(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(notation.expand(pattern), regex.MULTILINE)
+
+
+@cache
+def _custom(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE)

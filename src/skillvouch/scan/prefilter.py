@@ -1,0 +1,70 @@
+"""Finding many literals at once. Hyperscan only makes it faster: the hits are the same without it."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+INDEX_BITS = 14
+INDEX_MASK = (1 << INDEX_BITS) - 1
+
+# Compiling takes about as long as searching this much text without it, so one small skill never compiles.
+_BYTES_BEFORE_COMPILING = 48 * 1024
+
+
+class LiteralFinder:
+    def __init__(self, literals: Sequence[bytes]) -> None:
+        self._literals = literals
+        self._searched = 0
+        self._databases: dict[bool, Any] = {}
+        # A database has one scratch space, and the library may be used from several threads.
+        self._lock = threading.Lock()
+
+    def hits(self, data: bytes, fast: bool) -> list[int]:
+        """Every occurrence, in order, as `end offset << INDEX_BITS | index of the literal`."""
+        found: list[int] = []
+        add = found.append
+        if not (
+            fast and self._scan(data, False, lambda index, _s, end, _f, _c: add(end << INDEX_BITS | index))
+        ):
+            for index, literal in enumerate(self._literals):
+                start = data.find(literal)
+                while start >= 0:
+                    add((start + len(literal)) << INDEX_BITS | index)
+                    start = data.find(literal, start + 1)
+        found.sort()
+        return found
+
+    def present(self, data: bytes, fast: bool) -> set[int]:
+        """The indexes of the literals that occur."""
+        found: set[int] = set()
+        if fast and self._scan(data, True, lambda index, *_: found.add(index)):
+            return found
+        return {index for index, literal in enumerate(self._literals) if literal in data}
+
+    def _scan(self, data: bytes, once: bool, on_hit: Any) -> bool:
+        self._searched += len(data)
+        if self._searched < _BYTES_BEFORE_COMPILING or not self._literals:
+            return False
+        with self._lock:
+            if once not in self._databases:
+                self._databases[once] = self._compile(once)
+            if database := self._databases[once]:
+                database.scan(data, on_hit)
+        return database is not None
+
+    def _compile(self, once: bool) -> Any:
+        try:
+            import hyperscan
+        except ImportError:
+            return None
+        try:
+            database = hyperscan.Database()
+            database.compile(
+                expressions=list(self._literals),
+                ids=list(range(len(self._literals))),
+                flags=hyperscan.HS_FLAG_SINGLEMATCH if once else 0,
+                literal=True,
+            )
+        except hyperscan.error:  # A processor without the instructions it needs.
+            return None
+        return database
