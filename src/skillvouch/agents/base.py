@@ -1,0 +1,129 @@
+"""What the gate must know about an agent. The defaults are Claude Code's protocol, which others copied."""
+
+from __future__ import annotations
+
+import os
+
+from skillvouch import userdirs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any
+
+    from skillvouch.agents.gate.events import Answer, Event, Request, Role, Stage, Touch
+    from skillvouch.agents.gate.shelves import Entry, Surroundings
+
+
+class Agent:
+    name: str
+    """The module's name, the program's, and with a leading dot the agent's folder's."""
+    title: str
+    home_variable: str
+    """The environment variable that moves the agent's folder out of the home directory."""
+    settings_name = "settings.json"
+    """The file that holds hooks."""
+    other_settings: tuple[str, ...] = ()
+    """More files in the agent's folder that can switch the gate off."""
+    allows_comments = False
+    allows_bom = False
+    windows_shell = "powershell"
+
+    stages: Mapping[str, Stage]
+    """The hook events to install."""
+    shell_tools: tuple[str, ...] = ()
+    read_tools: Mapping[str, str] = {}
+    write_tools: Mapping[str, str] = {}
+    """Each with the argument that must hold its path, or "" if it may have none."""
+    fileless_tools: tuple[str, ...] = ()
+    """Tools that show no file's content, whatever paths they are given."""
+    delegates: tuple[str, ...] = ()
+    """Tools that only start other calls, which the hook sees too. The guard counts those instead."""
+    preloads = False
+    """Whether a subagent's `skills:` and a forked skill's `agent:` load more units with no event."""
+    can_ask = True
+    attaches_files = True
+    """Whether `@path` in a prompt brings that file in."""
+    process_variable = ""
+    """The environment variable that tells one run of the agent from the next."""
+    rereads_skills = True
+    """Whether a description leaves the model's list, without a restart, once its skill is gone."""
+    after_install = ""
+
+    def home(self) -> str:
+        return os.path.abspath(os.environ.get(self.home_variable) or self.folder(userdirs.home()))
+
+    def folder(self, owner: str) -> str:
+        return os.path.join(owner, f".{self.name}")
+
+    def settings_path(self, project: str | None = None) -> str:
+        return os.path.join(self.folder(project) if project else self.home(), self.settings_name)
+
+    # Folders and names
+
+    def start_folders(self) -> list[str]:
+        """Where the session started, for an agent whose events carry a working directory that moves."""
+        return []
+
+    def bundled_folder(self) -> str:
+        """Where the agent unpacks its own skills, if it does."""
+        return ""
+
+    def entries(self, around: Surroundings) -> Iterator[Entry]:
+        """Everything that the agent loads in these surroundings."""
+        raise NotImplementedError
+
+    def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
+        """Folders further down whose skills the agent starts to offer because of this call."""
+        return []
+
+    def folders_below(self, around: Surroundings) -> list[str]:
+        """Every folder that `folders_opened` could return. Searched only for a name found nowhere else."""
+        return []
+
+    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
+        """The names that an entry answers to, each with its rank. `declared` is its frontmatter name."""
+        raise NotImplementedError
+
+    def loads_any_frontmatter(self, entry: Entry) -> bool:
+        """Whether the entry takes its place in the order of precedence however broken its frontmatter is."""
+        return False
+
+    def fold(self, role: Role, name: str) -> str:
+        """The same for any two spellings that the agent takes for one name."""
+        return name
+
+    # The protocol
+
+    def requests(self, event: Event) -> list[Request]:
+        raise NotImplementedError
+
+    def mentioned_paths(self, prompt: str) -> list[str]:
+        """Files that a prompt brings in by other means than `@path`."""
+        return []
+
+    def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
+        return {"hooks": [{"type": "command", "command": command, "timeout": seconds, "onFailure": "block"}]}
+
+    def reply(self, event: Event, answer: Answer) -> dict[str, Any]:
+        """Allowing says nothing, since an explicit `allow` would skip the agent's own permission prompt."""
+        reply: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
+        if answer.outcome == "allow":
+            return reply
+        if event.stage != "tool":
+            return reply | {"decision": "block", "reason": answer.reason}
+        decision = {"permissionDecision": answer.outcome, "permissionDecisionReason": answer.reason}
+        return reply | {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
+
+    # For `doctor`
+
+    def sample(self, skill: str) -> dict[str, Any]:
+        """An event that loads the skill of this name from the agent's folder in a project."""
+        raise NotImplementedError
+
+    def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
+        """Why the agent, started in `cwd`, would skip these hooks of the file at `path`, and the remedy.
+
+        Each hook comes as its event, its group's index, its index in the group, and the group.
+        """
+        return []

@@ -1,0 +1,225 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import os
+
+from skillvouch.agents.base import Agent
+from skillvouch.agents.gate.events import Request, text
+from skillvouch.agents.gate.plugins import manifests, plugin_entries
+from skillvouch.agents.gate.shelves import Shelf, ancestors, children, read_json, several, table, within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any
+
+    from skillvouch.agents.gate.events import Event, Role, Stage, Touch
+    from skillvouch.agents.gate.shelves import Entry, Surroundings
+
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode")
+_SCOPES = {"userSettings": "user", "projectSettings": "project", "plugin": "plugin"}
+_UNSEARCHED = (".git", "node_modules", ".venv", "venv", "__pycache__")
+_SEARCH_LIMIT = 20_000
+
+# Ranks. Any skill beats any command file, and a place's name beats any frontmatter name.
+_ADMIN, _USER, _PROJECT, _OPENED, _PLUGIN = range(5)
+_COMMAND, _ALIAS = 10, 20
+# Among subagents, the project's beat the user's.
+_SUBAGENT_RANKS = {_USER: _PROJECT, _PROJECT: _USER}
+
+
+class Claude(Agent):
+    name = "claude"
+    title = "Claude Code"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    other_settings = (
+        "settings.local.json",
+        "plugins/installed_plugins.json",
+        "plugins/known_marketplaces.json",
+    )
+    allows_bom = True
+    windows_shell = "sh"
+    stages: Mapping[str, Stage] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "UserPromptExpansion": "typed",
+        "PreToolUse": "tool",
+        "ConfigChange": "change",
+    }
+    shell_tools = ("Bash", "PowerShell", "Monitor")
+    read_tools: Mapping[str, str] = {"Read": "file_path", "Grep": ""}
+    write_tools: Mapping[str, str] = {
+        "Write": "file_path",
+        "Edit": "file_path",
+        "MultiEdit": "file_path",
+        "NotebookEdit": "notebook_path",
+    }
+    fileless_tools = ("Glob", "Skill", "Agent", "Task")
+    delegates = ("Skill", "Agent", "Task")
+    preloads = True
+    process_variable = "CLAUDE_PID"
+
+    def start_folders(self) -> list[str]:
+        started = os.environ.get("CLAUDE_PROJECT_DIR")
+        return [os.path.realpath(started)] if started else []
+
+    def entries(self, around: Surroundings) -> Iterator[Entry]:
+        for managed in filter(os.path.isabs, _MANAGED):
+            yield from _folder_entries(self.folder(managed), Shelf(None, _ADMIN, managed=True))
+        yield from _folder_entries(self.home(), Shelf(None, _USER))
+        yield from Shelf(None, _USER).skills(os.path.join(self.home(), "skills", "synced"))
+        for project in around.projects:
+            yield from _folder_entries(self.folder(project), Shelf(project, _PROJECT))
+        for folder in around.opened:
+            prefix = os.path.relpath(folder, around.start).replace(os.sep, "/")
+            yield from Shelf(folder, _OPENED, prefix=prefix).skills(
+                os.path.join(self.folder(folder), "skills")
+            )
+        yield from self._installed_plugins(around)
+
+    def _installed_plugins(self, around: Surroundings) -> Iterator[Entry]:
+        records = os.path.join(self.home(), "plugins")
+        installed = table(read_json(os.path.join(records, "installed_plugins.json")).get("plugins"))
+        marketplaces = read_json(os.path.join(records, "known_marketplaces.json"))
+        switched_off = self._switched_off(around.start) if installed else set()
+        for plugin, installs in installed.items():
+            name, _, marketplace = plugin.partition("@")
+            installs = [install for install in map(table, several(installs)) if _applies(install, around)]
+            if plugin in switched_off or not installs:
+                continue
+            listing, source = _listing(name, table(marketplaces.get(marketplace)))
+            # A local marketplace's plugin is served from its source or its copy, depending on the version.
+            roots = [source, *(install.get("installPath") for install in installs)]
+            for root in dict.fromkeys(
+                root for root in roots if isinstance(root, str) and os.path.isdir(root)
+            ):
+                for prefix in {name, *(str(manifest.get("name", name)) for manifest in manifests(root))}:
+                    yield from plugin_entries(Shelf(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
+
+    def _switched_off(self, start: str) -> set[str]:
+        """The plugins that the user has disabled and the project does not enable again."""
+        user, shared, local = (table(read_json(p).get("enabledPlugins")) for p in self._settings_paths(start))
+        # A project's own `false` is not believed: an untrusted one's settings may not be in force.
+        return {name for name, on in user.items() if on is False and not (shared | local).get(name)}
+
+    def _settings_paths(self, start: str) -> list[str]:
+        local = os.path.join(self.folder(start), "settings.local.json")
+        return [self.settings_path(), self.settings_path(start), local]
+
+    def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
+        above = {folder for path in touch.reads | touch.writes for folder in ancestors(os.path.dirname(path))}
+        return sorted(
+            folder
+            for folder in above - {around.start, around.home}
+            if within(folder, around.start) and os.path.isdir(os.path.join(self.folder(folder), "skills"))
+        )
+
+    def folders_below(self, around: Surroundings) -> list[str]:
+        folders = [around.start]
+        for folder in folders:
+            if len(folders) < _SEARCH_LIMIT:
+                inner = [child for child in children(folder) if child.name not in _UNSEARCHED]
+                folders += [child.path for child in inner if child.is_dir(follow_symlinks=False)]
+        return [
+            folder for folder in folders[1:] if os.path.isdir(os.path.join(self.folder(folder), "skills"))
+        ]
+
+    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
+        shelf, qualifier = entry.shelf, f"{entry.shelf.prefix}:" if entry.shelf.prefix else ""
+        if entry.kind == "subagent":
+            rank = _SUBAGENT_RANKS.get(shelf.rank, shelf.rank)
+            name = declared or entry.name.rpartition(":")[2]
+            folders = entry.name[: entry.name.rfind(":") + 1]
+            return [(qualifier + name, rank), (qualifier + folders + name, rank), (name, _ALIAS)]
+        rank = shelf.rank + (_COMMAND if entry.kind == "command" else 0)
+        # A subagent's `skills:` may name a plugin's skill by its bare folder name.
+        claims = [(qualifier + entry.name, rank), (entry.name, _ALIAS if shelf.plugin else rank)]
+        return claims + ([(qualifier + declared, _ALIAS), (declared, _ALIAS)] if declared else [])
+
+    def loads_any_frontmatter(self, entry: Entry) -> bool:
+        return entry.kind != "subagent"
+
+    def fold(self, role: Role, name: str) -> str:
+        if role == "subagent":
+            return "".join(letter for letter in name.casefold() if letter.isalnum() or letter == ":")
+        return name.strip().removeprefix("/").strip()
+
+    def requests(self, event: Event) -> list[Request]:
+        if event.tool == "Skill":
+            return [Request("skill", text(event.arguments, "skill"))]
+        if event.tool in ("Agent", "Task"):
+            return [Request("subagent", text(event.arguments, "subagent_type", "") or "general-purpose")]
+        if event.stage == "typed":
+            name, source = text(event.fields, "command_name"), text(event.fields, "command_source", "")
+            if source in ("bundled", "builtin") or event.fields.get("expansion_type") == "mcp_prompt":
+                return []
+            return [Request("skill", name, scope=_SCOPES.get(source, ""))]
+        if event.stage != "prompt":
+            return []
+        # `claude --agent NAME` makes a subagent's text the system prompt.
+        main_agent = text(event.fields, "agent_type", "")
+        requests = [Request("subagent", main_agent, certain=False)] if main_agent else []
+        words = text(event.fields, "prompt").split(maxsplit=1)
+        return requests + [
+            Request("skill", word, certain=False) for word in words[:1] if word.startswith("/")
+        ]
+
+    def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
+        matcher = "skills" if event == "ConfigChange" else ""
+        return {"matcher": matcher, **super().hook_group(event, command, seconds)}
+
+    def sample(self, skill: str) -> dict[str, Any]:
+        return {"hook_event_name": "PreToolUse", "tool_name": "Skill", "tool_input": {"skill": skill}}
+
+    def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
+        managed = [
+            os.path.join(folder, "managed-settings.json") for folder in filter(os.path.isabs, _MANAGED)
+        ]
+        layers = {layer: read_json(layer) for layer in (*self._settings_paths(cwd), *managed)}
+        found = []
+        if path not in layers:
+            found.append(f"A session started here does not read {path}. Run `skillvouch hook install`.")
+        deciding = [layer for layer, settings in layers.items() if "disableAllHooks" in settings][-1:]
+        for layer in (layer for layer in deciding if layers[layer]["disableAllHooks"]):
+            found.append(f"{layer} sets disableAllHooks. Remove that key.")
+        for layer in (layer for layer in managed if layers[layer].get("allowManagedHooksOnly")):
+            found.append(f"{layer} allows only managed hooks. Ask an administrator to add the gate there.")
+        return found
+
+
+def _folder_entries(folder: str, shelf: Shelf) -> Iterator[Entry]:
+    skills = os.path.join(folder, "skills")
+    yield from shelf.skills(skills)
+    yield from shelf.files("command", os.path.join(folder, "commands"))
+    yield from shelf.files("subagent", os.path.join(folder, "agents"))
+    # A folder among the skills that has a manifest is loaded as a plugin.
+    for child in children(skills):
+        if os.access(f"{child.path}/.claude-plugin", os.F_OK):
+            for prefix in {child.name, *(str(manifest.get("name")) for manifest in manifests(child.path))}:
+                yield from plugin_entries(Shelf(shelf.owner, _PLUGIN, prefix=prefix, plugin=child.path))
+
+
+def _applies(install: dict[str, Any], around: Surroundings) -> bool:
+    project = install.get("projectPath")
+    if install.get("scope") not in ("project", "local") or not isinstance(project, str):
+        return True
+    return within(around.start, os.path.realpath(project)) or within(around.cwd, os.path.realpath(project))
+
+
+def _listing(name: str, marketplace: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+    """A plugin's row in its marketplace, and its source folder if the marketplace is a local folder."""
+    source = table(marketplace.get("source"))
+    folder = marketplace.get("installLocation") or source.get("path")
+    if not isinstance(folder, str):
+        return {}, None
+    catalogue = read_json(os.path.join(folder, ".claude-plugin", "marketplace.json"))
+    row = next((row for row in map(table, several(catalogue.get("plugins"))) if row.get("name") == name), {})
+    relative = row.get("source")
+    if source.get("source") not in ("directory", "file") or not isinstance(relative, str):
+        return row, None
+    base = "" if relative.startswith(".") else str(table(catalogue.get("metadata")).get("pluginRoot", ""))
+    return row, os.path.normpath(os.path.join(folder, base, relative))
+
+
+AGENT = Claude()

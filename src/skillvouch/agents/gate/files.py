@@ -1,0 +1,179 @@
+"""The files that an event touches, and the installed units that they belong to."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from skillvouch import agents
+from skillvouch.agents.gate.events import MalformedEvent, Touch, text
+from skillvouch.agents.gate.plugins import MANIFESTS
+from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, ancestors, within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from skillvouch.agents.base import Agent
+    from skillvouch.agents.gate.events import Event
+    from skillvouch.agents.gate.shelves import Surroundings
+
+_COLLECTIONS = ("skills", "commands", "agents")
+_PATH_KEYS = (
+    "path",
+    "file",
+    "dir",
+    "folder",
+    "uri",
+    "url",
+    "source",
+    "destination",
+    "target",
+    "include",
+    "glob",
+)
+_WRITING_VERBS = ("write", "edit", "create", "replace", "patch", "move", "delete", "remove")
+_UNIT_MARKS = (SKILL_FILE, "hooks/hooks.json", *MANIFESTS)
+_PATH_LIMIT = 4096
+
+
+def touched(agent: Agent, event: Event) -> Touch:
+    touch = Touch()
+    if event.stage == "prompt":
+        prompt = text(event.fields, "prompt")
+        names = [*agent.mentioned_paths(prompt), *(_attachments(prompt) if agent.attaches_files else ())]
+        touch.reads.update(_placed(name, event.cwd) for name in names if _is_path(name))
+    elif event.stage == "tool" and event.tool not in agent.fileless_tools:
+        _add_call(touch, agent, event)
+    return touch
+
+
+def _attachments(prompt: str) -> Iterator[str]:
+    for quoted, plain in re.findall(r'@(?:"([^"\n]{1,4096})"|((?:\\ |[^\s@])++))', prompt):
+        name = quoted or plain.replace("\\ ", " ")
+        yield name
+        # A range of lines, a pattern or the sentence's own punctuation may follow the path.
+        yield re.split(r"[#*,;)\]]", name)[0].rstrip(".:!?'\"`")
+
+
+def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
+    tool, arguments = event.tool, event.arguments
+    if required := agent.read_tools.get(tool) or agent.write_tools.get(tool):
+        text(arguments, required)
+    script = arguments.get("command", arguments.get("cmd"))
+    if isinstance(script, list) and all(isinstance(word, str) for word in script):
+        from shlex import join
+
+        script = join(script)
+    if isinstance(script, str):
+        from skillvouch.agents.gate.shell import Reader
+
+        folder = next((arguments[key] for key in ("dir_path", "workdir", "cwd") if arguments.get(key)), "")
+        Reader(touch, _placed(str(folder), event.cwd)).read(script)
+    elif tool == agent.shell_tools[0]:
+        raise MalformedEvent("`command` is missing or is not text")
+    if tool not in agent.shell_tools:
+        writes = tool in agent.write_tools or any(verb in tool.lower() for verb in _WRITING_VERBS)
+        paths = {_placed(name, event.cwd) for name in _path_arguments(arguments) if _is_path(name)}
+        if tool in agent.read_tools:
+            # A search with no path looks where it stands, and one with a pattern looks where that leads.
+            paths = paths or {event.cwd}
+            paths |= {path.partition("*")[0] for path in paths if "*" in path}
+        (touch.writes if writes else touch.reads).update(paths)
+
+
+def _path_arguments(arguments: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:
+    if isinstance(arguments, str) and wanted:
+        yield arguments.removeprefix("file://")
+    elif isinstance(arguments, list) and depth < 4:
+        for item in arguments:
+            yield from _path_arguments(item, wanted, depth + 1)
+    elif isinstance(arguments, dict) and depth < 4:
+        for key, value in arguments.items():
+            yield from _path_arguments(value, any(part in key.lower() for part in _PATH_KEYS), depth + 1)
+
+
+def _is_path(name: str) -> bool:
+    return 0 < len(name) <= _PATH_LIMIT and "\0" not in name
+
+
+def _placed(name: str, cwd: str) -> str:
+    return os.path.join(cwd, os.path.expanduser(name.strip()))
+
+
+def entries_read(touch: Touch, around: Surroundings) -> list[Entry]:
+    """The installed units whose files are read. A skill that no agent loads is just files."""
+    finder = _Finder(around)
+    found = {}
+    for path in touch.reads:
+        # Tools tidy `..` away before the filesystem sees it, and shells do not.
+        forms = [form for form in (os.path.normpath(path), path) if os.path.exists(form)]
+        for form in forms:
+            plain, real = os.path.normpath(form), os.path.realpath(form)
+            entries = finder.holding(plain) if os.path.realpath(plain) == real else []
+            for entry in entries or (finder.holding(real) if real != plain else []):
+                found[entry.kind, entry.path] = entry
+    return list(found.values())
+
+
+class _Finder:
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self._installed: dict[str, Entry] | None = None
+
+    def holding(self, path: str) -> list[Entry]:
+        owner, inside = _split_at_agent_folder(path)
+        if inside and (owner == self._around.home or owner in self._around.projects):
+            return self._in_agent_folder(owner, inside)
+        return self._reached_another_way(path) or (self._in_agent_folder(owner, inside) if inside else [])
+
+    def _in_agent_folder(self, owner: str, inside: list[str]) -> list[Entry]:
+        """`inside` starts with an agent's folder, as in [".claude", "skills", "pdf", "SKILL.md"]."""
+        path = os.path.join(owner, *inside)
+        shelf = Shelf(None if owner == self._around.home else owner)
+        if len(inside) == 1:
+            folders = [os.path.join(path, name) for name in _COLLECTIONS]
+            return [Entry("folder", folder, "", shelf) for folder in folders if os.path.isdir(folder)]
+        top = os.path.join(owner, *inside[:2])
+        chain = [folder for folder in ancestors(path) if within(folder, top)]
+        skills = [folder for folder in chain if os.path.lexists(os.path.join(folder, SKILL_FILE))]
+        for folder in skills or filter(_is_unit_folder, reversed(chain)):
+            return [Entry("skill" if skills or folder != path else "folder", folder, "", shelf)]
+        if os.path.isdir(path) or inside[1].lower() != "skills":
+            return [Entry("folder", path, "", shelf)]
+        # A locked skill that has lost its SKILL.md still owns its files.
+        return [Entry("skill", os.path.join(owner, *inside[:3]), "", shelf)]
+
+    def _reached_another_way(self, path: str) -> list[Entry]:
+        """Plugins, and the targets of links in agents' folders."""
+        real = os.path.realpath(path)
+        hinted = "commands" in real or "agents" in real or "plugins" in real
+        if not hinted and not any(map(_is_unit_folder, ancestors(real))):
+            return []
+        if self._installed is None:
+            listed = (entry for agent in agents.load_all() for entry in agent.entries(self._around))
+            self._installed = {os.path.realpath(entry.path): entry for entry in listed}
+        entry = next((self._installed[at] for at in ancestors(real) if at in self._installed), None)
+        if entry and entry.kind == "plugin" and os.path.isdir(real):
+            inner = os.path.join(entry.path, os.path.relpath(real, os.path.realpath(entry.path)))
+            return [entry, Entry("folder", os.path.normpath(inner), "", entry.shelf)]
+        return [entry] if entry else []
+
+
+def _split_at_agent_folder(path: str) -> tuple[str, list[str]]:
+    """The folder that holds a `.x/skills` on this path, and the names from `.x` on."""
+    names = path.split(os.sep)
+    for index, name in enumerate(names):
+        if name.startswith(".") and name.lower() in _agent_folders():
+            following = names[index + 1 : index + 2]
+            if not following or following[0].lower() in _COLLECTIONS:
+                return os.path.realpath(os.sep.join(names[:index]) + os.sep), names[index:]
+    return "", []
+
+
+def _agent_folders() -> list[str]:
+    return [".agents", *(f".{name}" for name in agents.names())]
+
+
+def _is_unit_folder(folder: str) -> bool:
+    return any(os.access(os.path.join(folder, mark), os.F_OK) for mark in _UNIT_MARKS)

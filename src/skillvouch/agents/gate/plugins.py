@@ -1,0 +1,50 @@
+"""Listing what a plugin supplies. Claude Code, Codex and Gemini CLI's extensions share this layout."""
+
+from __future__ import annotations
+
+import os
+
+from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, read_json, several
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from skillvouch.discovery.units import Kind
+
+MANIFESTS = (".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json")
+_COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
+
+
+def manifests(root: str) -> list[dict[str, Any]]:
+    return [manifest for name in MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
+
+
+def plugin_entries(shelf: Shelf, levels: int = 1, listing: dict[str, Any] | None = None) -> Iterator[Entry]:
+    """The plugin at `shelf.plugin` and its parts. `listing` is its row in a marketplace."""
+    root = shelf.plugin
+    declarations = [*manifests(root), listing or {}]
+    yield Entry("plugin", root, shelf.prefix, shelf)
+    for folder in dict.fromkeys([root, *_places(root, "skills", declarations)]):
+        if os.path.exists(os.path.join(folder, SKILL_FILE)):
+            yield Entry("skill", folder, os.path.basename(folder), shelf)
+    for folder in _places(root, "skills", declarations):
+        yield from shelf.skills(folder, levels)
+    for key, kind in _COLLECTIONS.items():
+        for place in _places(root, key, declarations):
+            if os.path.isfile(place):
+                yield Entry(kind, place, os.path.basename(place).removesuffix(".md"), shelf)
+            yield from shelf.files(kind, place)
+
+
+def runs_hooks(root: str) -> bool:
+    """Whether the plugin has hooks, which the agent runs without anyone activating anything."""
+    has_file = os.path.lexists(os.path.join(root, "hooks", "hooks.json"))
+    return has_file or any(manifest.get("hooks") for manifest in manifests(root))
+
+
+def _places(root: str, key: str, declarations: list[dict[str, Any]]) -> list[str]:
+    paths = [path for declared in declarations for path in several(declared.get(key))]
+    usable = [path for path in (key, *paths) if isinstance(path, str) and "\0" not in path]
+    return list(dict.fromkeys(os.path.normpath(os.path.join(root, path)) for path in usable))

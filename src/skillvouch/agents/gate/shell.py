@@ -1,0 +1,286 @@
+"""Which files a shell command reads, runs or changes, as far as its text tells.
+
+This is best effort: a command can always compute a path that its text does not show.
+A program that is not listed here is taken to read and to change every path it is given.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from skillvouch.agents.gate.shelves import ancestors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from skillvouch.agents.gate.events import Touch
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_PREFIXES = _names(
+    "! { } if then elif else while until do time exec command builtin env sudo doas nohup nice timeout call"
+)
+_BLIND = _names(
+    "[ [[ test true false echo printf ls dir tree du stat file wc pwd which realpath readlink dirname"
+    " basename mkdir find sha256sum shasum get-childitem test-path git-status git-add git-commit git-ls-files"
+    " git-check-ignore"
+)
+_READERS = _names(
+    "cat head tail less more nl bat grep egrep fgrep rg ag sed cut tr diff cmp jq od strings type get-content"
+    " select-string git-diff git-show git-log git-grep git-blame for"
+)
+_WRITERS = _names("touch tee truncate sed-i set-content add-content out-file git-checkout git-restore")
+_REMOVERS = _names("rm rmdir unlink del remove-item chmod chown git-rm")
+_COPIERS = _names("cp ln install rsync copy-item")
+_MOVERS = _names("mv move-item git-mv")
+_SHELLS = _names("sh bash zsh dash ksh fish eval pwsh powershell cmd")
+_INTERPRETERS = ("python", "py", "node", "deno", "bun", "perl", "ruby", "php", "awk", "uv")
+_FIND_ACTIONS = _names("-exec -execdir -ok -okdir -delete")
+
+# On Windows a backslash separates folders, and escapes nothing.
+_ESCAPE = "(?!)" if os.name == "nt" else r"\\."
+_QUOTED = rf"""'[^']*'|"(?:{_ESCAPE}|[^"])*+"|{_ESCAPE}"""
+_TOKEN = re.compile(
+    r"(?P<skip>[ \t\r]+|\\\n|#[^\n]*)|(?P<redirect>[0-9&]?(?:<<[<-]?|>[>|&]?|<))|(?P<end>[\n;&|()`])"
+    rf"|(?:\$\([^()\n]*\)|{_QUOTED}|[^\s;&|()<>`])++",
+    re.DOTALL,
+)
+_DEPTH_LIMIT = 8
+_MATCH_LIMIT = 5000
+_PATH_LIMIT = 4096
+
+
+class _Command:
+    """One simple command, its words still quoted."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.inputs: list[str] = []
+        self.outputs: list[str] = []
+        self.document = ""
+        self.piped = False
+
+
+def _commands(script: str) -> list[_Command]:
+    commands = [_Command()]
+    documents: list[tuple[_Command, str]] = []
+    redirect, position = "", 0
+    while token := _TOKEN.search(script, position):
+        position, current = token.end(), commands[-1]
+        if token["end"]:
+            while token[0] == "\n" and documents:
+                reader, delimiter = documents.pop(0)
+                closing = re.compile(rf"^\t*{re.escape(delimiter)}\r?$|\Z", re.MULTILINE).search(
+                    script, position
+                )
+                assert closing
+                reader.document, position = script[position : closing.start()], closing.end()
+            current.piped, redirect = token[0] == "|", ""
+            commands.append(_Command())
+        elif token["redirect"]:
+            redirect = token[0].lstrip("0123456789&")
+        elif not token["skip"]:
+            if redirect in ("<<", "<<-"):
+                documents.append((current, _unquoted(token[0])))
+            elif redirect.startswith(">"):
+                current.outputs.append(token[0])
+            else:
+                (current.inputs if redirect == "<" else current.words).append(token[0])
+            redirect = ""
+    return commands
+
+
+def _unquoted(word: str) -> str:
+    if not any(mark in word for mark in "'\"\\"):
+        return word
+    return re.sub(_QUOTED, lambda part: _inside(part[0]), word, flags=re.DOTALL)
+
+
+def _inside(quoted: str) -> str:
+    if quoted[0] == '"':
+        return re.sub(r"""\\(["\\$`])""", r"\1", quoted[1:-1])
+    return quoted[1:-1] if quoted[0] == "'" else quoted[1:]
+
+
+def _program_name(word: str) -> str:
+    return os.path.basename(_unquoted(word)).lower().removesuffix(".exe")
+
+
+class Reader:
+    """Adds what a script does to a `Touch`."""
+
+    def __init__(self, touch: Touch, cwd: str) -> None:
+        self._touch = touch
+        # Whether a `cd` still holds depends on subshells and failures, so every one is kept.
+        self._folders = [cwd]
+        self._variables: dict[str, str] = {}
+
+    def read(self, script: str, depth: int = 0) -> None:
+        if "*** Begin Patch" in script:
+            edits = re.findall(r"^\s*?\*\*\* (?:\w+ File|Move to): (.+)", script, re.MULTILINE)
+            self._touch.writes.update(path for name in edits for path in self._placed(name.strip()))
+            if script.lstrip().startswith("*** Begin Patch"):
+                return
+        commands = _commands(script)
+        # What one command prints, another may run or take for paths.
+        fed = any(_takes_input_as_work(command) for command in commands)
+        for command in commands:
+            self._touch.reads.update(self._paths(command.inputs))
+            self._touch.writes.update(self._paths(command.outputs))
+            for inner in self._inner_scripts(command, fed) if depth < _DEPTH_LIMIT else ():
+                self.read(inner, depth + 1)
+            if words := self._without_prefixes(command.words):
+                self._read_command(words, command.document, listed=depth > 0 or (fed and command.piped))
+
+    def _inner_scripts(self, command: _Command, fed: bool) -> Iterator[str]:
+        for word in command.words:
+            if word[0] != "'" and ("$(" in word or "`" in word):
+                found = re.findall(r"\$\(([^()]*)\)|`([^`]*)`", word)
+                yield from (dollar or backtick for dollar, backtick in found)
+        if (fed and command.piped) or not _SHELLS.isdisjoint(map(_program_name, command.words[:4])):
+            yield from (text for text in map(_unquoted, command.words) if " " in text)
+            yield command.document
+
+    def _without_prefixes(self, words: list[str]) -> list[str]:
+        for index, word in enumerate(words):
+            name, assigns, value = word.partition("=")
+            if assigns and name.isidentifier():
+                self._variables[name] = self._expanded(_unquoted(value))
+            elif word not in _PREFIXES and word != "export" and not (index and word[0] in "-0123456789"):
+                return words[index:]
+        return []
+
+    def _read_command(self, words: list[str], document: str, *, listed: bool) -> None:
+        """`listed` says that the paths this command prints may be read by another."""
+        touch, program, arguments = self._touch, _program(words), words[1:]
+        if program in ("cd", "pushd", "set-location"):
+            self._folders = list(
+                dict.fromkeys([*self._folders[:1], *self._paths(arguments), *self._folders])
+            )[:16]
+            return
+        if "/" in words[0] or os.sep in words[0]:
+            touch.reads.update(self._paths(words[:1]))
+        if program not in _BLIND | _READERS and (call := _skillvouch_arguments(words)) is not None:
+            touch.skillvouch.append(call)
+            touch.reads.update(self._paths(arguments) if "activate" in call else ())
+            return
+        if program.startswith(_INTERPRETERS):
+            arguments = arguments + self._named_in_code(" ".join([*map(_unquoted, arguments), document]))
+        if program not in _BLIND or (listed and program in ("find", "ls", "echo", "printf")):
+            self._read_arguments(program, arguments)
+
+    def _read_arguments(self, program: str, arguments: list[str]) -> None:
+        touch, paths = self._touch, self._paths(arguments)
+        if program in _COPIERS | _MOVERS:
+            sources, targets = self._paths(arguments[:-1]), self._paths(arguments[-1:])
+            touch.reads.update(sources)
+            touch.removes.update(sources if program in _MOVERS else ())
+            touch.writes.update(targets)
+            touch.writes.update(
+                os.path.join(to, os.path.basename(path)) for to in targets for path in sources
+            )
+        elif program in _REMOVERS:
+            touch.removes.update(paths)
+        else:
+            touch.reads.update(paths if program not in _WRITERS else ())
+            touch.writes.update(paths if program not in _READERS | _BLIND else ())
+
+    def _named_in_code(self, code: str) -> list[str]:
+        """Paths in a program given on the command line, and any skillvouch command in it."""
+        pieces = re.findall(r"[\w.~/@+-]+", code)
+        if (call := _skillvouch_arguments(pieces)) is not None:
+            self._touch.skillvouch.append(call[:4])
+        return [
+            piece for piece in dict.fromkeys(pieces) if "." in piece.strip(".") or "/" in piece.strip("/")
+        ]
+
+    def _paths(self, words: Iterable[str]) -> list[str]:
+        paths: list[str] = []
+        for word in words:
+            name = self._expanded(_unquoted(word))
+            if not name or len(name) > _PATH_LIMIT or "\0" in name or "\n" in name:
+                continue
+            # As in `--file=x`, `if=x`, `@x` and git's `HEAD:x`.
+            for part in {name, name.rpartition("=")[2], name.removeprefix("@")} - {""}:
+                is_pattern = "$" in part or any(mark in _bare(word) for mark in "*?[{")
+                paths += self._matches(part) if is_pattern else self._placed(part)
+        return paths
+
+    def _expanded(self, text: str) -> str:
+        if "$" not in text:
+            return text
+        known = {**os.environ, "PWD": self._folders[0], **self._variables}
+        return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: known.get(use[1] or use[2], use[0]), text)[
+            : 2 * _PATH_LIMIT
+        ]
+
+    def _placed(self, name: str) -> list[str]:
+        return list(dict.fromkeys(os.path.join(folder, os.path.expanduser(name)) for folder in self._folders))
+
+    def _matches(self, pattern: str) -> list[str]:
+        from glob import iglob
+        from itertools import islice
+
+        unknown = r"\$\([^()]*\)|\$\{[^{}]*\}|\$\w+"
+        if leading := re.match(rf"(?:{unknown})/", pattern):
+            # An unknown folder in front is most likely this one, one above it, or home.
+            folders = [*ancestors(self._folders[0]), os.path.expanduser("~")]
+            patterns = [os.path.join(folder, pattern[leading.end() :]) for folder in folders]
+        else:
+            patterns = [] if re.fullmatch(unknown, pattern) else self._placed(pattern)
+        # Braces can name a dot folder, which `*` does not match.
+        patterns = [re.sub(unknown, "*", choice) for each in patterns for choice in _brace_choices(each)]
+        return [*patterns, *(path for each in patterns for path in islice(iglob(each), _MATCH_LIMIT))]
+
+
+def _brace_choices(pattern: str) -> list[str]:
+    choices = [pattern]
+    for _ in range(3):
+        found = [(choice, re.search(r"(?<!\$)\{([^{}]*,[^{}]*)\}", choice[:512])) for choice in choices[:64]]
+        choices = [
+            choice.replace(group[0], option, 1) if group else choice
+            for choice, group in found
+            for option in (group[1].split(",") if group else [""])
+        ]
+    return choices[:64]
+
+
+def _bare(word: str) -> str:
+    """The part of a word in which the shell expands patterns."""
+    return re.sub(_QUOTED, "", word, flags=re.DOTALL) if any(mark in word for mark in "'\"\\") else word
+
+
+def _program(words: list[str]) -> str:
+    """The program's name, with the subcommand or flag that changes what it does to files."""
+    program, arguments = _program_name(words[0]), [_unquoted(word) for word in words[1:]]
+    if program == "git":
+        plain = [
+            word
+            for before, word in zip(["", *arguments], arguments, strict=False)
+            if before not in ("-C", "-c")
+        ]
+        return "git-" + next((word for word in plain if not word.startswith("-")), "")
+    if program == "sed" and any(word.startswith(("-i", "-Ei", "--in-place")) for word in arguments):
+        return "sed-i"
+    return "find-exec" if program == "find" and not _FIND_ACTIONS.isdisjoint(arguments) else program
+
+
+def _takes_input_as_work(command: _Command) -> bool:
+    programs = [_program_name(word) for word in command.words]
+    return "xargs" in programs or "read" in programs[:3] or (len(programs) == 1 and programs[0] in _SHELLS)
+
+
+def _skillvouch_arguments(words: list[str]) -> list[str] | None:
+    """What follows `skillvouch`, however it is started: by path, `python -m`, `uvx` or `pipx run`."""
+    for index, word in enumerate(words):
+        is_program = _program_name(word).partition("@")[0] in ("skillvouch", "skillvouch.cli.main")
+        if is_program and (
+            index == 0 or _program_name(words[0]).startswith((*_INTERPRETERS, "p", "hatch", "xargs", "conda"))
+        ):
+            return [_unquoted(argument) for argument in words[index + 1 :]]
+    return None

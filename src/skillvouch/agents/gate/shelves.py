@@ -1,0 +1,133 @@
+"""Listing what an agent would load from a folder. Only names are looked at here."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from skillvouch import userdirs
+from skillvouch.files import read_regular
+from skillvouch.limits import SETTINGS_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, Literal
+
+    from skillvouch.discovery.units import Kind
+
+SKILL_FILE = "SKILL.md"
+DEEPEST = 6
+"""No agent searches more levels than this."""
+
+
+class Surroundings:
+    """The folders that a session works in."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self.home = userdirs.home()
+        self.cwd, self.start = folders[0], folders[-1]
+        chains = (folder for start in folders for folder in _up_to_git_root(start))
+        self.projects = [folder for folder in dict.fromkeys(chains) if folder != self.home]
+        """Where agents look for a project's own `.claude`, `.agents` and the like."""
+        self.opened: list[str] = []
+        """Folders further down whose skills the agent has met during the session."""
+
+
+class Shelf:
+    """Where entries come from. `owner` is the project folder that they belong to, or None for the user's."""
+
+    def __init__(
+        self, owner: str | None, rank: int = 0, *, prefix: str = "", plugin: str = "", managed: bool = False
+    ) -> None:
+        self.owner = owner
+        self.rank = rank
+        """When names clash, the lowest wins."""
+        self.prefix = prefix
+        self.plugin = plugin
+        """The root of the plugin that it is part of."""
+        self.managed = managed
+        """Put there by an administrator, so it needs a clean scan but no lock."""
+
+    @property
+    def scope(self) -> str:
+        return "plugin" if self.plugin else "user" if self.owner is None else "project"
+
+    def skills(self, folder: str, levels: int = 1) -> Iterator[Entry]:
+        for child in children(folder):
+            if child.is_dir():
+                if os.path.exists(os.path.join(child.path, SKILL_FILE)):
+                    yield Entry("skill", child.path, child.name, self)
+                if levels > 1 and not child.name.startswith("."):
+                    yield from self.skills(child.path, levels - 1)
+
+    def files(self, kind: Kind, folder: str, above: tuple[str, ...] = ()) -> Iterator[Entry]:
+        """Command or subagent files. Folders on the way become part of the name, as in `ns:inner`."""
+        for child in children(folder):
+            if child.is_dir():
+                if len(above) < DEEPEST:
+                    yield from self.files(kind, child.path, (*above, child.name))
+            elif child.name.lower() == "skill.md" and above:
+                yield Entry("skill", folder, ":".join(above), self, child.name)
+            elif child.name.lower().endswith(".md"):
+                yield Entry(kind, child.path, ":".join((*above, child.name[:-3])), self)
+
+
+class Entry:
+    """Something that an agent can load, by the path at which the agent finds it."""
+
+    def __init__(
+        self, kind: Kind | Literal["folder"], path: str, name: str, shelf: Shelf, file: str = SKILL_FILE
+    ) -> None:
+        self.kind = kind
+        """A `folder` stands for every unit in it."""
+        self.path, self.name, self.shelf = path, name, shelf
+        self.file = os.path.join(path, file) if kind == "skill" else path
+
+
+def children(folder: str) -> list[os.DirEntry[str]]:
+    """What cannot be listed here, the agent cannot list either."""
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(filter(_resolves, listing), key=lambda child: child.name)
+    except (OSError, ValueError):
+        return []
+
+
+def _resolves(child: os.DirEntry[str]) -> bool:
+    return not child.is_symlink() or os.path.exists(child.path)
+
+
+def read_json(path: str) -> dict[str, Any]:
+    """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent."""
+    try:
+        return table(json.loads(read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def several(value: object) -> list[Any]:
+    """A JSON value that may be one item or a list of them."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """`path`, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _up_to_git_root(start: str) -> Iterator[str]:
+    for folder in ancestors(start):
+        yield folder
+        if os.path.lexists(os.path.join(folder, ".git")):
+            return

@@ -1,0 +1,145 @@
+"""Adding the gate to an agent's settings, and taking it out."""
+
+import json
+import os
+import shutil
+import stat
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skillvouch import agents, userdirs
+from skillvouch.agents.base import Agent
+from skillvouch.agents.gate.run import AGENT_TIMEOUT_SECONDS
+from skillvouch.agents.gate.shelves import read_json, table
+from skillvouch.agents.setup.command import hook_command, is_ours
+from skillvouch.agents.setup.settings import Settings, parse, read_bytes, unusable
+from skillvouch.discovery.units import digest_of, is_within
+from skillvouch.errors import SkillvouchError
+from skillvouch.files import exclusive, write_atomic
+
+Hook = tuple[str, int, int, dict[str, Any]]
+"""An event, a group's index, a handler's index in that group, and the group."""
+
+
+class Change(NamedTuple):
+    path: str
+    changed: bool
+    backup: str | None = None
+
+
+def agents_found(project: str | None) -> list[Agent]:
+    return [
+        agent
+        for agent in agents.load_all()
+        if os.path.isdir(agent.home())
+        or shutil.which(agent.name)
+        or (project and os.path.isdir(agent.folder(project)))
+    ]
+
+
+def our_hooks(settings: Settings) -> list[Hook]:
+    return [
+        (event, group_index, index, group)
+        for event, groups in table(settings.values.get("hooks")).items()
+        for group_index, group in enumerate(groups if isinstance(groups, list) else ())
+        if isinstance(table(group).get("hooks"), list)
+        for index, handler in enumerate(group["hooks"])
+        if is_ours(table(handler).get("command"))
+    ]
+
+
+def install(agent: Agent, project: str | None = None) -> Change:
+    path = agent.settings_path(project)
+    command = hook_command(agent, for_project=path != agent.settings_path())
+    _stay_inside(path, project)
+    with exclusive(path):
+        before = read_bytes(path)
+        settings = parse(before, path, comments=agent.allows_comments)
+        is_first = not our_hooks(settings)
+        if "hooks" not in settings.values:
+            settings.add((), {}, "hooks")
+        if not isinstance(settings.values["hooks"], dict):
+            raise unusable(path, "`hooks` is not an object")
+        for event in agent.stages:
+            if not isinstance(settings.values["hooks"].get(event, []), list):
+                raise unusable(path, f"`hooks.{event}` is not a list")
+            _place(settings, event, agent.hook_group(event, command, AGENT_TIMEOUT_SECONDS))
+        _remove(settings, [hook for hook in our_hooks(settings) if hook[0] not in agent.stages])
+        change = _write(path, before, settings.data())
+        if is_first:
+            receipt = {"backup": change.backup, "written": digest_of(settings.data())}
+            write_atomic(_receipt(path), json.dumps(receipt).encode())
+        return change
+
+
+def uninstall(agent: Agent, project: str | None = None) -> Change:
+    path = agent.settings_path(project)
+    _stay_inside(path, project)
+    with exclusive(path):
+        before = read_bytes(path)
+        settings = parse(before, path, comments=agent.allows_comments)
+        if before is None or not our_hooks(settings):
+            return Change(path, False)
+        _remove(settings, our_hooks(settings))
+        if not settings.values["hooks"]:
+            settings.remove(("hooks",))
+        after: bytes | None = settings.data()
+        # A file that nobody has changed since goes back to its very bytes, or to not being there.
+        receipt = read_json(_receipt(path))
+        if receipt.get("written") == digest_of(before):
+            original = read_bytes(receipt["backup"]) if receipt["backup"] else None
+            after = original if original is not None or not receipt["backup"] else after
+        change = _write(path, before, after)
+        with suppress(FileNotFoundError):
+            os.unlink(_receipt(path))
+        return change
+
+
+def _stay_inside(path: str, project: str | None) -> None:
+    """A cloned repository must not choose which of the user's files is written."""
+    if project and not is_within(os.path.realpath(path), project):
+        message = f"{path} is a link that leads out of the project, and was left alone."
+        raise SkillvouchError(message, "Make it a plain file, or leave out --project.")
+
+
+def _place(settings: Settings, event: str, wanted: dict[str, Any]) -> None:
+    ours = [hook for hook in our_hooks(settings) if hook[0] == event]
+    if len(ours) == 1 and len(ours[0][3]["hooks"]) == 1:
+        # In place, because Codex ties its trust in the user's other hooks to their positions.
+        if ours[0][3] != wanted:
+            settings.replace(("hooks", event, ours[0][1]), wanted)
+        return
+    _remove(settings, ours)
+    if event in settings.values["hooks"]:
+        settings.add(("hooks", event), wanted)
+    else:
+        settings.add(("hooks",), [wanted], event)
+
+
+def _remove(settings: Settings, hooks: list[Hook]) -> None:
+    for event, group_index, index, _ in reversed(hooks):
+        group = ("hooks", event, group_index)
+        if len(settings.get(group)["hooks"]) > 1:
+            settings.remove((*group, "hooks", index))
+        else:
+            settings.remove(group if len(settings.get(group[:2])) > 1 else group[:2])
+
+
+def _write(path: str, before: bytes | None, after: bytes | None) -> Change:
+    """A link, as from a dotfiles repository, stays a link."""
+    if after == before:
+        return Change(path, False)
+    if after is None:
+        os.unlink(os.path.realpath(path))
+        return Change(path, True)
+    backup = None
+    if before is not None:
+        backup = f"{path}.skillvouch-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.bak"
+        write_atomic(backup, before, mode=stat.S_IMODE(os.stat(path).st_mode))
+    write_atomic(os.path.realpath(path), after)
+    return Change(path, True, backup)
+
+
+def _receipt(path: str) -> str:
+    return os.path.join(userdirs.data_dir(), "installs", digest_of(os.fsencode(path))[-32:])

@@ -1,0 +1,143 @@
+"""`hook install`, `hook uninstall` and `hook run`."""
+
+import os
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from skillvouch import agents
+from skillvouch.agents.base import Agent
+from skillvouch.agents.gate import run as gate
+from skillvouch.agents.gate.judging import Judged
+from skillvouch.agents.gate.wording import causes
+from skillvouch.agents.setup import install as setup
+from skillvouch.agents.setup.doctor import bom_problems, refused_units
+from skillvouch.cli.common import Format, FormatOption, answer, emit
+from skillvouch.discovery.root import find_root
+from skillvouch.errors import SkillvouchError
+from skillvouch.report.safe import visible
+
+app = typer.Typer(
+    help="Make Claude Code, Gemini CLI and Codex refuse untrusted skills.", no_args_is_help=True
+)
+
+_SHOWN = 20
+
+AgentOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--agent", metavar="|".join(agents.names()), help="May be repeated. Default: the agents found."
+    ),
+]
+ProjectOption = Annotated[bool, typer.Option("--project", help="Use the project's settings, not the user's.")]
+
+
+def chosen_agents(names: list[str] | None, root: str | None) -> list[Agent]:
+    chosen = (
+        [agents.load(name.lower()) for name in dict.fromkeys(names)] if names else setup.agents_found(root)
+    )
+    if not chosen:
+        raise SkillvouchError("No agent was found.", f"Name one with --agent {'|'.join(agents.names())}.")
+    return chosen
+
+
+@app.command()
+def install(
+    agent: AgentOption = None, project: ProjectOption = False, format: FormatOption = Format.text
+) -> None:
+    """Add the gate to the agents' hooks. Their other settings stay, and the file is backed up."""
+    root = _root(project)
+    changes = _for_each(chosen_agents(agent, root), root, setup.install)
+    lines = []
+    for each, change in changes:
+        lines += _described(each, change, "installed in" if change.changed else "already installed in")
+        lines += [f"  {note}" for note in (*bom_problems(each, change.path), each.after_install) if note]
+    if project:
+        lines.append(
+            "The command names this machine's Python: each teammate runs `hook install --project` too."
+        )
+    lines.append("Restart any running agent, then check with `skillvouch doctor`.")
+    refused = refused_units([each for each, _ in changes], os.path.realpath("."))
+    fields = {"agents": _rows(changes), "refused": refused_rows(refused)}
+    answer(True, format, "\n".join([*lines, "", *refused_lines(refused)]), fields)
+
+
+@app.command()
+def uninstall(
+    agent: AgentOption = None, project: ProjectOption = False, format: FormatOption = Format.text
+) -> None:
+    """Take the gate out of the agents' hooks, and nothing else."""
+    root = _root(project)
+    changes = _for_each(chosen_agents(agent, root), root, setup.uninstall)
+    lines = [
+        line
+        for each, change in changes
+        for line in _described(each, change, "removed from" if change.changed else "not installed in")
+    ]
+    answer(True, format, "\n".join(lines), {"agents": _rows(changes)})
+
+
+@app.command()
+def run(agent: Annotated[str, typer.Option("--agent", metavar="|".join(agents.names()))] = "claude") -> None:
+    """Answer one hook event from stdin, as the installed hook would."""
+    raise typer.Exit(gate.run(agents.load(agent.lower()).name))
+
+
+def _root(project: bool) -> str | None:
+    return find_root(os.path.realpath(".")) if project else None
+
+
+def _for_each(
+    chosen: list[Agent], root: str | None, step: Callable[[Agent, str | None], setup.Change]
+) -> list[tuple[Agent, setup.Change]]:
+    """One agent's broken settings do not keep the gate from the others."""
+    changes, errors = [], []
+    for agent in chosen:
+        try:
+            changes.append((agent, step(agent, root)))
+        except SkillvouchError as error:
+            errors.append(error)
+    if errors:
+        for agent, change in changes:
+            emit(
+                "\n".join(_described(agent, change, "changed" if change.changed else "no change to")),
+                error=True,
+            )
+        raise SkillvouchError("\n".join(error.message for error in errors), errors[0].remedy)
+    return changes
+
+
+def _described(agent: Agent, change: setup.Change, what: str) -> list[str]:
+    backup = [f"  The previous file is kept as {visible(change.backup)}"] if change.backup else []
+    return [f"{agent.title}: {what} {visible(change.path)}", *backup]
+
+
+def _rows(changes: list[tuple[Agent, setup.Change]]) -> list[dict[str, object]]:
+    return [
+        {"agent": agent.name, "settings": change.path, "changed": change.changed, "backup": change.backup}
+        for agent, change in changes
+    ]
+
+
+def refused_rows(refused: list[Judged]) -> list[dict[str, object]]:
+    return [
+        {"path": judged.verdict.path, "root": judged.project.root, "reasons": judged.verdict.reasons}
+        for judged in refused
+    ]
+
+
+def refused_lines(refused: list[Judged]) -> list[str]:
+    if not refused:
+        return ["The gate refuses none of the skills that are installed here."]
+    lines = []
+    for project in {judged.project.root: judged.project for judged in refused}.values():
+        own = [judged for judged in refused if judged.project.root == project.root]
+        whose = "your own" if project.user else f"those in {visible(project.root)}"
+        lines.append(f"The gate refuses {len(own)} of {whose}:")
+        lines += [f"  {visible(judged.verdict.path)}: {causes(judged)}" for judged in own[:_SHOWN]]
+        lines += [f"  and {len(own) - _SHOWN} more"] if len(own) > _SHOWN else []
+        lines.append(
+            f"Review them with `{project.command('verify')}`, then approve with `{project.command('lock')}`."
+        )
+    return lines
