@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from skillvouch.discovery.units import Unit
 from skillvouch.files import exclusive
+from skillvouch.install import unfinished
 from skillvouch.judge import Judge
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.restore import Repair, Restorer
@@ -17,14 +18,25 @@ class Repairs(NamedTuple):
     dry_run: bool
 
 
-def repair(judge: Judge, units: Iterable[Unit], *, dry_run: bool = False, fetch: bool = False) -> Repairs:
-    """Restore those of `units` that are in the judge's lock. An unlocked unit is left alone."""
+def fix_units(judge: Judge, units: list[Unit], *, dry_run: bool, fetch: bool) -> Repairs:
+    """`repair`, which also completes an install that was cut short."""
+    with exclusive(judge.project.lock_path):
+        repairs = repair(judge, units, None if dry_run else Backup(), fetch=fetch)
+        whole = {unit.path for unit in units} - {
+            done.unit.path for done in repairs.files if done.action == "failed"
+        }
+        for path in () if dry_run else whole.intersection(unfinished.listed(judge.project)):
+            unfinished.end(judge.project, path)
+    return repairs
+
+
+def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch: bool = False) -> Repairs:
+    """Restore those of `units` that are in the judge's lock. With no `backup` it is a dry run."""
     project, lock = judge.project, judge.lock or {}
-    backup = Backup()
-    restorer = Restorer(project.root, Sources(fetch=fetch), None if dry_run else backup)
+    restorer = Restorer(project.root, Sources(fetch=fetch), backup)
     files: list[Repair] = []
     with exclusive(project.lock_path):
         for unit in units:
             if unit.path in lock:
                 files += restorer.restore(unit, lock[unit.path], project.scope(unit), judge.snapshot)
-    return Repairs(files, backup.path, dry_run)
+    return Repairs(files, backup.path if backup else None, backup is None)

@@ -30,10 +30,10 @@ class Selector:
         self._by_place = {posix_name(unit.location): unit for unit in units}
         self._by_place |= {posix_name(project.location(unit.path)): unit for unit in units}
 
-    def one(self, query: str) -> Unit:
-        """The one unit that `query` stands for."""
+    def one(self, query: str, *, whole: bool = False) -> Unit:
+        """The one unit that `query` stands for. With `whole`, a file inside a unit does not."""
         exact = [self._by_place[place] for place in self._places(query) if place in self._by_place][:1]
-        matches = sorted({*exact, *self._named(query)}) or self._holding(query)
+        matches = sorted({*exact, *self.named(query)}) or ([] if whole else self._holding(query))
         if len(matches) > 1:
             paths = ", ".join(unit.path if "/" in unit.path else f"./{unit.path}" for unit in matches)
             raise AmbiguousName(f"The name {query} is ambiguous: {paths}.", "Give the unit's path instead.")
@@ -79,7 +79,7 @@ class Selector:
                 return [unit]
         return []
 
-    def _named(self, query: str) -> list[Unit]:
+    def named(self, query: str) -> list[Unit]:
         if query in (".", "..") or "/" in posix_name(query):
             return []
         units = self._by_name.get(posix_name(query), [])

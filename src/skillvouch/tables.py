@@ -63,7 +63,7 @@ class Table:
         return value
 
     def choice(self, key: str, choices: Collection[Choice], default: Choice | None = None) -> Choice:
-        value: str = self.get(key, str, default)
+        value = self.get(key, str, None if default is None else str(default))
         for choice in choices:
             if choice == value.lower():
                 return choice

@@ -70,9 +70,9 @@ def verify(
     lock = project.lock(required=integrity or strict or fix)
     judge = Judge(project, lock, use_cache=not no_cache)
     if fix:
-        from skillvouch.repair import repair
+        from skillvouch.repair import fix_units
 
-        repairs = repair(judge, chosen_units(project, lock, units)[0], dry_run=dry_run, fetch=fetch)
+        repairs = fix_units(judge, chosen_units(project, lock, units)[0], dry_run=dry_run, fetch=fetch)
     chosen, warnings = chosen_units(project, lock, units)
     verdicts = judged(judge, chosen, jobs)
     differing = [verdict for verdict in verdicts if verdict.integrity]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skillvouch.discovery.units import Kind, Snapshot, is_skill_file
+from skillvouch.discovery.units import Kind, Snapshot, entry_among, is_skill_file
 
 
 class Origin(NamedTuple):
@@ -36,6 +36,12 @@ class Entry(NamedTuple):
             snapshot.links,
             dict(snapshot.unit.via),
         )
+
+    @property
+    def entry_file(self) -> str | None:
+        if self.kind in ("command", "subagent"):
+            return next(iter(self.resources), None)
+        return entry_among(self.kind, self.resources)
 
     @property
     def is_present(self) -> bool:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from skillvouch import limits
 from skillvouch.config import Waiver
 from skillvouch.config_file import read_settings
 from skillvouch.discovery.text import encoding_of
+from skillvouch.errors import SkillvouchError
 from skillvouch.files import exclusive, read_regular, write_atomic
 from skillvouch.project import Project
-from skillvouch.trust import Verdict
+from skillvouch.results import Finding, State
+from skillvouch.trust import Policy, Results, Verdict, decide
 
 
 def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[str]:
@@ -31,10 +33,52 @@ def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: 
     return warnings
 
 
-def write_waiver(path: str, waiver: Waiver) -> None:
+def waiver_for(
+    results: Results, policy: Policy, rule: str, reason: str, expires: str = ""
+) -> tuple[Waiver, list[Finding]]:
+    """A waiver for the rule's findings that stand. If none does, one that renews those already waived."""
+    path = results.unit.path
+    if not reason.strip():
+        raise SkillvouchError("A waiver needs a reason.", "Say with --reason why this is a false alarm.")
+    if rule.removeprefix("integrity/") in get_args(State) or rule == "integrity":
+        raise SkillvouchError(
+            f"{rule} is an integrity failure, and cannot be waived.", "Use `lock` or `verify --fix`."
+        )
+    if not results.complete:
+        raise SkillvouchError(
+            f"{path} could not be read in full, which no waiver covers.", "`verify` shows the cause."
+        )
+    standing = [finding for finding in decide(results, policy).findings if finding.rule == rule]
+    findings = standing or [finding for finding in results.content.findings if finding.rule == rule]
+    if not findings:
+        rules = ", ".join(sorted({finding.rule for finding in results.content.findings}))
+        remedy = f"Its findings are of: {rules}." if rules else "It has no findings at all."
+        raise SkillvouchError(f"{path} has no finding of the rule {rule}.", remedy)
+    return Waiver(
+        path, rule, reason, tuple(sorted(finding.fingerprint for finding in findings)), expires
+    ), findings
+
+
+def is_renewal(results: Results, policy: Policy, waiver: Waiver) -> bool:
+    """False when the same line has turned up once more, which needs a waiver of its own."""
+    ever_waived = decide(results, policy._replace(today=""))
+    return not any(finding.rule == waiver.rule for finding in ever_waived.findings)
+
+
+def waivers_for(
+    verdicts: Sequence[Verdict], policy: Policy, rules: Sequence[str], reason: str
+) -> list[Waiver]:
+    return [
+        waiver_for(verdict.results, policy, rule, reason)[0]
+        for verdict in verdicts
+        for rule in sorted({finding.rule for finding in verdict.findings}.intersection(rules))
+    ]
+
+
+def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
     """Add `waiver`, keeping the file's comments, encoding and line endings.
 
-    One for the same unit and rule is rewritten in place if it names the same findings, as when it is renewed.
+    With `renew`, one that names the same findings gets the new reason and date instead.
     """
     from datetime import date
 
@@ -54,9 +98,9 @@ def write_waiver(path: str, waiver: Waiver) -> None:
         same = [
             row for row in rows if all(row.get(key) == fields[key] for key in ("unit", "rule", "findings"))
         ]
-        if not same:
+        if not (same and renew):
             rows.append(fields)
-        row = same[0] if same else rows[-1]
+        row = same[0] if same and renew else rows[-1]
         row["reason"] = waiver.reason
         if expires:
             row["expires"] = date.fromisoformat(expires)

@@ -1,0 +1,111 @@
+"""Changing the project: the lock first, and then the disk is restored to it.
+
+A run that is cut short leaves a unit that differs from its entry, and so is refused. A note in the
+user's state folder lets the next `add` or `update` finish the job; `verify --fix` does so too.
+"""
+
+import os
+from collections.abc import Iterable
+
+from skillvouch.approval import record
+from skillvouch.discovery.units import Unit, is_within
+from skillvouch.errors import SkillvouchError
+from skillvouch.files import exclusive
+from skillvouch.install import unfinished
+from skillvouch.install.offer import Offer, bundle
+from skillvouch.judge import Judge
+from skillvouch.lock.backup import Backup
+from skillvouch.lock.entry import Origin
+from skillvouch.lock.lockfile import Lock
+from skillvouch.project import Project
+from skillvouch.repair import repair
+
+
+def install(project: Project, offer: Offer, seen: Lock, backup: Backup) -> None:
+    """Put an offer that passed in place. `seen` is the lock that the user's answer was about."""
+    path = offer.unit.path
+    with exclusive(project.lock_path):
+        lock = project.lock()
+        if bundle(path, lock) != bundle(path, seen):
+            raise SkillvouchError(f"The lock entry of {path} changed meanwhile.", "Run the command again.")
+        entries = {
+            key: new._replace(via=lock[key].via if key in lock else {}) for key, new in offer.entries.items()
+        }
+        unfinished.begin(project, path, offer.origin.digest)
+        record(project, entries, dropped=bundle(path, lock).keys() - entries.keys())
+        _finish(project, path, backup)
+
+
+def resume(project: Project, backup: Backup) -> list[str]:
+    """Finish the installs that were cut short, and name them."""
+    finished = []
+    with exclusive(project.lock_path):
+        for path, digest in unfinished.listed(project).items():
+            entry = project.lock().get(path)
+            if entry and entry.origin and entry.origin.digest == digest:
+                _finish(project, path, backup)
+                finished.append(path)
+            unfinished.end(project, path)
+    return finished
+
+
+def follow(project: Project, path: str, origin: Origin) -> None:
+    """For a skill that is up to date: take on a new ref, or a commit where none was known."""
+    with exclusive(project.lock_path):
+        entry = project.lock()[path]
+        if entry.origin and (entry.origin.ref, entry.origin.digest) != (origin.ref, origin.digest):
+            record(project, {path: entry._replace(origin=origin)})
+
+
+def remove(project: Project, units: Iterable[Unit], backup: Backup) -> None:
+    """Move units to the backup, with the links that lead straight to them, and drop their entries."""
+    units = list(units)
+    if any(unit.path == "." for unit in units):
+        raise SkillvouchError(
+            "That unit is the project itself.", "Delete its files by hand, then `lock --prune`."
+        )
+    with exclusive(project.lock_path):
+        for unit in units:
+            links = [
+                link for link, _ in unit.via if os.path.realpath(project.location(link)) == unit.location
+            ]
+            places = {link: project.location(link) for link in links}
+            if is_within(unit.location, project.root):
+                places[unit.path] = unit.location
+            elif not links:
+                raise SkillvouchError(
+                    f"{unit.path} lies outside the project.", "Remove it, or the link to it, by hand."
+                )
+            for name, place in places.items():
+                if os.path.lexists(place) and os.path.realpath(os.path.dirname(place)) == os.path.dirname(
+                    place
+                ):
+                    backup.move(place, name)
+            record(project, {}, dropped=bundle(unit.path, project.lock()))
+
+
+def _finish(project: Project, path: str, backup: Backup) -> None:
+    lock = project.lock()
+    members = _members(project, path, lock)
+    for unit in members:
+        # Nested in the old version and not in the new one.
+        if unit.path not in lock and os.path.lexists(unit.location):
+            backup.move(unit.location, unit.path)
+    # Links to the folder of skills are only seen once the skill is there.
+    members = [
+        unit._replace(via=tuple(lock[unit.path].via.items())) for unit in _members(project, path, lock)
+    ]
+    repairs = repair(Judge(project, lock), reversed(members), backup)
+    if failed := next((done for done in repairs.files if done.action == "failed"), None):
+        message = f"{failed.unit.path_of(failed.file)} could not be installed. {failed.detail}"
+        raise SkillvouchError(message, "Mend the cause, then run the command again to finish.")
+    record(
+        project,
+        {unit.path: lock[unit.path]._replace(via=dict(unit.via)) for unit in _members(project, path, lock)},
+    )
+    unfinished.end(project, path)
+
+
+def _members(project: Project, path: str, lock: Lock) -> list[Unit]:
+    units = {unit.path: unit for unit in project.units_at(project.location(path), lock) + project.units(lock)}
+    return sorted(unit for key, unit in units.items() if f"{key}/".startswith(f"{path}/"))

@@ -1,0 +1,48 @@
+"""What an added skill's origin has now, and whether the copy here has been edited."""
+
+import os
+from contextlib import ExitStack
+
+from skillvouch.discovery.units import Unit, is_within
+from skillvouch.errors import SkillvouchError
+from skillvouch.install.offer import Offer, Shelf, bundle_digest
+from skillvouch.install.source import open_source
+from skillvouch.judge import Judge
+from skillvouch.lock.entry import Origin
+from skillvouch.lock.remote import remote_url
+from skillvouch.project import Project
+
+
+class Upstream:
+    """Fetches each origin once. What it fetched lasts as long as `scratch`."""
+
+    def __init__(self, project: Project, scratch: ExitStack) -> None:
+        self._project, self._scratch = project, scratch
+        self._shelves: dict[tuple[str, str], Shelf] = {}
+
+    def offer(self, unit: Unit, origin: Origin) -> Offer:
+        place = unit.location
+        if (
+            unit.path == "."
+            or unit.kind != "skill"
+            or not is_within(os.path.realpath(place), self._project.root)
+        ):
+            raise SkillvouchError("It is not a skill folder inside the project.", "Update it by hand.")
+        key = (remote_url(origin.url), origin.ref)
+        if key not in self._shelves:
+            self._shelves[key] = Shelf(self._scratch.enter_context(open_source(*key)), self._project)
+        shelf = self._shelves[key]
+        return shelf.offer(shelf.at(origin.path) or shelf.named(unit.default_name), place)
+
+
+def has_local_edits(judge: Judge, path: str) -> bool:
+    """True too for edits that were approved with `lock`: they are still not the origin's."""
+    project, lock = judge.project, judge.lock or {}
+    origin = lock[path].origin
+    if origin and origin.digest and origin.digest != bundle_digest(path, lock):
+        return True
+    units = project.units_at(project.location(path), lock)
+    if path not in {unit.path for unit in units}:
+        # Without its SKILL.md it is not found as a unit. A folder that is wholly gone has no edits to lose.
+        return os.path.lexists(project.location(path))
+    return any(judge(unit).integrity for unit in units)

@@ -1,0 +1,79 @@
+"""A report as a flat list of problems at paths in the repository, for the formats that CI reads."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from skillvouch.advice import describe_mismatch, remedy, unit_causes
+from skillvouch.discovery.root import git_root
+from skillvouch.discovery.walk import key_of
+from skillvouch.report.model import Report
+from skillvouch.report.text import one_line
+from skillvouch.trust import Verdict
+
+Level = Literal["error", "warning"]
+
+
+class Row(NamedTuple):
+    rule: str
+    level: Level
+    path: str
+    """From the repository's root, or absolute when it is outside."""
+    line: int
+    column: int
+    message: str
+    excerpt: str
+    remedy: str
+    fingerprint: str
+
+
+def rows(report: Report) -> list[Row]:
+    """Waived findings are left out: code scanning would reopen them."""
+    found = [row for verdict in report.worst_first for row in _rows(report, verdict)]
+    seen: Counter[str] = Counter()
+    for index, row in enumerate(found):
+        seen[row.fingerprint] += 1
+        identity = ascii((row.fingerprint, seen[row.fingerprint])).encode()
+        found[index] = row._replace(fingerprint=hashlib.sha256(identity).hexdigest()[:32])
+    return found
+
+
+def _rows(report: Report, verdict: Verdict) -> Iterator[Row]:
+    project, unit = report.project, verdict.unit
+    top = project.root if project.foreign else git_root(project.root) or project.root
+    refusing: Level = "warning" if report.ok else "error"
+
+    def path(file: str) -> str:
+        return key_of(top, project.location(unit.path_of(file)))
+
+    for finding in verdict.findings:
+        file = on_disk_name(verdict, finding.file)
+        inside = "" if file == finding.file else f" (in {finding.file}, line {finding.line})"
+        yield Row(
+            finding.rule,
+            refusing if finding.severity == "block" else "warning",
+            path(file),
+            *((1, 1) if inside else (finding.line, finding.column)),
+            finding.message + inside,
+            one_line(finding.excerpt),
+            finding.remedy,
+            f"{unit.path} {finding.fingerprint}",
+        )
+    mend = remedy(project, verdict) if verdict.refused else ""
+    for mismatch in verdict.integrity:
+        rule, message = f"integrity/{mismatch.state}", f"{mismatch.file} {describe_mismatch(mismatch)}"
+        yield Row(
+            rule, refusing, path(mismatch.file), 1, 1, message, "", mend, f"{rule} {path(mismatch.file)}"
+        )
+    entry = path(verdict.results.current.entry_file or ".")
+    for cause in unit_causes(verdict):
+        yield Row("unit-refused", refusing, entry, 1, 1, cause, "", mend, f"{unit.path} {cause}")
+
+
+def on_disk_name(verdict: Verdict, file: str) -> str:
+    """The archive, for a finding in one of its members."""
+    resources = verdict.results.current.resources
+    if file in resources:
+        return file
+    return max((name for name in resources if file.startswith(f"{name}!")), key=len, default=file)

@@ -1,0 +1,90 @@
+"""Judging a pull request by the settings of the commit it is based on, so that it cannot waive itself."""
+
+import os
+import posixpath
+from collections.abc import Sequence
+
+from skillvouch.config import CONFIG_NAME
+from skillvouch.config_file import layered, parse_settings
+from skillvouch.discovery.units import Snapshot, Unit, posix_name
+from skillvouch.errors import ConfigError, SkillvouchError
+from skillvouch.judge import Judge
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.git import Repository
+from skillvouch.lock.lockfile import LOCK_NAME, parse_lock
+from skillvouch.project import Project, user_config
+from skillvouch.review.changes import Change, Meaning, Reviewer
+from skillvouch.trust import Verdict
+
+
+class Base:
+    """`project` is the one given, with the settings that it had at `ref`."""
+
+    def __init__(self, project: Project, ref: str) -> None:
+        repository = None if project.user else Repository.containing(project.root)
+        if repository is None:
+            raise SkillvouchError(
+                "--base needs a project in a git repository.", "Run it there, without --user."
+            )
+        commit = repository.commit(ref) if ref and not ref.startswith("-") else None
+        if commit is None:
+            remedy = "Fetch it first. In CI, check out with the full history (`fetch-depth: 0`)."
+            raise SkillvouchError(f"--base {ref} names no commit in this repository.", remedy)
+        self.ref, self._repository, self._commit, self._root = ref, repository, commit, project.root
+        config = self._read(CONFIG_NAME)
+        settings = (
+            {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._pattern_file)
+        )
+        self.project = project._replace(config=layered(user_config(), settings))
+        self.settings_changed = self.project.config != project.config
+
+    def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
+        """What each change to the lock since the base means."""
+        data = self._read(LOCK_NAME)
+        old, new = {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}"), judge.lock or {}
+        units = {verdict.path: verdict.unit for verdict in verdicts}
+        reviewer, changes = Reviewer(judge), []
+        for path in sorted({*old, *new} if every_unit else units):
+            before, after = old.get(path), new.get(path)
+            if _substance(before) == _substance(after):
+                continue
+            if after is None and before:
+                gone = Snapshot(Unit(path, before.kind, self.project.location(path)), {}, {})
+                changes.append(reviewer.between(before, gone))
+            elif after and path in units:
+                change = reviewer.between(before, judge.snapshot(units[path]))
+                if after.origin and _origin_url(before) != after.origin.url:
+                    moved = Meaning("origin", f"new origin: {after.origin.url}")
+                    change = change._replace(meanings=(*change.meanings, moved))
+                changes.append(change)
+        return changes
+
+    def _read(self, name: str) -> bytes | None:
+        path = posixpath.normpath(self._repository.relative(os.path.join(self._root, name)))
+        file = (
+            None
+            if path.startswith("../")
+            else self._repository.tree(self._commit, [path]).get(posix_name(path))
+        )
+        if file is None:
+            return None
+        for _, data in self._repository.blobs([file.id]):
+            return data
+        raise SkillvouchError(
+            f"{self.ref}:{path} cannot be read.", "Fetch the base commit whole, without a filter."
+        )
+
+    def _pattern_file(self, name: str) -> bytes:
+        data = self._read(name)
+        if data is None:
+            message = f"{self.ref}:{CONFIG_NAME} names the pattern file {name}, which that commit lacks."
+            raise ConfigError(message, "Commit the pattern file on the base branch.")
+        return data
+
+
+def _origin_url(entry: Entry | None) -> str:
+    return entry.origin.url if entry and entry.origin else ""
+
+
+def _substance(entry: Entry | None) -> object:
+    return entry and (entry._replace(revision="", origin=None), _origin_url(entry))
