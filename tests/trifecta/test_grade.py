@@ -102,6 +102,11 @@ def test_a_skill_the_model_cannot_invoke_is_out_of_the_analysis(graded, value):
     assert graded("disable-model-invocation: false").assessable
 
 
+def test_an_absurdly_long_list_declares_nothing(graded):
+    result = graded("tools: " + " ".join(f"t{number}" for number in range(501)), "subagent")
+    assert (result.exposure, "more than 500" in result.cause) == ("advisory", True)
+
+
 def test_a_plugin_is_not_assessable(graded):
     assert not graded(kind="plugin").assessable
 

@@ -21,6 +21,9 @@ CLOSE_PRIVATE = Closure((PRIVATE,), ("Read", "Grep", "Glob", "Bash"), ("PowerShe
 CLOSE_NETWORK = Closure((UNTRUSTED, EXTERNAL), ("WebFetch", "WebSearch", "Bash"), ("PowerShell", "Monitor"))
 CLOSURES = (CLOSE_PRIVATE, CLOSE_NETWORK)
 
+LIST_ENTRIES = 500
+"""Comparing two lists costs their product, and real ones have a few dozen entries."""
+
 
 def deny_key(kind: Kind) -> str:
     return "disallowedTools" if kind == "subagent" else "disallowed-tools"
@@ -47,14 +50,11 @@ def names_in(value: Value | None) -> tuple[str, ...]:
 def _rejoined(items: list[Value]) -> list[str]:
     """YAML cuts `[Bash(a, b)]` at the comma."""
     joined: list[str] = []
+    depth = 0
     for item in items:
-        if not isinstance(item, str):
-            continue
-        if joined and item.count(")") > item.count("("):
-            opened = next((i for i in range(len(joined) - 1, -1, -1) if "(" in joined[i]), len(joined) - 1)
-            joined[opened:] = [", ".join([*joined[opened:], item])]
-        else:
-            joined.append(item)
+        if isinstance(item, str):
+            joined.append(f"{joined.pop()}, {item}" if depth else item)
+            depth = max(depth + item.count("(") - item.count(")"), 0)
     return joined
 
 

@@ -11,7 +11,7 @@ from skillvouch.discovery.frontmatter import parse_frontmatter
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Resource, Snapshot
 from skillvouch.results import LEGS, Leg
-from skillvouch.trifecta.declared import entry_frontmatter, names_in
+from skillvouch.trifecta.declared import LIST_ENTRIES, entry_frontmatter, names_in
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED, union
 from skillvouch.trifecta.registry import Registry
 from skillvouch.trifecta.signs import Need, Signs, load_signs
@@ -25,7 +25,7 @@ LEGS_OF: dict[Need, tuple[Leg, ...]] = {
 }
 
 _SHOWN_PER_NEED = 3
-_TEXT_BYTES = 1024 * 1024
+_TEXT_BYTES = 512 * 1024
 _EXCERPT_CHARS = 100
 _PAPERWORK = re.compile(r"(?:licen[cs]e|notice|copying)(?:\.(?:txt|md))?|agents/openai\.yaml", re.IGNORECASE)
 _ADDRESS = re.compile(r"https?://[^\s`)>]+")
@@ -110,9 +110,16 @@ def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence
     """`allowed-tools` restricts nothing, but it does say what the author expects to be called."""
     frontmatter, entry = entry_frontmatter(snapshot), snapshot.entry or ""
     text = decode(snapshot.files[entry].data)
-    lines = {s.value: text.count("\n", 0, s.start) + 1 for s in frontmatter.scalars if not s.keys}
+    offsets = {scalar.value: scalar.start for scalar in frontmatter.scalars if not scalar.keys}
+    lines = {
+        key: text.count("\n", 0, offsets.get(key, 0)) + 1
+        for key in ("allowed-tools", "hooks", "shell", "agent", "tools")
+    }
     for key in ("allowed-tools", "tools"):
-        for spelling in names_in(frontmatter.loose.get(key)):
+        spellings = names_in(frontmatter.loose.get(key))
+        if len(spellings) > LIST_ENTRIES:
+            yield Evidence("unknown", entry, lines[key], f"has too long a list in `{key}`")
+        for spelling in spellings[:LIST_ENTRIES]:
             tool = registry.lookup(spelling)
             needs: list[Need] = ["files"] if PRIVATE in tool.legs or "Edit" in tool.name else []
             needs += ["web"] if UNTRUSTED in tool.legs else ["send"] if EXTERNAL in tool.legs else []
@@ -121,14 +128,12 @@ def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence
             elif tool.kind != "plain":
                 needs = ["unknown"]
             for need in needs:
-                yield Evidence(need, entry, lines.get(key, 1), f"lists {tool.name} in `{key}`")
+                yield Evidence(need, entry, lines[key], f"lists {tool.name} in `{key}`")
     for key in ("hooks", "shell"):
         if key in frontmatter.loose:
-            yield Evidence("shell", entry, lines.get(key, 1), f"sets `{key}`, so it runs commands")
+            yield Evidence("shell", entry, lines[key], f"sets `{key}`, so it runs commands")
     if "agent" in frontmatter.loose:
-        yield Evidence(
-            "unknown", entry, lines.get("agent", 1), "runs in a subagent with its own instructions"
-        )
+        yield Evidence("unknown", entry, lines["agent"], "runs in a subagent with its own instructions")
 
 
 def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Need]) -> Iterator[Evidence]:

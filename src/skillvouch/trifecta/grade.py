@@ -7,7 +7,14 @@ from skillvouch.discovery.frontmatter import Frontmatter, Value
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Snapshot
 from skillvouch.results import LEGS, Grade, Leg, Problem
-from skillvouch.trifecta.declared import CLOSURES, deny_key, entry_frontmatter, is_true, names_in
+from skillvouch.trifecta.declared import (
+    CLOSURES,
+    LIST_ENTRIES,
+    deny_key,
+    entry_frontmatter,
+    is_true,
+    names_in,
+)
 from skillvouch.trifecta.legs import WORDS, listed
 from skillvouch.trifecta.registry import Registry, Tool, mcp_family, split_narrowing
 
@@ -35,7 +42,11 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
 
     key = deny_key(kind)
     denied = names_in(fields.get(key))
-    if kind == "subagent" and (granted := granted_tools(fields)) is not None:
+    granted = granted_tools(fields) if kind == "subagent" else None
+    if max(len(denied), len(granted or ())) > LIST_ENTRIES:
+        cause = f"A tool list has more than {LIST_ENTRIES} entries, so it counts as inheriting every tool."
+        return _inherited(())._replace(cause=cause, remedy="Shorten the list.")
+    if granted is not None:
         result = _declared([name for name in granted if not _removes(denied, name)], denied, registry)
         hard = result.exposure == "hard"
         return _with_problem(result, "lethal-trifecta", "tools", snapshot, frontmatter) if hard else result

@@ -10,7 +10,8 @@ from skillvouch.results import Grade, Leg
 from skillvouch.trifecta.declared import CLOSURES, deny_key, entry_frontmatter, names_in
 from skillvouch.trifecta.edit import with_denied
 from skillvouch.trifecta.evidence import Evidence, legs_used
-from skillvouch.trifecta.legs import in_words
+from skillvouch.trifecta.grade import is_unfenced
+from skillvouch.trifecta.legs import PRIVATE, in_words
 
 Outcome = Literal["proposed", "fenced", "needs-all", "unclear", "by-hand", "not-applicable"]
 
@@ -41,7 +42,7 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
     if grade.fence == "effective":
         return Proposal("fenced", f"It already has an effective fence. {grade.remedy}".strip())
     frontmatter = entry_frontmatter(snapshot)
-    if frontmatter.error:
+    if not is_unfenced(grade) and grade.fence == "none":
         return Proposal("by-hand", f"{grade.cause} {grade.remedy}")
 
     used = legs_used(evidence)
@@ -64,7 +65,9 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         return Proposal("by-hand", f"{cause}. Add this line yourself: {line}", closes, add, line)
     path = snapshot.unit.path if snapshot.unit.is_file else f"{snapshot.unit.path}/{entry}".removeprefix("./")
     diff = _diff(path, snapshot.files[entry].data, edited)
-    return Proposal("proposed", f"It shows no use of {in_words(closes)}.", closes, add, line, diff, edited)
+    unneeded = "files" if PRIVATE in closes else "the web"
+    message = f"It shows no need for a shell or {unneeded}, so a fence can close {in_words(closes)}."
+    return Proposal("proposed", message, closes, add, line, diff, edited)
 
 
 def _diff(path: str, before: bytes, after: bytes) -> str:
