@@ -102,6 +102,21 @@ def test_it_never_writes_through_a_link(repo):
     assert (unit["outcome"], unit["line"], repo.read("texts/notes.md")) == ("by-hand", LINE, BEFORE)
 
 
+def test_it_never_writes_outside_the_project(repo):
+    outside = repo.write("../elsewhere/SKILL.md", BEFORE)
+    repo.link(NOTES, outside.parent.resolve())
+    assert [unit["outcome"] for unit in repo.json("fence", "--write")["units"]] == ["by-hand"]
+    assert outside.read_bytes() == BEFORE.encode()
+
+
+def test_user_scope(repo, home):
+    (home / NOTES).mkdir(parents=True)
+    (home / FILE).write_bytes(BEFORE.encode())
+    repo.run("--user", "lock", expect=0)
+    assert repo.units("--user", "fence", "--write")[NOTES]["lock"] == "renewed"
+    repo.run("--user", "verify", "--strict", expect=0)
+
+
 @pytest.mark.parametrize("writes_done", range(4))
 @pytest.mark.parametrize(("recovery", "text"), [(("fence", "--write"), AFTER), (("verify", "--fix"), BEFORE)])
 def test_a_kill_at_any_write_is_recovered(notes, writes_done, recovery, text):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skillvouch.discovery.snapshot import take_snapshot
-from skillvouch.discovery.units import Resource, Snapshot, Unit, digest_of
+from skillvouch.discovery.units import Resource, Snapshot, Unit, digest_of, is_within
 from skillvouch.errors import SkillvouchError
 from skillvouch.files import remove_stale_temporaries, write_atomic
 from skillvouch.judge import Judge
@@ -78,7 +78,7 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
             snapshot, results = judge.read(unit)
             # Before a project has a lock, "unlocked" would be all that each status said.
             all_results.append(results if lock else results._replace(integrity=()))
-            plans[unit.path] = plan(snapshot, registry)
+            plans[unit.path] = _plan_in(project, snapshot, registry)
         elif unit.kind == "subagent" or preloaded:
             snapshot = judge.snapshot(unit)
         else:
@@ -96,7 +96,7 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
 
 def plan_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
     registry = load_registry(project.config.tools)
-    return [plan(take_snapshot(unit, project.scope(unit)), registry) for unit in units]
+    return [_plan_in(project, take_snapshot(unit, project.scope(unit)), registry) for unit in units]
 
 
 def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
@@ -119,6 +119,17 @@ def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
     return done
 
 
+def _plan_in(project: Project, snapshot: Snapshot, registry: Registry) -> Fencing:
+    """A link in a stranger's repository must not aim a write at the user's other files."""
+    planned = plan(snapshot, registry)
+    if planned.proposal.edited is None or project.user or is_within(snapshot.unit.location, project.root):
+        return planned
+    message = f"It lies outside the project. Add this line yourself: {planned.proposal.line}"
+    return planned._replace(
+        proposal=planned.proposal._replace(outcome="by-hand", message=message, diff="", edited=None)
+    )
+
+
 class _Writer:
     def __init__(self, project: Project, shared: Lock, local: Lock) -> None:
         self._shared, self._local = shared, local
@@ -133,7 +144,7 @@ class _Writer:
             # What a killed write left beside the file would look like drift.
             remove_stale_temporaries(os.path.join(unit.folder, snapshot.entry))
             snapshot = self._judge.snapshot(unit)
-        planned = plan(snapshot, self._registry)
+        planned = _plan_in(self._judge.project, snapshot, self._registry)
         try:
             if planned.proposal.edited is not None:
                 return self._write(snapshot, planned, planned.proposal.edited)
