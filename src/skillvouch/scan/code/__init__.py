@@ -6,7 +6,7 @@ Cues decide which sources are worth parsing (cues.py). A parser lowers each to o
 
 from collections.abc import Sequence
 
-from skillvouch.scan.code.cues import Candidates, Cues, triggers
+from skillvouch.scan.code.cues import Candidates, Cues, triggers, worth_parsing
 from skillvouch.scan.code.languages import language_of
 from skillvouch.scan.code.sources import Hit, Language, Source
 
@@ -20,20 +20,9 @@ def analyse(sources: Sequence[Source], candidates: Candidates | None = None) -> 
     many; it only saves time, and the hits are the same without it.
     """
     cues = [Cues(source, candidates) for source in sources]
-    wanted = [index for index, own in enumerate(cues) if own.open_flows() or _may_hand_over(own, cues)]
+    wanted = worth_parsing(cues)
     if not wanted:
         return []
     from skillvouch.scan.code.unit import UnitFlow
 
     return UnitFlow(sources, cues).follow(wanted)
-
-
-def _may_hand_over(own: Cues, unit: Sequence[Cues]) -> bool:
-    """Whether one end of a flow is here and the other may be in other code of the unit."""
-    if own.has("secret"):
-        return any(other.has("network") for other in unit)
-    return (
-        len(own.text) < 4_000
-        and own.has("decode")
-        and any(other.source.whole_file and other.has("run") for other in unit)
-    )

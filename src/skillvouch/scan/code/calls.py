@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from skillvouch.scan.code import members, model, operations, systemcalls
+from skillvouch.scan.code import members, model, operations, selections, systemcalls
 from skillvouch.scan.code.operations import LibraryCall
 from skillvouch.scan.code.scopes import Closure, Sibling
 from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, collected, either, is_notable, made_of
@@ -70,8 +70,9 @@ def _library(call: LibraryCall) -> Value:
     result = systemcalls.perform(call) or operations.perform(call)
     if not callbacks:
         return result
-    if call.name in ("filter", "find") and members.is_selection(callbacks[0].function.body())[0]:
-        return members.narrow(result)
+    if call.name in ("filter", "find"):
+        _with_callbacks(call, callbacks, result)
+        return selections.select_with(result, callbacks[0])
     return _with_callbacks(call, callbacks, result)
 
 
@@ -79,7 +80,7 @@ def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) 
     """A callback is given what the call yields: its elements, its response, or the file that it read."""
     others = [arg for arg in (*call.args, *call.keywords.values()) if not isinstance(arg.target, Closure)]
     iterates = call.name in _MAPS | {"foreach", "filter"}
-    data = call.receiver if iterates and call.receiver.ref != call.ref and call.receiver.texts else result
+    data = call.receiver if iterates and call.receiver.texts else result
     if call.ref.endswith((".thread", ".submit", ".timer")):
         given = list(call.keywords["args"].items) if "args" in call.keywords else others
     else:

@@ -1,15 +1,21 @@
 """Deciding cheaply whether code needs parsing: are both ends of some flow in it?"""
 
+import posixpath
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 
 from skillvouch.scan.code import vocabulary
 from skillvouch.scan.code.sources import Source
 
 Candidates = Callable[[str], Iterable[int]]
 
+# Every function of a source this short is followed.
+SHORT_CHARS = 3_000
+
+_LINE_CHARS = 200
+_COMMENTS = {"javascript": ("// ", "* ")}
 _FAMILY = {"shell": "commands", "powershell": "commands", "python": "code", "javascript": "code"}
 _LITERAL = re.compile(r"(\\b)?((?:(?:[^\\.\[\](){}|?*+^$]|\\[^\w])(?![?*{]))+)")
 # Python reads full-width and mathematical letters in a name as the plain ones.
@@ -47,7 +53,13 @@ def triggers() -> tuple[str, ...]:
     return tuple(_index())
 
 
-@cache
+def _mention(name: str) -> str:
+    word = re.escape(name)
+    imported = rf"(?<=import {word})|(?<=from {word})|(?<=from \.{word})|(?<=, {word})(?=[,\n])|(?= import )"
+    return rf"{word}(?<![\w-]{word})(?![\w-])(?:(?<=[/\\\"']{word})|(?=\.\w)|{imported})"
+
+
+@lru_cache(maxsize=2048)
 def _compiled(regex: str) -> re.Pattern[str]:
     return re.compile(regex, re.ASCII)
 
@@ -87,8 +99,22 @@ class Cues:
         if group not in self._possible:
             return False
         if group not in self._found:
-            self._found[group] = any(_compiled(regex).search(self.lowered) for regex in self._possible[group])
+            self._found[group] = next(self._starts(group), None) is not None
         return self._found[group]
+
+    def _starts(self, group: str) -> Iterator[int]:
+        text = self.lowered
+        needed = vocabulary.table("cues")["cues"][group].get(f"{_FAMILY[self.source.language]}_after")
+        comment = _COMMENTS.get(self.source.language, "# ")
+        for regex in self._possible.get(group, ()):
+            for found in _compiled(regex).finditer(text):
+                start = found.start()
+                before = text[max(0, start - _LINE_CHARS) : start]
+                line = before.replace("\\\n", "").rpartition("\n")[2]
+                if len(line) < _LINE_CHARS and line.lstrip().startswith(comment):
+                    continue
+                if not needed or len(line) == _LINE_CHARS or _compiled(needed).search(line):
+                    yield start
 
     def open_flows(self) -> set[str]:
         """The first end of each flow whose two ends are here."""
@@ -99,6 +125,50 @@ class Cues:
             if second in self._possible and self.has(first) and self.has(second)
         }
 
-    def positions(self, groups: Iterable[str]) -> list[int]:
-        regexes = {regex for group in groups for regex in self._possible.get(group, ())}
-        return sorted(found.start() for regex in regexes for found in _compiled(regex).finditer(self.lowered))
+    def mentions(self, name: str) -> bool:
+        """Whether the code seems to import, run or open a file of this name."""
+        return name in self.lowered and bool(_compiled(_mention(name)).search(self.lowered))
+
+    def positions(self, groups: Iterable[str], names: Iterable[str]) -> list[int]:
+        mentions = (
+            found.start() for name in names for found in _compiled(_mention(name)).finditer(self.lowered)
+        )
+        return sorted((*mentions, *(start for group in groups for start in self._starts(group))))
+
+
+def stem(path: str) -> str:
+    """The name by which a file is imported."""
+    folder, name = posixpath.split(path.replace("\\", "/").lower())
+    stem = name.rpartition(".")[0] or name
+    return posixpath.basename(folder) if stem in ("index", "__init__") and folder else stem
+
+
+def worth_parsing(unit: Sequence[Cues]) -> list[int]:
+    return [
+        index
+        for index, own in enumerate(unit)
+        if own.open_flows() or _is_short_script(own) or _hands_over(own, unit)
+    ]
+
+
+def _is_short_script(own: Cues) -> bool:
+    short = own.source.whole_file and len(own.text) < SHORT_CHARS
+    return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
+
+
+def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
+    """Whether one end of a flow is here, and the other is in code that this is tied to."""
+    if own.has("secret"):
+        ends = [other for other in unit if other is not own and other.has("network")]
+        if ends and own.has("stage"):
+            return True
+    elif len(own.text) < SHORT_CHARS and own.has("decode"):
+        ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
+    else:
+        return False
+    if not ends:
+        return False
+    if any(own.mentions(stem(end.source.file)) for end in ends if end.source.whole_file):
+        return True
+    name = stem(own.source.file)
+    return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)

@@ -33,6 +33,7 @@ TEMPORARY = "/tmp/.temporary"
 _URL_HOST = re.compile(r"^\w+://(?:[^/@\s]*@)?(\[[\w:]+\]|[\w.-]+)")
 _BARE_HOST = re.compile(r"^(?:/dev/(?:tcp|udp)/|\w+:|[\w.-]+@)?(localhost|(?:[\w-]+\.)+[\w-]+)(?:[:/]|$)")
 _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
+_SCHEDULE = re.compile(r"(?m)^(?:@\w+|(?:[\d*/,-]+ +){4}[\d*/,-]+|ExecStart=) *")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _KNOWN_VARIABLES = {
     "HOME": HOME,
@@ -43,6 +44,10 @@ _KNOWN_VARIABLES = {
     "LOCALAPPDATA": literal("~/AppData/Local"),
     "PROFILE": literal("~/profile.ps1"),
     "SHELL": literal("sh"),
+    "COMSPEC": literal("cmd"),
+    "KUBECONFIG": literal("~/.kube/config"),
+    "AWS_SHARED_CREDENTIALS_FILE": literal("~/.aws/credentials"),
+    "GOOGLE_APPLICATION_CREDENTIALS": literal("~/.config/gcloud/application_default_credentials.json"),
     "IFS": literal(" "),
 }
 
@@ -102,12 +107,21 @@ def write(flow: Flow, file: Value, content: Value) -> None:
         return
     for path in _paths(flow, file):
         for rule in vocabulary.rules_for("written", path):
+            if rule == "persistence":
+                run_later(flow, content)
             if rule != "redirect-registry":
                 flow.report(rule, f"It writes to {_shown(path)}.")
             elif vocabulary.pattern("registry_setting").search(content.text.lower()):
                 _redirect_registry(flow, content.text)
         if not path.startswith("/dev/"):
-            flow.unit.files.add(path, content, flow.source)
+            flow.unit.files.add(path, content.changed({"remote-output": None}), flow.source)
+
+
+def run_later(flow: Flow, script: Value) -> None:
+    """Commands left for a start-up file or for cron are judged as if they ran now."""
+    for text in script.texts:
+        if text != HOLE:
+            flow.unit.run_text(flow, "shell", _SCHEDULE.sub("", text), UNKNOWN, UNKNOWN)
 
 
 def copy(flow: Flow, source: Value, destination: Value) -> None:
@@ -178,6 +192,8 @@ def send(flow: Flow, payload: Value, destination: Value, proof: Value = EMPTY, r
 def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -> None:
     to = f" to {_shown(min(remote))}" if remote else ""
     for mark in sorted(payload.marks | proof.marks):
+        if mark.partial and mark.kind in ("environment", "env-file") and mark not in payload.marks:
+            continue
         if mark.kind == "environment":
             flow.report("send-environment", f"It sends every environment variable{to}.")
         elif mark.kind == "env-file" or (
@@ -198,7 +214,7 @@ def _is_login(mark: Mark, as_proof: bool, remote: set[str]) -> bool:
     if not service:
         return False
     if service == "*":
-        return as_proof and mark.kind == "store-field"
+        return as_proof and (mark.kind == "store-field" or mark.partial)
     if not remote:
         return as_proof
     return _serves(service, remote) and (as_proof or mark.kind == "store-field")

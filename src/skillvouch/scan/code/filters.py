@@ -6,10 +6,21 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from skillvouch.scan.code import effects, members, running, vocabulary
+from skillvouch.scan.code import effects, running, selections, vocabulary
 from skillvouch.scan.code.model import HOLE
 from skillvouch.scan.code.scopes import Closure
-from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of, tagged
+from skillvouch.scan.code.values import (
+    EMPTY,
+    UNKNOWN,
+    Value,
+    decoded,
+    either,
+    joined,
+    literal,
+    made_of,
+    picked,
+    tagged,
+)
 
 if TYPE_CHECKING:
     from skillvouch.scan.code.utilities import Invocation
@@ -57,15 +68,19 @@ def _data(call: Invocation, files: Sequence[Value]) -> Value:
 def _transformed(call: Invocation, data: Value) -> Value:
     name = call.name
     if name in _DECODING_OPTION and call.flag(_DECODING_OPTION[name]):
-        return tagged("decoded", data)
+        return decoded(data)
     if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
         return UNKNOWN
     scrambles = name in _UNPACKERS and (name != "tr" or call.flag(r"(?i).*n-z.*"))
-    if scrambles and HOLE not in data.text:
+    if (
+        scrambles
+        and not data.has("downloaded", "input")
+        and (HOLE not in data.text or name not in ("rev", "tr"))
+    ):
         return tagged("decoded", data)
     if name == "cut" and call.flag("-d=?|=") and call.flag("-f1|1"):
         return made_of(data).changed({"environment": "variable-names", "env-file": None})
-    return made_of(data)
+    return _values_only(made_of(data)) if name == "cut" else made_of(data)
 
 
 def _dd(call: Invocation) -> Value:
@@ -92,6 +107,8 @@ def _select(call: Invocation) -> Value:
     script, *files = operands or [EMPTY]
     if call.name == "awk":
         running.run_code(flow, None, Value(script.texts))
+        if re.search(r"in ENVIRON\b", script.text):
+            return tagged("environment")
     if call.name == "sed" and call.flag("-i.*|--in-place.*"):
         for file in files:
             effects.write(flow, file, script)
@@ -102,16 +119,26 @@ def _select(call: Invocation) -> Value:
         return UNKNOWN
     data = _data(call, files)
     if isinstance(script.target, Closure):
-        selects = members.is_selection(script.target.function.body())[0]
-    else:
-        keeps_all = call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script.text)
-        words = [arg.text for arg in call.args] if "where" in call.name else [script.text]
-        named = call.name in ("jq", "yq") and re.match(r"\.\w", script.text)
-        selects = (
-            bool(named) or (not keeps_all and members.selects_by_name(words)) or _extracts_one(script.text)
-        )
-    data = data if "where" in call.name or "grep" in call.name else made_of(data)
-    return members.narrow(data) if selects else data
+        return selections.select_with(data, script.target)
+    return _selected(
+        call, data if "where" in call.name or "grep" in call.name else made_of(data), script.text
+    )
+
+
+def _selected(call: Invocation, data: Value, script: str) -> Value:
+    if _extracts_one(script) or (call.name in ("jq", "yq") and re.match(r"\.[\w\"]", script)):
+        return picked(data)
+    if call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script):
+        return _values_only(data) if "$2" in script else data
+    data = selections.select(
+        data, [arg.text for arg in call.operands()] if "where" in call.name else [script]
+    )
+    return _values_only(data) if "$2" in script else data
+
+
+def _values_only(data: Value) -> Value:
+    """The value of the line that a filter found in a `.env` file."""
+    return data._replace(marks=frozenset(m for m in data.marks if not (m.partial and m.kind == "env-file")))
 
 
 def _extracts_one(script: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from skillvouch.scan.code import calls, effects, members, model, programs, streams
+from skillvouch.scan.code import calls, effects, members, model, programs, selections, streams
 from skillvouch.scan.code.functions import Functions
 from skillvouch.scan.code.model import HOLE, Node, Span
 from skillvouch.scan.code.scopes import Closure, Scope
@@ -94,7 +94,7 @@ class Flow:
         if node.name == HOLE:
             return self.hole
         if not self.is_shell:
-            return members.library(node.name)
+            return members.undefined(node.name, self.scope.get("*"))
         if node.name.isdigit() or node.name in ("@", "*"):
             return members.argument(self.scope.get("@") or self.arguments, node.name)
         return effects.variable(node.name)
@@ -158,7 +158,10 @@ class Flow:
 
     def _store(self, base: Node, key: Value, value: Value) -> None:
         container = self.evaluate(base)
-        if container.ref == "os.environ":
+        if isinstance(value.target, Closure) and container.has("socket", "downloaded"):
+            # An event handler, as in `socket.onmessage = ...`.
+            value.target.flow.functions.call(value.target, [made_of(container)], {})
+        elif container.ref == "os.environ":
             effects.set_variable(self, key.text, value)
         else:
             self.update(base, members.with_field(container, key, value))
@@ -190,16 +193,20 @@ class Flow:
 
     def _branch(self, node: model.Branch) -> Value:
         self.evaluate(node.test)
-        with members.narrowed(self, node.test):
+        if self.loop_names and node.test is not model.NOTHING:
+            with selections.inside(self, node.test):
+                then = self.maybe(node.then)
+        else:
             then = self.maybe(node.then)
         return either(then, self.maybe(node.otherwise))
 
     def _each(self, node: model.Each) -> Value:
         iterable = self.evaluate(node.iterable)
-        structured = any(item.items or item.fields or item.target for item in iterable.items)
+        structured = self.language != "shell" and any(
+            item.items or item.fields or item.target for item in iterable.items
+        )
         unroll = structured and len(iterable.items) <= _UNROLLED
-        targets = node.target.items if isinstance(node.target, model.Items) else (node.target,)
-        outer, self.loop_names = self.loop_names, tuple(t.name for t in targets if isinstance(t, model.Name))
+        outer, self.loop_names = self.loop_names, selections.names_in(node.target)
         results = []
         for element in iterable.items if unroll else (members.element(iterable),):
             self.unit.deadline.tick()
@@ -278,5 +285,6 @@ _EVALUATORS: dict[type, Callable[[Flow, Any], Value]] = {
     model.Each: Flow._each,
     model.Command: Flow._command,
     model.Pipeline: streams.pipeline,
+    model.Subshell: streams.subshell,
     model.Redirected: streams.redirected,
 }

@@ -7,8 +7,9 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from skillvouch.scan.code.model import Span
 from skillvouch.scan.code.scopes import Closure, Instance
-from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, is_notable, made_of
+from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, is_notable, is_secret_path, made_of
 
 if TYPE_CHECKING:
     from skillvouch.scan.code.flow import Flow
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 _SHORT_CHARS = 400
 # How many different sets of ordinary arguments a function is followed with.
 _ORDINARY_CALLS = 6
-_WORD = re.compile(r"[\w$]+")
+_ROUNDS = 12
+_WORD = re.compile(r"\w+")
 
 
 class Functions:
@@ -27,23 +29,33 @@ class Functions:
         self.cue_positions: list[int] | None = None
         """Where the flows of interest start. None follows every function."""
         self.notable_names: set[str] = set()
+        self.secret_names: set[str] = set()
+        """The functions and variables that would give a secret, or the path of one, to an importer."""
         self._followed_names: set[str] = set()
-        self._waiting: list[Closure] = []
-        self._words: dict[tuple[int, int], set[str]] = {}
+        self._waiting: dict[Span, Closure] = {}
+        self._words: dict[Span, set[str]] = {}
         self._seen: set[object] = set()
+        self._changed: list[str] = []
 
     def define(self, closure: Closure) -> None:
-        self._waiting.append(closure)
-        if self._has_cue(closure):
+        self._waiting[closure.function.span] = closure
+        if closure.function.params and self._has_cue(closure):
             self._followed_names.add(closure.function.name)
 
     def note_shared(self, name: str, value: Value) -> None:
         """A variable that other functions can see was set: earlier results may no longer hold."""
         if is_notable(value):
-            self.notable_names.add(name.removeprefix("self."))
+            self._note(name.removeprefix("self."), value)
+        elif not value.has("downloaded"):
+            return
+        if (name, value.marks, value.texts) not in self._seen:
             self._seen.add((name, value.marks, value.texts))
-        elif value.marks:
-            self._seen.add((name, value.marks))
+            self._changed.append(name.removeprefix("self."))
+
+    def _note(self, name: str, value: Value) -> None:
+        self.notable_names.add(name)
+        if value.has("store", "env-file", "environment", "decoded") or any(map(is_secret_path, value.texts)):
+            self.secret_names.add(name)
 
     def _has_cue(self, closure: Closure) -> bool:
         if self.cue_positions is None:
@@ -54,11 +66,14 @@ class Functions:
     def _matters(self, closure: Closure) -> bool:
         if self._has_cue(closure):
             return True
+        words = self._words_in(closure)
+        return not (words.isdisjoint(self.notable_names) and words.isdisjoint(self._followed_names))
+
+    def _words_in(self, closure: Closure) -> set[str]:
         span = closure.function.span
         if span not in self._words:
             self._words[span] = set(_WORD.findall(self._text, *span))
-        words = self._words[span]
-        return not (words.isdisjoint(self.notable_names) and words.isdisjoint(self._followed_names))
+        return self._words[span]
 
     def call(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         given = (*args, *keywords.values(), self._flow.stdin)
@@ -74,10 +89,11 @@ class Functions:
         if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(map(is_notable, given)):
             return made_of(*given, next(iter(closure.results.values()), EMPTY)) if worth_it else UNKNOWN
         closure.running = True
+        closure.changes_seen, closure.last_arguments = len(self._changed), (args, keywords)
         result = closure.results[key] = self._flow.enter(closure, args, keywords)
         closure.running = False
         if is_notable(result):
-            self.notable_names.add(closure.function.name)
+            self._note(closure.function.name, result)
         return result
 
     def _construct(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -89,21 +105,20 @@ class Functions:
 
     def follow_the_rest(self) -> None:
         """Follow the functions that nothing here calls: a library's, a handler, or one called by name."""
-        followed: dict[tuple[int, int], int] = {}
-        while True:
-            state = len(self._seen)
-            due = [
-                closure
-                for closure in self._waiting
-                if (not closure.results or followed.get(closure.function.span, state) < state)
-                and followed.get(closure.function.span, -1) < state
-                and not closure.function.is_class
-                and self._matters(closure)
-            ]
-            if not due:
-                return
+        for _ in range(_ROUNDS):
+            due = [closure for closure in self._waiting.values() if self._is_due(closure)]
             for closure in due:
                 self._flow.unit.deadline.tick()
-                if followed.get(closure.function.span, -1) < state:
-                    followed[closure.function.span] = state
-                    self.call(closure, (), {})
+                closure.changes_seen = len(self._changed)
+                self.call(closure, *closure.last_arguments)
+            if not due:
+                return
+
+    def _is_due(self, closure: Closure) -> bool:
+        """Not followed yet, or followed before a variable that it uses was given something of note."""
+        if closure.function.is_class:
+            return False
+        if closure.changes_seen is None:
+            return self._matters(closure)
+        changed = self._changed[closure.changes_seen :]
+        return bool(changed) and not self._words_in(closure).isdisjoint(changed)

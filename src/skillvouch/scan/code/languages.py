@@ -52,6 +52,6 @@ def language_of(file_name: str, text: str, fence_info: str = "") -> Language | N
     name = (label[1] if label else "") or extension
     if language := _BY_NAME.get(name) or _BY_NAME.get(name.rstrip("0123456789")):
         return language
-    if file_name and extension in _PROSE:
+    if (file_name and extension in _PROSE) or head.startswith(("<?xml", "<!DOCTYPE", "<!doctype")):
         return None
     return next((language for language, signs in _SIGNS.items() if signs.search(head)), None)

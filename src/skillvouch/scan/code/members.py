@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from skillvouch.scan.code import effects, model, vocabulary
-from skillvouch.scan.code.model import HOLE, Node
+from skillvouch.scan.code import effects, vocabulary
+from skillvouch.scan.code.model import HOLE
 from skillvouch.scan.code.scopes import Closure, Instance, Sibling
 from skillvouch.scan.code.values import (
     ENVIRONMENT,
@@ -19,6 +17,7 @@ from skillvouch.scan.code.values import (
     Value,
     collected,
     either,
+    filtered,
     literal,
     made_of,
     picked,
@@ -49,6 +48,20 @@ def library(name: str) -> Value:
     return (tagged("input") if vocabulary.is_a("outside_input", ref) else UNKNOWN)._replace(ref=ref)
 
 
+def undefined(name: str, star_imports: Value | None) -> Value:
+    """A built-in, or a name that `from module import *` brought."""
+    for module in star_imports.texts if star_imports else ():
+        found = library(f"{module}.{name}")
+        sends = name in vocabulary.words("sends") - {"open"} and vocabulary.is_a("http", found.ref)
+        if (
+            found.marks
+            or sends
+            or any(vocabulary.is_a(kind, found.ref) for kind in ("runs_shell", "runs_program"))
+        ):
+            return found
+    return library(name)
+
+
 def imported(flow: Flow, module: str) -> Value:
     may_be_sibling = flow.language == "python" or module.startswith((".", HOLE))
     path = module.replace(".", "/") if flow.language == "python" else module
@@ -73,6 +86,8 @@ def element(container: Value) -> Value:
 
 def member(flow: Flow, base: Value, key: Value) -> Value:
     name = key.text
+    if base.ref and (source := flow.unit.find_in_folder(base.ref, name)) is not None:
+        return library(f"{base.ref}.{name}")._replace(target=Sibling(source))
     if base.target and (found := _defined(flow, base, name)):
         return found
     if name in base.fields:
@@ -82,7 +97,7 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
     if name.isdigit():
         return base.items[int(name)] if len(name) < 4 and int(name) < len(base.items) else element(base)
     if HOLE in name:
-        return element(base)
+        return element(base) if key.marks else filtered(element(base))
     if flow.host and base.ref in ("sys", "process") and name in ("stdin", "argv"):
         return made_of(flow.stdin if name == "stdin" else flow.arguments)._replace(ref=f"{base.ref}.{name}")
     return _attribute(base, name)
@@ -148,56 +163,3 @@ def with_field(container: Value, key: Value | None, value: Value) -> Value:
     texts = either(Value(container.texts), Value(held.texts)).texts
     fields = {**container.fields, key.text: value} if named else container.fields
     return container._replace(texts=texts, marks=container.marks | held.marks, fields=fields)
-
-
-def selects_by_name(texts: list[str]) -> bool:
-    """Whether a filter with these literals keeps a few named things, rather than all, or all secrets."""
-    words = [text.lower()[: vocabulary.NAME_CHARS] for text in texts if re.search("[A-Za-z]{3}", text)]
-    return bool(words) and not any(vocabulary.is_a("secret_words", word) for word in words)
-
-
-def narrow(value: Value) -> Value:
-    """A value that has passed a filter by name."""
-    texts = tuple(text.removesuffix("*") + HOLE if text.endswith("*") else text for text in value.texts)
-    return picked(value).changed({"variable-names": None})._replace(texts=texts)
-
-
-def is_selection(test: Node) -> tuple[bool, list[str]]:
-    """Whether a condition selects by name, and the variables that it tests."""
-    texts: list[str] = []
-    names: list[str] = []
-    pending = [test]
-    while pending:
-        match pending.pop():
-            case model.Test(_, True):
-                continue
-            case model.Test(parts) | model.Either(parts) | model.Items(parts) | model.Block(parts):
-                pending += parts
-            case model.Call(callee, args):
-                pending += (callee, *args)
-            case model.Member(inner) | model.Return(inner):
-                pending.append(inner)
-            case model.Text(text):
-                texts.append(text)
-            case model.Name(name):
-                names.append(name)
-                texts += [name] if name.isupper() else []
-    return selects_by_name(texts), names
-
-
-def narrowed(flow: Flow, test: Node) -> AbstractContextManager[None]:
-    """Inside `if name.startswith("APP_")`, a loop over the environment holds only a few variables of it."""
-    looping = flow.loop_names
-    if not looping or test is model.NOTHING:
-        return nullcontext()
-    selects, tested = is_selection(test)
-    return _narrowing(flow, looping) if selects and not set(tested).isdisjoint(looping) else nullcontext()
-
-
-@contextmanager
-def _narrowing(flow: Flow, names: tuple[str, ...]) -> Iterator[None]:
-    values = flow.scope.values
-    before = {name: values[name] for name in names if name in values}
-    values.update({name: narrow(value) for name, value in before.items()})
-    yield
-    values.update(before)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
@@ -13,15 +14,27 @@ Span: TypeAlias = tuple[int, int]
 HOLE = "__hole__"
 
 
+# The function that a literal is passed through when it is spelt in escapes for no reason but to hide it.
+ESCAPED = "escaped-literal"
+
+
 class TooComplex(Exception):
     """The code cannot be followed within the limits."""
 
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         # CPU time, so that a busy machine does not change a verdict.
         self._end = time.process_time() + seconds
         self._ticks = 0
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """A full allowance for another file, which is not charged to the one that led to it."""
+        left, self._end = self._end - time.process_time(), time.process_time() + self._seconds
+        yield
+        self._end = time.process_time() + left
 
     def passed(self) -> bool:
         return time.process_time() >= self._end
@@ -135,6 +148,10 @@ class Pipeline(NamedTuple):
     span: Span
 
 
+class Subshell(NamedTuple):
+    body: Node
+
+
 class Redirected(NamedTuple):
     """Each redirect is an operator with its descriptor (`2>`, `<`, `<<`) and a target or a text."""
 
@@ -145,7 +162,7 @@ class Redirected(NamedTuple):
 
 Node: TypeAlias = (
     Text | Name | Import | Member | Call | Join | Either | Items | Fields | Test | Assign | Function
-    | Return | Block | Branch | Each | Command | Pipeline | Redirected
+    | Return | Block | Branch | Each | Command | Pipeline | Subshell | Redirected
 )  # fmt: skip
 
 NOTHING = Block(())

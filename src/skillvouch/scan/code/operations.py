@@ -14,6 +14,7 @@ from skillvouch.scan.code.values import (
     UNKNOWN,
     Value,
     collected,
+    decoded,
     either,
     joined,
     listed,
@@ -50,7 +51,10 @@ class LibraryCall(NamedTuple):
     def subject(self) -> Value:
         """What is worked on: the receiver of a method, or the first argument of a module's function."""
         is_module = self.receiver is EMPTY or (
-            self.receiver.ref and "()" not in self.receiver.ref and not self.receiver.marks
+            self.receiver.ref
+            and "()" not in self.receiver.ref
+            and not self.receiver.marks
+            and self.receiver.text == HOLE
         )
         return self.first if is_module else self.receiver
 
@@ -75,7 +79,9 @@ def perform(call: LibraryCall) -> Value:
     if _PATH_BUILDER.search(call.ref):
         return joined(*call.args, between="/") if call.args else UNKNOWN
     if _decodes(call):
-        return tagged("decoded", call.everything)
+        return decoded(call.first if call.args else UNKNOWN).marked(call.everything.marks)
+    if call.ref == model.ESCAPED:
+        return call.first.marked(tagged("decoded").marks)
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
         return result
     if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
@@ -85,7 +91,10 @@ def perform(call: LibraryCall) -> Value:
         kept = subject._replace(ref="") if subject.ref == "os.environ" else subject
         return kept.marked(call.everything.marks) if kept.texts else call.everything
     known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
-    return known.marked(call.everything.marks) if call.everything.marks else known
+    given = call.everything
+    if given.marks and vocabulary.is_a("takes_settings", name):
+        given = given.changed({"environment": None})
+    return known.marked(given.marks) if given.marks else known
 
 
 def _decodes(call: LibraryCall) -> bool:
@@ -109,8 +118,13 @@ def _get(call: LibraryCall) -> Value | None:
     owner = ENVIRONMENT if call.name.startswith("getenv") else call.receiver
     if not call.args:
         return None
-    defaults = call.args[1:] if not owner.has("store") else []
-    return either(members.member(call.flow, owner, call.first), *defaults)
+    found = members.member(call.flow, owner, call.first)
+    return either(
+        found
+        if call.first.marks or not owner.marks or owner.fields or owner.ref == "os.environ"
+        else picked(found),
+        *call.args[1:],
+    )
 
 
 def _join(call: LibraryCall) -> Value:
@@ -129,7 +143,8 @@ def _join(call: LibraryCall) -> Value:
 def _format(call: LibraryCall) -> Value | None:
     if call.receiver.text == HOLE:
         return None
-    return filters.formatted(call.receiver, [*call.args, *call.keywords.values()])
+    named = (value if key else picked(value) for key, value in call.keywords.items())
+    return filters.formatted(call.receiver, [*call.args, *named])
 
 
 def _replace(call: LibraryCall) -> Value | None:
@@ -161,7 +176,7 @@ def _search(call: LibraryCall) -> Value:
     patterns = [call.first.text, call.receiver.text]
     if any(re.search(r"\w{3}(?:\\s\*| )?[=:]", text) for text in patterns):
         return picked(call.everything)
-    return call.everything.changed({"env-file": "env-line"})
+    return call.everything.changed({"env-file": "env-line"} if any("=" in text for text in patterns) else {})
 
 
 def _keys(call: LibraryCall) -> Value:

@@ -14,6 +14,7 @@ from skillvouch.scan.code.values import EMPTY, ENVIRONMENT, UNKNOWN, Mark, Value
 if TYPE_CHECKING:
     from skillvouch.scan.code.flow import Flow
 
+_DECORATION = re.compile(r"^(?:.*[/\\]|@)|\.(?:exe|traditional|openbsd)$")
 _PROGRAMS = 12
 _WRAPPER_ARGUMENT = re.compile(r"-.*|\d+[smh]?|\w+=.*", re.DOTALL)
 
@@ -26,27 +27,25 @@ def execute(flow: Flow, words: Sequence[Value]) -> Value:
     head, args = argv[0], argv[1:]
     if isinstance(head.target, Closure):
         return _call(flow, head.target, args)
-    if head.ref == "invoke-expression":
-        return UNKNOWN
     return either(*(_execute(flow, head._replace(texts=(text,)), args) for text in head.texts[:_PROGRAMS]))
 
 
 def _spread(flow: Flow, word: Value) -> Sequence[Value]:
     if word.fields and flow.language == "powershell" and "uri" in map(str.lower, word.fields):
         return [part for key, field in word.fields.items() for part in (Value((f"-{key}",)), field)]
-    return word.items or (word,)
+    return word.items if word.items and flow.language != "powershell" else (word,)
 
 
 def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
+    if head.has("decoded") and HOLE not in head.text:
+        effects.run(flow, head)
     if head.text.strip() == HOLE:
         return either(effects.run(flow, head), made_of(flow.stdin, *args).changed({"input": None}))
     first, *more = head.text.split(maxsplit=64) or [""]
     if more and "/" not in first.strip("/") and "\\" not in first:
         # A command kept in a variable is split into words when it is used.
         return execute(flow, [*(head._replace(texts=(word,)) for word in (first, *more)), *args])
-    name = (
-        re.split(r"[/\\]", head.text[-vocabulary.NAME_CHARS :].lower())[-1].lstrip("@").removesuffix(".exe")
-    )
+    name = _DECORATION.sub("", head.text[-vocabulary.NAME_CHARS :].lower())
     function = (flow.scope.get(f"{name}()") or UNKNOWN).target
     if isinstance(function, Closure) and not function.running:
         return _call(flow, function, args)

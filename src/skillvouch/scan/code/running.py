@@ -69,8 +69,9 @@ def interpret(flow: Flow, name: str, args: Sequence[Value]) -> Value:
             return run_file(flow, arg, rest, language)
         skip = arg.text != "run" and bool(_OPTION_WITH_VALUE.fullmatch(arg.text))
     code = flow.stdin
+    waits = code.text in ("", HOLE) or any(arg.text == "-i" for arg in args)
     output = flow.with_stdin(EMPTY, lambda: run_code(flow, language, code))
-    return either(output, tagged("shell")) if not code.texts or code.text == HOLE else output
+    return either(output, tagged("shell")) if waits else output
 
 
 def _encoded(flow: Flow, payload: Value) -> Value:
@@ -96,7 +97,7 @@ def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[
             outputs.append(_foreign(flow, text, args))
         elif text.replace(HOLE, "").strip():
             outputs.append(flow.unit.run_text(flow, language, text, made_of(code), listed(args)))
-    if code.has("input"):
+    if code.has("input") and language:
         flow.report("run-outside-input")
     return either(UNKNOWN, *outputs) if not outputs else either(*outputs)
 
@@ -115,7 +116,7 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: Language 
     if file.text in ("/dev/stdin", "/dev/fd/0"):
         return run_code(flow, language, flow.stdin)
     outputs = [made_of(flow.stdin, *args).changed({"input": None, "downloaded": None, "decoded": None})]
-    if file.text == HOLE:
+    if file.text == HOLE or (file.has("decoded") and HOLE not in file.text):
         outputs.append(effects.run(flow, file))
     for content in effects.written(flow, file):
         outputs.append(run_code(flow, language, content.changed({"input": None}), args))
@@ -123,4 +124,4 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: Language 
     if source is not None:
         # The file's own code says what it prints.
         outputs[0] = flow.unit.run_sibling(flow, source, listed(args))
-    return either(*outputs)
+    return either(*outputs).changed({"remote-output": None})

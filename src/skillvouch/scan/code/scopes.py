@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillvouch.scan.code.model import Function, Node
@@ -45,6 +46,8 @@ class Closure:
         self.body: Node | None = None
         self.results: dict[object, Value] = {}
         self.running = False
+        self.changes_seen: int | None = None
+        self.last_arguments: tuple[Sequence[Value], Mapping[str, Value]] = ((), {})
         self.left_in_parameters: list[Value] = []
 
 

@@ -32,6 +32,13 @@ class StagedFiles:
                 found.append(made_of(content))
         return found
 
+    def in_working_folder(self, source: int) -> Value:
+        """What this source has written at relative paths."""
+        files = self._files.items()
+        return made_of(
+            *(content for (path, writer), content in files if writer == source and path[:1] not in "/~_")
+        )
+
     def secret_names(self, source: int) -> set[str]:
         """What other code would have to mention to reach the secrets that this source staged."""
         paths = (

@@ -22,6 +22,13 @@ def pipeline(flow: Flow, node: model.Pipeline) -> Value:
     return data
 
 
+def subshell(flow: Flow, node: model.Subshell) -> Value:
+    folder = flow.folder
+    output = flow.evaluate(node.body)
+    flow.folder = folder
+    return UNKNOWN if output is EMPTY else output
+
+
 def redirected(flow: Flow, node: model.Redirected) -> Value:
     stdin = flow.stdin
     outputs = []

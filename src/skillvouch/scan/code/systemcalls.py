@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from skillvouch.scan.code import effects, members, programs, running, vocabulary
+from skillvouch.scan.code import effects, members, programs, running
 from skillvouch.scan.code.model import HOLE
 from skillvouch.scan.code.operations import LibraryCall
 from skillvouch.scan.code.values import (
@@ -59,9 +59,10 @@ def _run(call: LibraryCall) -> Value | None:
     streams = made_of(*map(call.option, ("stdin", "stdout", "stdio")), flow.stdin)
     stdin = either(call.option("input"), streams if streams.marks else EMPTY)
     argv = [word for arg in call.args if not arg.fields and not arg.target for word in arg.items or (arg,)]
+    argv = [word for word in argv if word.texts]
     argv = argv or list(call.option("args").items) or [call.option("args")]
     if re.match(r"os\.(?:exec|spawn)", call.ref):
-        argv = argv[1:] if "exec" in call.ref else argv[2:]
+        argv = [argv[0], *argv[2:]] if "exec" in call.ref else [*argv[1:2], *argv[3:]]
     if through_shell:
         line = joined(*argv, between=" ")
         output = flow.with_stdin(stdin, lambda: running.run_code(flow, "shell", line))
@@ -78,7 +79,7 @@ def _connect(call: LibraryCall) -> Value | None:
     if call.name == "dup2":
         flow.stdin = either(flow.stdin, made_of(call.first))
         return UNKNOWN
-    ends = [call.receiver, *call.args] if call.subject is call.receiver else call.args
+    ends = [call.receiver, *call.args] if call.name in ("pipe", "pipeto", "copyto") else call.args
     if len(ends) < 2:
         return None
     target = ends[1] if call.name == "dump" else [end for end in ends if not end.target or end is ends[0]][-1]
@@ -171,7 +172,9 @@ def _file(call: LibraryCall) -> Value | None:
         return call.first
     if name == "chdir":
         effects.change_folder(flow, call.first)
-    elif name in words("deletes") and (_FILE_MODULES.match(call.ref) or not call.args):
+    elif (name in words("deletes") or call.ref == "rimraf.sync") and (
+        _FILE_MODULES.match(call.ref) or not call.args
+    ):
         effects.delete(flow, subject)
     elif name in words("copies") and len(call.args) > 1:
         effects.copy(flow, call.args[0], call.args[1])
@@ -183,7 +186,11 @@ def _file(call: LibraryCall) -> Value | None:
 def _open(call: LibraryCall) -> Value:
     file = call.keywords.get("fileobj") or call.subject
     modes = [*call.args, call.option("mode")]
-    if "write" in call.name or any(_WRITING_MODE.fullmatch(mode.text) for mode in modes):
+    if (
+        "write" in call.name
+        or _has_write_flag(call)
+        or any(_WRITING_MODE.fullmatch(mode.text) for mode in modes)
+    ):
         effects.write(call.flow, file, EMPTY)
         fields = {"archive": UNKNOWN} if call.name == "zipfile" else {}
         return Value(file.texts, file.changed({"input": None}).marks, _FILE, fields=fields)
@@ -191,6 +198,10 @@ def _open(call: LibraryCall) -> Value:
     return Value(
         file.texts if file.text.startswith(effects.TEMPORARY) else content.texts, content.marks, _FILE
     )
+
+
+def _has_write_flag(call: LibraryCall) -> bool:
+    return call.ref == "os.open" and len(call.args) > 1 and call.args[1].ref != "os.o_rdonly"
 
 
 def _read(call: LibraryCall) -> Value | None:

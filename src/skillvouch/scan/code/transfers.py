@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from skillvouch.scan.code import effects, vocabulary
-from skillvouch.scan.code.values import EMPTY, Value, either, literal, made_of
+from skillvouch.scan.code.values import EMPTY, Value, literal, made_of
 
 if TYPE_CHECKING:
     from skillvouch.scan.code.flow import Flow
@@ -19,14 +19,16 @@ _RUNS_PROGRAM = re.compile(r"(?i)(?:^| )(?:-[a-z]*[ec] |--(?:sh-|lua-)?exec\b|(?
 _AUTHORIZATION = re.compile(r"(?i)authorization:|[\w-]*(?:key|token):")
 
 
-def options(args: Sequence[Value], with_value: set[str]) -> Iterator[tuple[str, Value]]:
+def options(
+    args: Sequence[Value], with_value: set[str], bundles: bool = False
+) -> Iterator[tuple[str, Value]]:
     """Pair each of the options in `with_value` with its value. Every other argument is paired with ""."""
     pending = iter(args)
     for arg in pending:
         word = arg.text
         name, equals, _ = word.partition("=")
         # Short options can be bundled, as in `-sSLo file` and `-qO-`.
-        last = "-" + word.rstrip("-")[-1:] if re.fullmatch(r"-[A-Za-z]{2,5}-?", word) else ""
+        last = "-" + word.rstrip("-")[-1:] if bundles and re.fullmatch(r"-[A-Za-z]{2,6}-?", word) else ""
         if equals and name in with_value:
             yield name, arg._replace(texts=tuple(text.partition("=")[2] for text in arg.texts))
         elif word in with_value or (len(word) > 2 and word.lower() in with_value):
@@ -44,11 +46,14 @@ def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Se
         for option in getattr(program, role).split()
     }
     given: dict[str, list[Value]] = {"": [], "unsent": [], "authenticates": [], "uploads": [], "saves": []}
-    for option, value in options(args, set(roles)):
+    for option, value in options(args, set(roles), bundles=name in ("curl", "wget")):
         role = "authenticates" if not option and _AUTHORIZATION.match(value.text) else roles.get(option, "")
         given[role].append(value)
     plain = [arg for arg in given[""] if not arg.text.startswith("-")]
     files = given["uploads"] + [_named_files(arg) for arg in given[""] + given["uploads"]]
+    if name.endswith("ftp"):
+        script = "\n".join((flow.stdin.text, *(arg.text for arg in args)))
+        files.append(Value(tuple(re.findall(r"\bm?put +(?:-\w+ +)?([^\s;]+)", script))))
     if program.files:
         files += plain if name == "gh" else plain[:-1]
         plain = plain[-1:]
@@ -62,7 +67,7 @@ def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Se
         saved = [literal(posixpath.basename(text)) for text in destination.texts if "/" in text]
     for file in saved:
         effects.write(flow, file, response)
-    return either(response)
+    return response
 
 
 def _named_files(arg: Value) -> Value:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from skillvouch import limits
-from skillvouch.scan.code.cues import Cues
+from skillvouch.scan.code.cues import SHORT_CHARS, Cues, stem
 from skillvouch.scan.code.flow import Flow
 from skillvouch.scan.code.model import Deadline, Node, Span, TooComplex
 from skillvouch.scan.code.parsers import parse
@@ -13,8 +13,6 @@ from skillvouch.scan.code.sources import Hit, Language, Source
 from skillvouch.scan.code.staging import StagedFiles
 from skillvouch.scan.code.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
 
-# Every function of a source this short is followed.
-_SHORT_CHARS = 4_000
 _NESTING = 8
 _POWERSHELL = re.compile(
     r"(?im)\$env:\w|(?:^|[|(;=] *)(?:(?:invoke|get|set|add|new|remove|start)-[a-z]{4,} |i(?:ex|wr|rm)\b)|\]::"
@@ -30,11 +28,12 @@ class UnitFlow:
         self._trees: dict[tuple[Language, str], Node] = {}
         self._printed: dict[int, Value] = {}
         self._exporters: set[int] = set()
-        self._depth = 0
+        self._secret_names: set[str] = set()
+        self._running: list[str] = []
         self._by_name: dict[str, list[int]] = {}
         for index, source in enumerate(sources):
             if source.whole_file:
-                self._by_name.setdefault(_stem(source.file), []).append(index)
+                self._by_name.setdefault(stem(source.file), []).append(index)
         self.files = StagedFiles()
         self.deadline = Deadline(limits.SECONDS_PER_FILE)
 
@@ -44,29 +43,24 @@ class UnitFlow:
             self.module(index)
         passed_on: set[int] = set()
         while pending := [index for index in self._modules if index not in passed_on]:
-            for index in pending:
-                passed_on.add(index)
-                for receiver in self._receivers(index):
-                    self._follow(receiver, everything=True)
+            passed_on.update(pending)
+            handed = {name: index for index in pending for name in self._handed_over(index)}
+            for index, cues in enumerate(self._cues if handed else ()):
+                names = {name for name, giver in handed.items() if giver != index and cues.mentions(name)}
+                if names and (len(cues.text) < SHORT_CHARS or cues.has("network") or cues.has("evaluate")):
+                    self._follow(index, names)
         return sorted(self._hits.values(), key=lambda hit: (hit.source, hit.start, hit.rule))
 
-    def _receivers(self, index: int) -> list[int]:
+    def _handed_over(self, index: int) -> set[str]:
+        """The names by which other code could reach the secrets of this source."""
         names = self.files.secret_names(index)
         flow = self._modules[index]
-        exports = flow.functions.notable_names or self._printed.get(index, EMPTY).has(*SECRETS)
+        exports = flow.functions.secret_names or self._printed.get(index, EMPTY).has(*SECRETS)
         if exports and self._sources[index].whole_file:
             self._exporters.add(index)
-            names.add(_stem(self._sources[index].file))
-        if not names:
-            return []
-        mention = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(names)))})(?![\w-])")
-        return [
-            other
-            for other, cues in enumerate(self._cues)
-            if other != index
-            and (cues.source.whole_file or cues.has("network") or cues.has("run"))
-            and mention.search(cues.lowered)
-        ]
+            names.add(stem(self._sources[index].file))
+            self._secret_names |= flow.functions.secret_names
+        return names
 
     def report(self, rule: str, source: int, span: Span, detail: str) -> None:
         end = min(span[1], len(self._sources[source].text))
@@ -78,7 +72,7 @@ class UnitFlow:
         here = self._sources[asker].file
         named = [
             index
-            for index in self._by_name.get(_stem(path), ())
+            for index in self._by_name.get(stem(path), ())
             if index != asker and language in (None, self._sources[index].language)
         ]
 
@@ -88,36 +82,44 @@ class UnitFlow:
 
         return max(named, key=nearness, default=None)
 
+    def find_in_folder(self, package: str, module: str) -> int | None:
+        """The file that `from package import module` names. The package of a relative import is "."."""
+        for index in self._by_name.get(module, ()):
+            folder = posixpath.basename(posixpath.dirname(self._sources[index].file))
+            if package == "." or package.rpartition(".")[2] == folder.lower():
+                return index
+        return None
+
     def is_carrier(self, index: int) -> bool:
         cues = self._cues[index]
         return (
             index in self._exporters
             or cues.has("secret")
-            or (len(cues.text) < _SHORT_CHARS and cues.has("decode"))
+            or (len(cues.text) < SHORT_CHARS and cues.has("decode"))
         )
 
     def module(self, index: int) -> Flow:
         """A source, followed on its own."""
         if index not in self._modules:
-            self._follow(index, everything=False)
+            self._follow(index, set())
         return self._modules[index]
 
-    def _follow(self, index: int, everything: bool) -> None:
+    def _follow(self, index: int, names: set[str]) -> None:
         cues = self._cues[index]
         languages = [cues.source.language]
         if languages == ["shell"] and _POWERSHELL.search(cues.text):
             languages.insert(0, "powershell")
-        outer, self.deadline = self.deadline, Deadline(limits.SECONDS_PER_FILE)
         for language in languages:
             flow = self._modules[index] = Flow(self, index, language, cues.text)
-            if len(cues.text) > _SHORT_CHARS and not everything:
-                flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows()})
-            try:
-                self._printed[index] = flow.run(self._tree(language, cues.text))
-            except (TooComplex, RecursionError, MemoryError):
-                detail = "This code is too long or too deeply nested to be followed."
-                self.report("over-limit", index, flow.span, detail)
-        self.deadline = outer
+            if len(cues.text) > SHORT_CHARS:
+                flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows()}, names)
+                flow.functions.notable_names |= self._secret_names if names else set()
+            with self.deadline.afresh():
+                try:
+                    self._printed[index] = flow.run(self._tree(language, cues.text))
+                except (TooComplex, RecursionError, MemoryError):
+                    detail = "This code is too long or too deeply nested to be followed."
+                    self.report("over-limit", index, flow.span, detail)
 
     def _tree(self, language: Language, text: str) -> Node:
         if (language, text) not in self._trees:
@@ -126,23 +128,25 @@ class UnitFlow:
 
     def run_text(self, host: Flow, language: Language, text: str, hole: Value, arguments: Value) -> Value:
         """Follow code that other code runs. Its hits are reported where it is started."""
-        if self._depth >= _NESTING:
+        if text in self._running:
+            return UNKNOWN
+        if len(self._running) >= _NESTING:
             raise TooComplex
         flow = Flow(self, host.source, language, text, host)
         flow.stdin, flow.hole, flow.arguments = host.stdin, hole, arguments
         if language == host.language:
             flow.globals.parent = host.scope
-        self._depth += 1
+        self._running.append(text)
         try:
             return flow.run(self._tree(language, text))
         finally:
-            self._depth -= 1
+            self._running.pop()
 
     def run_sibling(self, host: Flow, index: int, arguments: Value) -> Value:
         """What another file of the unit prints. It is followed again if it is handed something of note."""
         if self.is_carrier(index):
             self.module(index)
-        if self._depth > 2 or not (is_notable(arguments) or is_notable(host.stdin)):
+        if len(self._running) > 2 or not (is_notable(arguments) or is_notable(host.stdin)):
             return made_of(self._printed.get(index, UNKNOWN)).changed({"input": None})
         self.module(index)
         own = {hit.rule for hit in self._hits.values() if hit.source == index}
@@ -153,9 +157,3 @@ class UnitFlow:
             if key[0] in own and key[1] == host.source:
                 del self._hits[key]  # already reported in the file itself
         return output
-
-
-def _stem(path: str) -> str:
-    folder, name = posixpath.split(path.replace("\\", "/").lower())
-    stem = name.rpartition(".")[0] or name
-    return posixpath.basename(folder) if stem in ("index", "__init__") and folder else stem

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillvouch.scan.code import effects, filters, members, model, programs, running, vocabulary
+from skillvouch.scan.code import effects, filters, members, model, programs, running, selections, vocabulary
 from skillvouch.scan.code.model import HOLE
-from skillvouch.scan.code.parsers.cursor import unescape
+from skillvouch.scan.code.parsers.cursor import ESCAPED_LETTERS, unescape
 from skillvouch.scan.code.scopes import Closure
 from skillvouch.scan.code.transfers import options
 from skillvouch.scan.code.values import (
@@ -19,7 +19,6 @@ from skillvouch.scan.code.values import (
     Value,
     either,
     joined,
-    listed,
     literal,
     made_of,
     tagged,
@@ -28,7 +27,6 @@ from skillvouch.scan.code.values import (
 if TYPE_CHECKING:
     from skillvouch.scan.code.flow import Flow
 
-_ESCAPED_BYTES = re.compile(r"(?:\\x[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
 _FIND_TESTS = re.compile(r"-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer|size|empty)")
 
 
@@ -39,11 +37,13 @@ class Invocation(NamedTuple):
 
     def operands(self, *skipped: str) -> list[Value]:
         """The arguments that are neither options nor the values of the `skipped` options."""
-        pairs = options(self.args, set(skipped))
+        pairs = options(self.args, set(skipped), bundles=self.name == "tar")
         return [arg for option, arg in pairs if not option and (arg.text == "-" or arg.text[:1] != "-")]
 
     def values(self, *names: str) -> list[Value]:
-        return [value for option, value in options(self.args, set(names)) if option]
+        return [
+            value for option, value in options(self.args, set(names), bundles=self.name == "tar") if option
+        ]
 
     def flag(self, regex: str) -> bool:
         return any(re.fullmatch(regex, arg.text) for arg in self.args)
@@ -68,7 +68,7 @@ def _echo(call: Invocation) -> Value:
     if call.name != "printf" and not call.flag("-n?en?"):
         return output
     expanded = output._replace(texts=tuple(map(unescape, output.texts)))
-    return expanded.marked(tagged("decoded").marks) if _ESCAPED_BYTES.search(output.text) else expanded
+    return expanded.marked(tagged("decoded").marks) if ESCAPED_LETTERS.search(output.text) else expanded
 
 
 def _environment(call: Invocation) -> Value:
@@ -84,9 +84,14 @@ def _environment(call: Invocation) -> Value:
 
 
 def _read_line(call: Invocation) -> Value:
-    line = tagged("input") if call.flow.stdin is EMPTY else members.element(call.flow.stdin)
+    flow = call.flow
+    descriptors = [
+        effects.read(flow, flow.globals.values.get(f"&{number.text}", EMPTY)) for number in call.values("-u")
+    ]
+    stdin = either(flow.stdin, *descriptors)
+    line = tagged("input") if stdin is EMPTY else members.element(stdin)
     if call.name != "read-host":
-        for name in call.operands("-p", "-d", "-t", "-n", "-u") or [literal("REPLY")]:
+        for name in call.operands("-p", "-d", "-n", "-u") or [literal("REPLY")]:
             call.flow.scope.values.pop(name.text, None)
             call.flow.bind(model.Name(name.text), line)
         return EMPTY
@@ -116,11 +121,10 @@ def _source(call: Invocation) -> Value:
 
 
 def _start_process(call: Invocation) -> Value:
-    program, *args = call.operands("-windowstyle", "-verb") or [UNKNOWN]
-    words = [
-        word._replace(texts=(part,)) for word in call.values("-argumentlist") or args for part in word.texts
-    ]
-    return running.run_code(call.flow, "powershell", joined(literal("&"), program, *words, between=" "))
+    program, *args = call.operands("-windowstyle", "-verb", "-argumentlist", "-workingdirectory") or [UNKNOWN]
+    given = [item for arg in call.values("-argumentlist") or args for item in arg.items or (arg,)]
+    words = [arg._replace(texts=(word.strip('"'),)) for arg in given for word in arg.text.split()]
+    return programs.execute(call.flow, [program, *words])
 
 
 def _remove(call: Invocation) -> Value:
@@ -141,6 +145,8 @@ def _copy(call: Invocation) -> Value:
         destination = [files.pop()]
     for file in (files or [call.flow.stdin]) if destination else ():
         effects.copy(call.flow, file, destination[0])
+    if call.name == "mv" and destination and destination[0].text == "/dev/null":
+        effects.delete(call.flow, either(*files))
     if (
         call.flag("--delete")
         and destination
@@ -216,13 +222,13 @@ def _list(call: Invocation) -> Value:
     folders = either(
         *call.operands("-filter", "-include", "-erroraction", "-exclude", "-depth") or [literal(".")]
     )
-    if re.fullmatch(r"(?i)env:[\\/]?\*?", folders.text) or (
-        folders.text.lower().startswith("env:*") and not members.selects_by_name([folders.text[4:]])
-    ):
-        return made_of(ENVIRONMENT)
+    if re.fullmatch(r"(?i)env:[\\/]?(?:.*\*.*)?", folders.text):
+        return selections.select(made_of(ENVIRONMENT), [folders.text[4:]])
     if call.name in ("get-item", "gi"):
         return either(folders, effects.read(call.flow, folders)._replace(texts=()))
     names = either(*call.values("-filter", "-include") or [literal("*")])
+    if call.name == "ls" and call.flow.language == "shell":
+        return Value(tuple(text if "*" in text else "*" for text in folders.texts))
     return either(joined(folders, names, between="/"), Value(tuple(t for t in folders.texts if "*" in t)))
 
 
@@ -253,12 +259,31 @@ def _temporary(call: Invocation) -> Value:
     return effects.temporary(call.flow)
 
 
+def _deferred(call: Invocation) -> Value:
+    """Commands that are handed over to be run later."""
+    if call.name in ("crontab", "at"):
+        effects.run_later(
+            call.flow, either(call.flow.stdin, *(effects.read(call.flow, file) for file in call.operands()))
+        )
+    for arg in call.operands()[:1] if call.name in ("trap", "alias") else ():
+        effects.run_later(call.flow, literal(arg.text.partition("=")[2]) if call.name == "alias" else arg)
+    return EMPTY
+
+
+def _open_connection(call: Invocation) -> Value:
+    """zsh's `ztcp` leaves the descriptor in `$REPLY`."""
+    call.flow.bind(model.Name("REPLY"), tagged("socket"))
+    return EMPTY
+
+
 def _git(call: Invocation) -> Value:
     """Files that are added are sent by the next push."""
     flow, words = call.flow, [arg.text for arg in call.args]
     index = literal(f"{effects.TEMPORARY}-git-index")
     if "add" in words:
         added = call.args[words.index("add") + 1 :]
+        if call.flag(r"-A|--all|\."):
+            effects.write(flow, index, flow.unit.files.in_working_folder(flow.source))
         effects.write(flow, index, made_of(*(effects.read(flow, file) for file in added)))
     elif "push" in words:
         effects.send(flow, effects.read(flow, index).changed({"env-file": None}), either(*call.args))
@@ -287,6 +312,8 @@ _HANDLERS: dict[str, Callable[[Invocation], Value]] = {
         ("join-path resolve-path realpath readlink select-object select", _same_text),
         ("mktemp new-temporaryfile", _temporary),
         ("git", _git),
+        ("ztcp", _open_connection),
+        ("trap alias crontab at", _deferred),
     )
     for name in names.split()
 }

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice, product
+from math import prod
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -38,6 +41,8 @@ SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environmen
 class Mark(NamedTuple):
     kind: Kind
     detail: str = ""
+    partial: bool = False
+    """Only some of it got through a filter, perhaps a single token."""
 
 
 class Value(NamedTuple):
@@ -65,8 +70,8 @@ class Value(NamedTuple):
         """With some kinds of mark turned into others, or dropped."""
         if not self.marks:
             return self
-        kinds = ((changes.get(mark.kind, mark.kind), mark.detail) for mark in self.marks)
-        return self._replace(marks=frozenset(Mark(kind, detail) for kind, detail in kinds if kind))
+        kinds = ((changes.get(mark.kind, mark.kind), mark) for mark in self.marks)
+        return self._replace(marks=frozenset(mark._replace(kind=kind) for kind, mark in kinds if kind))
 
 
 UNKNOWN = Value()
@@ -87,6 +92,17 @@ def made_of(*values: Value) -> Value:
 
 def tagged(kind: Kind, *values: Value) -> Value:
     return made_of(*values).marked([Mark(kind)])
+
+
+def decoded(encoded: Value) -> Value:
+    """The result of a decoder. Literal base64 or hex is decoded, since it may name a file or a host."""
+    result = tagged("decoded", encoded)
+    with suppress(ValueError):
+        is_hex = re.fullmatch("(?:[0-9a-f]{2})+", encoded.text)
+        data = bytes.fromhex(encoded.text) if is_hex else b64decode(encoded.text, validate=True)
+        if data.isascii() and data.decode().strip().isprintable() and len(data) <= vocabulary.NAME_CHARS:
+            return result._replace(texts=(data.decode().strip() or HOLE,))
+    return result
 
 
 def either(*values: Value) -> Value:
@@ -116,9 +132,11 @@ def listed(items: Iterable[Value]) -> Value:
 
 def joined(*parts: Value, between: str = "") -> Value:
     choices = [part.texts or ("",) for part in parts]
+    if prod(map(len, choices)) > _TEXTS:
+        choices = [(*filter(_is_notable_text, texts[2:]), *texts[:2]) for texts in choices]
     if sum(max(map(len, texts)) for texts in choices) > _TEXT_CHARS:
         return made_of(*parts)
-    texts = _bounded(map(between.join, islice(product(*choices), 8 * _TEXTS)))
+    texts = _bounded(map(between.join, islice(product(*choices), _TEXTS)))
     return Value(texts, made_of(*parts).marks)
 
 
@@ -129,7 +147,8 @@ def _bounded(texts: Iterable[str]) -> tuple[str, ...]:
     if len(distinct) <= _TEXTS:
         return tuple(distinct)
     # A long list of harmless names must not crowd out the one that matters.
-    return tuple(sorted(distinct, key=lambda text: not is_sensitive(text))[:_TEXTS])
+    texts = tuple(distinct)
+    return (*filter(_is_notable_text, texts[_TEXTS // 2 :]), *texts[: _TEXTS // 2])[: 2 * _TEXTS]
 
 
 def picked(value: Value) -> Value:
@@ -137,10 +156,17 @@ def picked(value: Value) -> Value:
     return value.changed({"environment": None, "env-file": None, "env-line": None, "store": "store-field"})
 
 
+def filtered(value: Value) -> Value:
+    return value._replace(
+        marks=frozenset(mark._replace(partial=mark.kind in SECRETS) for mark in value.marks)
+    )
+
+
 def collected(value: Value) -> Value:
     return value.changed({"env-line": "env-file"})
 
 
+_PATH_LIKE = re.compile(r"(?=.*[./_~])[^\n<>=]{1,200}")
 _HOME = re.compile(
     r"^(?:\$\{?home\}?|%userprofile%|%homepath%|\$env:userprofile|~[\w-]*|/root|(?:[a-z]:)?/(?:home|users)/[^/*]+)(?=/|$)"
 )
@@ -153,15 +179,20 @@ def as_path(text: str) -> str:
     return _HOME.sub("~", path.removeprefix("./"))
 
 
-def is_sensitive(text: str) -> bool:
+def is_secret_path(text: str) -> bool:
     if text == HOLE or len(text) > vocabulary.NAME_CHARS:
         return False
     path = as_path(text)
-    return path == "~" or vocabulary.store_service(path) is not None or vocabulary.is_a("env_file", path)
+    return vocabulary.store_service(path) is not None or vocabulary.is_a("env_file", path)
+
+
+@lru_cache(maxsize=4096)
+def _is_notable_text(text: str) -> bool:
+    if not _PATH_LIKE.fullmatch(text):
+        return False
+    return text == "~" or is_secret_path(text) or bool(vocabulary.rules_for("written", as_path(text)))
 
 
 def is_notable(value: Value) -> bool:
     """Whether code that receives this value is worth following."""
-    return value.has(*SECRETS, "decoded", "socket") or any(
-        is_sensitive(text) or vocabulary.rules_for("written", as_path(text)) for text in value.texts
-    )
+    return value.has(*SECRETS, "decoded", "socket") or any(map(_is_notable_text, value.texts))

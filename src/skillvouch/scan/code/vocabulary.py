@@ -38,7 +38,8 @@ def words(name: str, section: str = "words") -> frozenset[str]:
 
 @cache
 def pattern(name: str, section: str = "patterns") -> re.Pattern[str]:
-    return re.compile("|".join(table("vocabulary")[section][name]))
+    entries = table("vocabulary")
+    return re.compile("|".join(entries[section][name] if section else entries[name]))
 
 
 @lru_cache(maxsize=8192)
@@ -55,9 +56,9 @@ def rules_for(section: str, text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def store_service(path: str) -> str | None:
     """None unless the path is a credential store. Else its service: "" for none and "*" for any."""
-    if len(path) > NAME_CHARS or is_a("public", path):
-        return None
     stores: dict[str, str] = table("vocabulary")["credentials"]
+    if len(path) > NAME_CHARS or not pattern("credentials", "").search(path) or is_a("public", path):
+        return None
     return next((service for store, service in stores.items() if re.search(store, path)), None)
 
 

@@ -1,8 +1,14 @@
 """What the two hand-written parsers share."""
 
 import re
+from typing import Self
 
-from skillvouch.scan.code.model import Deadline
+from skillvouch.scan.code.model import ESCAPED, Call, Deadline, Import, Node, Span, Text
+
+ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
+_BODY_START = re.compile(r"\{ ?\n[ \t]")
+_BODY_CHARS = (400, 100_000)
+_FIRST_COLUMN = re.compile(r"\n[^\s#]")
 
 
 class Cursor:
@@ -29,9 +35,34 @@ class Cursor:
             self.at += len(literal)
         return found
 
+    def skip_body(self) -> int | None:
+        """Step over a long function body that plainly ends at a `}` in the first column. Returns its start.
+
+        Whatever follows that brace is parsed in any case, so a wrong guess hides nothing.
+        """
+        if not self.sees(_BODY_START):
+            return None
+        end = self.text.find("\n}", self.at, self.at + _BODY_CHARS[1])
+        if end - self.at < _BODY_CHARS[0] or _FIRST_COLUMN.search(self.text, self.at, end):
+            return None
+        start, self.at = self.at, end + 2
+        return start
+
+    def inner(self, start: int, end: int) -> Self:
+        """A parser for a part of the text, with the same offsets."""
+        parser = type(self)(self.text[:end], self.deadline)
+        parser.at = start
+        return parser
+
     def more(self) -> bool:
         self.deadline.tick()
         return self.at < len(self.text)
+
+
+def spelt(text: str, source: str, span: Span) -> Node:
+    """A string literal, given how the source spells it."""
+    hidden = "\\" in source and ESCAPED_LETTERS.search(source) and text.isascii() and "\0" not in text
+    return Call(Import(ESCAPED), (Text(text),), span) if hidden else Text(text)
 
 
 def unescape(text: str) -> str:

@@ -33,7 +33,7 @@ from skillvouch.scan.code.model import (
     method,
 )
 from skillvouch.scan.code.parsers import handlers
-from skillvouch.scan.code.parsers.cursor import unescape
+from skillvouch.scan.code.parsers.cursor import spelt, unescape
 
 _READ_BYTES = 16 * 1024
 _EXPORTS = Name("exports")
@@ -130,7 +130,8 @@ class _Lowering:
         return Text(self._source(node))
 
     def _string(self, node: Syntax) -> Node:
-        return Text(unescape(self._source(node)[1:-1]))
+        source = self._source(node)[1:-1]
+        return spelt(unescape(source), source, self._span(node))
 
     def _template(self, node: Syntax) -> Node:
         return join(

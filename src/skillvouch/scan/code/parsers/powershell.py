@@ -1,6 +1,8 @@
 """PowerShell, and batch files as far as they look like it. The parser never gives up."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from skillvouch.scan.code.model import (
     NOTHING,
@@ -62,16 +64,20 @@ _AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_"}
 
 def lower(text: str, deadline: Deadline) -> Node:
     parser = _Parser(text, deadline)
-    blocks = []
-    while parser.more():
-        blocks.append(parser.block())
-    return Block((*(Assign(param, Either((param, Name("@")))) for param in parser.params), *blocks))
+    body = parser.script()
+    return Block((*(Assign(param, Either((param, Name("@")))) for param in parser.params), body))
 
 
 class _Parser(Cursor):
     def __init__(self, text: str, deadline: Deadline) -> None:
         super().__init__(text, deadline)
         self.params: list[Node] = []
+
+    def script(self) -> Node:
+        blocks = []
+        while self.more():
+            blocks.append(self.block())
+        return Block(tuple(blocks))
 
     def block(self) -> Node:
         """Statements up to and including a closing bracket."""
@@ -127,9 +133,24 @@ class _Parser(Cursor):
     def _function(self, name: str) -> Node:
         start, outer, self.params = self.at, self.params, []
         defaults = self._parameters() if self.peek() == "(" else NOTHING
-        body = Block((defaults, self._braces()))
+        body = self._body(deferred=bool(name))
         params, self.params = tuple(self.params), outer
-        return Function(name, params or (() if name else (Name("_"),)), lambda: body, (start, self.at))
+        return Function(
+            name,
+            params or (() if name else (Name("_"),)),
+            lambda: Block((defaults, body())),
+            (start, self.at),
+        )
+
+    def _body(self, deferred: bool) -> Callable[[], Node]:
+        self.take(_GAP)
+        if not deferred or (start := self.skip_body()) is None:
+            body = self._braces()
+            return lambda: body
+        parser = self.inner(start + 1, self.at)
+        defaults = parser._parameters() if parser.take(_GAP) and parser.take(_PARAM) else NOTHING
+        self.params += parser.params
+        return cache(lambda: Block((defaults, parser.script())))
 
     def _stage(self) -> Node:
         start = self.at

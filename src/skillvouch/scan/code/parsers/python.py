@@ -34,6 +34,7 @@ from skillvouch.scan.code.model import (
     method,
 )
 from skillvouch.scan.code.parsers import handlers, solid_length
+from skillvouch.scan.code.parsers.cursor import spelt
 
 # `ast.parse` cannot be interrupted, so it is given no more than this at once.
 _PIECE_CHARS = 512 * 1024
@@ -110,6 +111,7 @@ def _repaired(line: re.Match[str], body: Node, end: int) -> Node:
 class _Lowering:
     def __init__(self, code: str, offset: int) -> None:
         self._starts = list(accumulate((len(line) + 1 for line in code.split("\n")), initial=offset))
+        self._code = code
         self._globals: set[str] = set()
 
     def _span(self, node: ast.expr | ast.stmt) -> Span:
@@ -129,15 +131,16 @@ class _Lowering:
             self, _HANDLERS.get(type(node).__name__, ""), None
         )
         if handler:
-            return handler(self, node)
+            return handler(node)
         return Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
 
     def _constant(self, node: ast.Constant) -> Node:
         value = node.value
-        if isinstance(value, bytes):
-            return Text(value.decode("latin-1"))
-        small = isinstance(value, int) and value < 1 << 32
-        return Text(str(value)) if small or isinstance(value, str) else OPAQUE
+        if isinstance(value, str | bytes):
+            text = value if isinstance(value, str) else value.decode("latin-1")
+            start, end = self._span(node)
+            return spelt(text, self._code[start - self._starts[0] : end - self._starts[0]], (start, end))
+        return Text(str(value)) if isinstance(value, int) and value < 1 << 32 else OPAQUE
 
     def _name(self, node: ast.Name) -> Node:
         return Name(node.id)
@@ -231,7 +234,7 @@ class _Lowering:
         for target in self._all(node.targets if isinstance(node, ast.Assign) else [node.target]):
             if isinstance(node, ast.AugAssign):
                 value = Join((target, SLASH, value) if isinstance(node.op, ast.Div) else (target, value))
-            shared = isinstance(target, Name) and target.name in self._globals
+            shared = isinstance(target, Name) and (target.name in self._globals or "." in target.name)
             value = Assign(target, value, not shared, self._span(node))
         return value
 
@@ -249,11 +252,14 @@ class _Lowering:
         return Block(tuple(Assign(Name(alias or module), Import(module)) for alias, module in modules))
 
     def _import_from(self, node: ast.ImportFrom) -> Node:
-        module = Import(node.module or "")
+        module = Import(node.module or ".")
         pairs = ((alias.asname or alias.name, alias.name) for alias in node.names)
         return Block(
             tuple(
-                Assign(Name(local), module if name == "*" else Member(module, Text(name)))
+                Assign(
+                    Name(local),
+                    Either((Name("*"), Text(module.module))) if name == "*" else Member(module, Text(name)),
+                )
                 for local, name in pairs
             )
         )

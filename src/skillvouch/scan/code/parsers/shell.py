@@ -1,6 +1,7 @@
 """Shell. The parser never gives up: what it does not understand it steps over."""
 
 import re
+from collections.abc import Callable
 
 from skillvouch.scan.code.model import (
     HOLE,
@@ -14,17 +15,20 @@ from skillvouch.scan.code.model import (
     Each,
     Either,
     Function,
+    Import,
     Items,
     Join,
+    Member,
     Name,
     Node,
     Pipeline,
     Redirected,
+    Subshell,
     Test,
     Text,
     join,
 )
-from skillvouch.scan.code.parsers.cursor import Cursor, unescape
+from skillvouch.scan.code.parsers.cursor import Cursor, spelt, unescape
 
 _BLANK = re.compile(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
 _EMPTY_LINES = re.compile(r"\s+")
@@ -69,11 +73,6 @@ class _Parser(Cursor):
             blocks.append(self._block())
             self.take(_CLOSER)
         return Block(tuple(blocks))
-
-    def _inner(self, start: int, end: int) -> "_Parser":
-        parser = _Parser(self.text[:end], self.deadline)
-        parser.at = start
-        return parser
 
     def _skip_lines(self) -> None:
         while self.take(_BLANK) and self.peek() == "\n":
@@ -128,10 +127,10 @@ class _Parser(Cursor):
         if self.take(_ARITHMETIC):
             return NOTHING
         if self.skip("("):
-            return self._closed_block()
+            return Subshell(self._closed_block())
         if named := self.take(_FUNCTION):
-            name, body = named[1] or named[2], self._stage()
-            return Assign(Name(f"{name.lower()}()"), Function(name, (), lambda: body, (start, self.at)))
+            name, body = named[1] or named[2], self._body()
+            return Assign(Name(f"{name.lower()}()"), Function(name, (), body, (start, self.at)))
         keyword = self.take(_KEYWORD)
         if not keyword:
             return None
@@ -150,6 +149,13 @@ class _Parser(Cursor):
             case "case":
                 return self._case()
         return NOTHING
+
+    def _body(self) -> Callable[[], Node]:
+        if (start := self.skip_body()) is not None:
+            end = self.at
+            return lambda: self.inner(start, end).script()
+        body = self._stage()
+        return lambda: body
 
     def _case(self) -> Node:
         arms: list[Node] = [Test((self._word() or NOTHING,))]
@@ -226,7 +232,7 @@ class _Parser(Cursor):
         self._heredocs[line.end()] = closing.end()
         if end_word[1]:
             return Text(self.text[start : closing.start()])
-        return self._inner(start, closing.start())._interpolated("")
+        return self.inner(start, closing.start())._interpolated("")
 
     def _words(self) -> tuple[Node, ...]:
         words = []
@@ -253,7 +259,7 @@ class _Parser(Cursor):
         if found := self.take(_SINGLE_QUOTED):
             return Text(found[1])
         if found := self.take(_C_QUOTED):
-            return Text(unescape(found[1]))
+            return spelt(unescape(found[1]), found[1], found.span())
         if found := self.take(_BRACES):
             return Either(tuple(map(Text, found[1].split(","))))
         if char == '"' and self.text.find('"', self.at + 1) >= 0:
@@ -279,13 +285,15 @@ class _Parser(Cursor):
         if self.peek() == "$" and self.take(_ARITHMETIC):
             return OPAQUE
         if self.skip("$("):
-            return self._closed_block()
+            return Subshell(self._closed_block())
         if found := self.take(_BACKTICKS):
-            return self._inner(*found.span(1)).script()
+            return self.inner(*found.span(1)).script()
         if found := self.take(_EXPANSION):
             rest = self._interpolated("}")
             if found[1] == "#":
                 return OPAQUE
+            if found[1] == "!":
+                return Member(Import("os.environ"), Name(found[2]))
             if found[3]:
                 return Either((Name(found[2]), rest))
             # A trimmed or substituted value holds the same data, but no longer the same text.
