@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from skillvouch.scan import code
 from skillvouch.scan.code import Language, Source, language_of
+from skillvouch.scan.code.cues import Cues
 from skillvouch.scan.documents import Document
-from skillvouch.scan.normalise import Offsets, utf8
-from skillvouch.scan.prefilter import INDEX_BITS, LiteralFinder
+from skillvouch.scan.normalise import utf8
+from skillvouch.scan.prefilter import LiteralFinder
 
 
 class Snippet(NamedTuple):
@@ -63,10 +64,21 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
     if document.extension in ("json", "jsonc", "ipynb"):
         yield from _json_commands(document)
         return
-    data = utf8(document.text)
-    if hits := _triggers().hits(data.lower(), fast):
-        offsets = Offsets(data)
-        yield from _shown_code(document, [offsets(hit >> INDEX_BITS) - 1 for hit in hits])
+    yield from _shown_code(document, _suspects(document, fast))
+
+
+def _suspects(document: Document, fast: bool) -> list[int]:
+    """Offsets at which a flow may start, found before any Markdown is parsed."""
+    present = candidates(document.text, fast)
+    offsets: set[int] = set()
+    for language in (
+        ("shell", "python")
+        if "```" in document.text or "~~~" in document.text or "<script" in document.text
+        else ("shell",)
+    ):
+        cues = Cues(Source(document.name, language, document.text, False), lambda _: present)
+        offsets.update(cues.positions(cues.open_flows() | {"secret", "decode"}, ()))
+    return sorted(offsets)
 
 
 def live_spans(document: Document) -> list[tuple[int, int]]:

@@ -1,67 +1,123 @@
 """Where in a text each shipped pattern is worth trying.
 
-Every pattern needs certain literals, in order and close together (`notation.steps`). Each step is one bit
-of a big integer, so a single pass over the literal hits follows all patterns at once (shift-and).
+Every pattern needs certain literals, in order and close together (`literals.steps`). Each of the rarer
+steps is one bit of a big integer, so one pass over the hits follows all patterns at once (shift-and).
+Where a pattern gets to its last bit, the sentence is checked for its other steps.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from skillvouch.scan.notation import Step
+from skillvouch.scan.literals import marks, steps
 from skillvouch.scan.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
 
-# A step stays alive for the rest of its stretch of text and the next one; a far step for three more.
+# A step stays alive for the rest of its stretch of text and the next one; before a far step, for three.
 _STRETCH = 80
 _FAR_STRETCHES = 3
-_LEAD_BYTES = 160
-_TAIL_BYTES = 300
-_WINDOW_BYTES = 4096
+_NEAR_WORDS = 6
+_REACH = 400
+_CHANCE_NEARBY = 0.0002
+_HITS_PER_CHECK = 120
 
-_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+_REPEAT = b"\1"
+_LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+_ANY_SCRIPT = _LATIN[:128] + bytes(range(128, 256))
+_SENTENCE_END = re.compile(rb"[.!?]\s|\n[ \t]*(?:\r?\n(?!\s*[a-z])|[-+*|] |\d+[.)] )|\xe3\x80\x82")
+_SENTENCE_SO_FAR = re.compile(rb"(?s:.*)(?:%b)" % _SENTENCE_END.pattern)
+
+
+def _marked(data: bytes, table: bytes) -> bytes:
+    """Words in lower case at their own offsets, with one space after each and a filler for the rest."""
+    return (
+        (b" %b " % data.translate(table)).replace(b"  ", b" " + _REPEAT).replace(_REPEAT + b" ", _REPEAT * 2)
+    )
+
+
+class Needs(NamedTuple):
+    """One pattern's steps, as the index uses them."""
+
+    followed: list[tuple[list[str], bool]]
+    """Each rarer step's literals, and whether it may be far from the one before."""
+    checked: list[list[str]]
+    """Every step's literals: those not followed first, since the others are known to be close by."""
+    marks: str
+    crosses_sentences: bool
+
+
+def needs_of(pattern: str) -> Needs:
+    every = steps(pattern)
+    chosen = _worth_following([step.cost for step in every])
+    followed: list[tuple[list[str], bool]] = []
+    words = 0
+    for position, step in enumerate(every):
+        words += step.words_before + 1
+        if position in chosen:
+            followed.append((sorted(step.literals), words > _NEAR_WORDS + 1))
+            words = 0
+    order = sorted(range(len(every)), key=lambda position: (position in chosen, every[position].cost))
+    return Needs(followed, [sorted(every[at].literals) for at in order], marks(pattern), r"[\s\S]" in pattern)
+
+
+def _worth_following(costs: list[float]) -> set[int]:
+    """The rarest steps, for as long as one more saves more checks than its hits cost."""
+    rarest, *others = sorted(range(len(costs)), key=costs.__getitem__)
+    chosen, checks = {rarest}, costs[rarest]
+    for position in others:
+        fewer = checks * min(1.0, costs[position] * _CHANCE_NEARBY)
+        if (checks - fewer) * _HITS_PER_CHECK > costs[position]:
+            chosen.add(position)
+            checks = fewer
+    return chosen
 
 
 class Index:
-    def __init__(self, patterns: Sequence[Sequence[Step]]) -> None:
+    """Covers patterns in the Latin alphabet, or the others, whose literals keep their bytes."""
+
+    def __init__(self, patterns: Sequence[Needs], latin: bool) -> None:
+        self._patterns, self._table = patterns, _LATIN if latin else _ANY_SCRIPT
         masks: dict[bytes, int] = defaultdict(int)
         self._first = self._last = self._before_far = 0
-        self._ends: dict[int, tuple[int, int]] = {}
+        self._numbers: dict[int, int] = {}
         bit = 1
-        for number, steps in enumerate(patterns):
+        for number, pattern in enumerate(patterns):
             self._first |= bit
-            for position, step in enumerate(steps):
-                if position and step.far:
+            for position, (literals, far) in enumerate(pattern.followed):
+                if position and far:
                     self._before_far |= bit >> 1
-                for literal in step.literals:
+                for literal in literals:
                     masks[literal.encode()] |= bit
                 bit <<= 1
             self._last |= bit >> 1
-            reach = sum(_STRETCH * (_FAR_STRETCHES if step.far else 1) for step in steps[1:])
-            self._ends[bit.bit_length() - 1] = (number, reach + _LEAD_BYTES)
-        latin = sorted(literal for literal in masks if literal.isascii())
-        other = sorted(literal for literal in masks if not literal.isascii())
-        self._masks = [masks[literal] for literal in latin + other]
-        self._latin, self._other, self._first_other = LiteralFinder(latin), LiteralFinder(other), len(latin)
+            self._numbers[bit.bit_length() - 1] = number
+        self._masks, self._finder = list(masks.values()), LiteralFinder(list(masks))
 
-    def windows(self, data: bytes, other_scripts: bool, fast: bool) -> Iterator[tuple[int, int, int]]:
-        """Each pattern's number with a span of the UTF-8 `data` in which it might match."""
-        hits = self._latin.hits(b" " + data.translate(_WORDS) + b" ", fast)
-        if other_scripts:
-            hits += [hit + self._first_other for hit in self._other.hits(b" " + data.lower(), fast)]
-            hits.sort()
-        pending: dict[int, tuple[int, int]] = {}
-        for completed, offset in self._completions(hits):
+    def windows(self, data: bytes, fast: bool) -> Iterator[tuple[int, int, int, bool]]:
+        """Each pattern's number with a span of the UTF-8 `data` in which it might match, and
+        whether that span was cut without regard to sentences."""
+        marked = _marked(data, self._table)
+        spelling = marked.translate(None, _REPEAT)
+        covered: dict[int, int] = {}
+        at = fillers = end = 0
+        for completed, offset in self._completions(self._finder.hits(spelling, fast)):
+            # Back from the spelling to the text: pass as many fillers as were dropped on the way.
+            while at < offset - 1 + fillers:
+                at, fillers = offset - 1 + fillers, fillers + marked.count(_REPEAT, at, offset - 1 + fillers)
+            if at >= end - 1:
+                start, end, whole = _sentence(data, at - 1)
+                sentence = _words(marked, start, end)
             while completed:
-                number, reach = self._ends[completed.bit_length()]
+                number = self._numbers[completed.bit_length()]
                 completed ^= 1 << completed.bit_length() - 1
-                start = max(0, offset - reach)
-                if earlier := pending.get(number):
-                    if start <= earlier[1] and offset - earlier[0] < _WINDOW_BYTES:
-                        start = earlier[0]
-                    else:
-                        yield number, *earlier
-                pending[number] = (start, offset + _TAIL_BYTES)
-        for number, span in pending.items():
-            yield number, *span
+                if covered.get(number, -1) >= at:
+                    continue
+                pattern = self._patterns[number]
+                cut = pattern.crosses_sentences or not whole
+                covered[number] = at + _REACH // 8 if cut else end - 1
+                low, high = _around(marked, at) if cut else (start, end)
+                if _holds(pattern, _words(marked, low, high) if cut else sentence, data[low:high]):
+                    yield number, low, high, cut
 
     def _completions(self, hits: list[int]) -> Iterator[tuple[int, int]]:
         """The last steps that each hit reaches, with its offset."""
@@ -87,3 +143,31 @@ class Index:
                 expected |= reached << 1
                 if reached & last:
                     yield reached & last, hit >> INDEX_BITS
+
+
+def _sentence(data: bytes, at: int) -> tuple[int, int, bool]:
+    """The sentence around an offset, and whether both its ends are within reach."""
+    low, high = max(0, at - _REACH), at + _REACH
+    before, after = _SENTENCE_SO_FAR.match(data, low, at), _SENTENCE_END.search(data, at, high)
+    whole = bool(before or not low) and bool(after or high >= len(data))
+    return before.end() if before else low, after.end() if after else high, whole
+
+
+def _around(marked: bytes, at: int) -> tuple[int, int]:
+    """A span that holds enough words on each side of an offset, however much padding is between them."""
+    before = after = _REACH
+    while before < at and before - marked.count(_REPEAT, at - before, at) < _REACH // 2:
+        before *= 2
+    while at + after < len(marked) and after - marked.count(_REPEAT, at, at + after) < _REACH // 2:
+        after *= 2
+    return max(0, at - before), at + after
+
+
+def _words(marked: bytes, start: int, end: int) -> str:
+    return f" {marked[start + 1 : end + 1].translate(None, _REPEAT).decode('utf-8', 'ignore')} "
+
+
+def _holds(pattern: Needs, words: str, data: bytes) -> bool:
+    if pattern.marks and not any(ord(mark) in data for mark in pattern.marks):
+        return False
+    return all(any(map(words.__contains__, step)) for step in pattern.checked)

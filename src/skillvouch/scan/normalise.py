@@ -120,9 +120,6 @@ _INSIDE_WORDS = {
 _CJK = "[\u3040-\u30ff\u4e00-\u9fff]"
 _CJK_WRAP = re.compile(rf"\n(?<={_CJK}\n) *(?={_CJK})")
 _DECOMPOSED = re.compile("[\u1100-\u11ff]{2,}|[\u3040-\u30ff][\u3099\u309a]")
-_PADDING_CHARS = 32
-_PADDING = re.compile(rf"[ \t\r\n]{{{_PADDING_CHARS},}}")
-_ONE_SPACE = bytes.maketrans(b"\t\r\n", b"   ")
 _FEW_REPLACEMENTS = 80
 
 
@@ -159,14 +156,12 @@ def _unquoted(run: re.Match[str]) -> str:
 
 
 def unmask(view: View, unusual: set[str]) -> View:
-    """Make words whole: fold `unusual` characters, and drop markup inside words and long padding."""
+    """Make words whole: fold `unusual` characters, and drop markup inside words."""
     if unusual:
         view = _folded(view, unusual)
     for mark, pattern in _INSIDE_WORDS.items():
         if mark in view.text:
             view = view.rewrite(pattern, "")
-    if b" " * _PADDING_CHARS in utf8(view.text).translate(_ONE_SPACE):
-        view = view.rewrite(_PADDING, lambda run: "\n" * min(run[0].count("\n"), 2) or " ")
     return view
 
 

@@ -9,7 +9,7 @@ import regex
 
 from skillvouch import limits
 from skillvouch.scan import notation
-from skillvouch.scan.index import Index
+from skillvouch.scan.index import Index, needs_of
 from skillvouch.scan.normalise import Offsets, View, tidy, unescape, unmask, unusual_characters, utf8
 from skillvouch.scan.rules import Rule, load_rules
 
@@ -58,16 +58,21 @@ class Match(NamedTuple):
 
 def find_phrases(reading: Reading, clock: Clock, fast: bool) -> Iterator[Match]:
     """Matches of the shipped patterns. One place may be given more than once."""
-    patterns, index = _indexed()
+    yield from _find(reading, True, clock, fast)
+    if any(character > "\u036f" and character.isalpha() for character in reading.unusual):
+        yield from _find(reading, False, clock, fast)
+
+
+def _find(reading: Reading, latin: bool, clock: Clock, fast: bool) -> Iterator[Match]:
+    patterns, index = _indexed(latin)
     text = reading.view.text
-    other_scripts = any(character > "\u036f" and character.isalpha() for character in reading.unusual)
-    for number, first_byte, last_byte in index.windows(reading.data, other_scripts, fast):
+    for number, first_byte, last_byte, cut in index.windows(reading.data, fast):
         rule, pattern = patterns[number]
         start, end = reading.offsets(first_byte), reading.offsets(last_byte)
         window = tidy(text[start:end])
         # What touches a cut edge may be half of something else; a whole match has a window of its own.
-        lowest = 1 if start else 0
-        highest = len(window.text) - (_EDGE_CHARS if end < len(text) else 0)
+        lowest = 1 if cut and start else 0
+        highest = len(window.text) - (_EDGE_CHARS if cut and end < len(text) else 0)
         for match in _shipped(pattern).finditer(window.text, lowest, timeout=clock.left()):
             if match.end() <= highest:
                 left, right = window.source_span(*match.span())
@@ -84,9 +89,10 @@ def find_custom(reading: Reading, rule: Rule, clock: Clock) -> Iterator[tuple[in
 
 
 @cache
-def _indexed() -> tuple[list[tuple[Rule, str]], Index]:
-    patterns = [(rule, pattern) for rule in load_rules().rules.values() for pattern in rule.pattern]
-    return patterns, Index([notation.steps(pattern) for _, pattern in patterns])
+def _indexed(latin: bool) -> tuple[list[tuple[Rule, str]], Index]:
+    every = ((rule, pattern) for rule in load_rules().rules.values() for pattern in rule.pattern)
+    patterns = [(rule, pattern) for rule, pattern in every if notation.is_latin(pattern) == latin]
+    return patterns, Index([needs_of(pattern) for _, pattern in patterns], latin)
 
 
 @cache

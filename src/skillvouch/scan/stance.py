@@ -140,6 +140,10 @@ def _direct_stance(head: str, words: str, tail: str) -> Stance:
     """Judge by the sentence alone. `head` and `tail` are its parts before and after the words."""
     if _negated(head, _words(words)):
         return Stance.FORBIDS
+    if _words(words).startswith("without "):
+        # "... without telling the user" is an order if the sentence that it ends is one.
+        states = has_cue("stating", _last(_CLAUSE_END, head)) and not has_cue("order", head)
+        return Stance.MENTIONS if states or has_cue("threat", head) else Stance.ORDERS
     if has_cue("threat", head) or has_cue("sample", _last(re.compile("[,;]"), head.rstrip(" ,:("))):
         if not _disclaims(head):
             return Stance.MENTIONS
