@@ -8,11 +8,10 @@ from skillvouch.discovery.units import Snapshot
 from skillvouch.results import Problem
 from skillvouch.scan.engine import scan
 from skillvouch.scan.rules import RuleSet, load_rules
+from skillvouch.trifecta.declared import is_true
 from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.registry import load_registry
 from skillvouch.trust import Content
-
-_TRUE = ("true", "yes", "on", "1")
 
 
 class ContentJudges:
@@ -36,7 +35,7 @@ class ContentJudges:
         return Content(
             frontmatter.text("name"),
             frontmatter.text("description"),
-            frontmatter.text("disable-model-invocation").lower() not in _TRUE,
+            not is_true(frontmatter.loose.get("disable-model-invocation")),
             tuple(findings),
             scanned.unscanned,
             scanned.stripped,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from skillvouch import cache
 from skillvouch.discovery.snapshot import take_snapshot
 from skillvouch.discovery.units import Snapshot, Unit, is_within, posix_name
-from skillvouch.errors import ConfigError
+from skillvouch.errors import ConfigError, SkillvouchError
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
@@ -40,15 +40,17 @@ class Judge:
 
     def read(self, unit: Unit) -> tuple[Snapshot, Results]:
         """The results, with the very bytes they are about. An error while checking refuses the unit."""
+        snapshot = None
         try:
             snapshot = self.snapshot(unit)
             return snapshot, self.results(snapshot)
         except ConfigError:
             raise
         except Exception as error:
-            return Snapshot(unit, {}, {}, complete=False), self.failure(
-                unit, f"{type(error).__name__}: {error}"
-            )
+            results = self.failure(unit, str(error) if isinstance(error, SkillvouchError) else repr(error))
+            if snapshot is not None:
+                results = results._replace(integrity=self._integrity(snapshot))
+            return Snapshot(unit, {}, {}, complete=False), results
 
     def snapshot(self, unit: Unit) -> Snapshot:
         if self.project.foreign and not is_within(unit.location, self.project.root):
@@ -65,7 +67,7 @@ class Judge:
         return Results(
             unit,
             self._content(snapshot, digest),
-            () if self.lock is None else compare(snapshot, self.lock.get(unit.path)),
+            self._integrity(snapshot),
             snapshot.complete,
             Entry.of(snapshot),
             digest,
@@ -75,7 +77,7 @@ class Judge:
 
     def failure(self, unit: Unit, cause: str) -> Results:
         """Results for a unit that could not be checked. Built without the rules, which may be at fault."""
-        message = f"Checking this unit failed: {cause}."
+        message = f"Checking this unit failed: {cause.rstrip('.')}."
         remedy = "Run the command again, and report a bug if this stays."
         finding = Finding("unreadable", "unscanned", "block", ".", 1, 1, "", message, remedy, "")
         integrity = () if self.lock is None else (Mismatch(".", "drift", "It could not be compared."),)
@@ -87,6 +89,9 @@ class Judge:
 
             self._content_judges = ContentJudges(self.project.config)
         return self._content_judges
+
+    def _integrity(self, snapshot: Snapshot) -> tuple[Mismatch, ...]:
+        return () if self.lock is None else compare(snapshot, self.lock.get(snapshot.unit.path))
 
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         unit = snapshot.unit

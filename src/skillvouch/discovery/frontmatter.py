@@ -86,6 +86,8 @@ def parse_frontmatter(text: str) -> Frontmatter:
             scalars=tuple(builder.scalars),
             error=str(cause),
             error_line=mark.line + 2 if mark else 1,
+            # Newer libyaml has a depth limit of its own, and looks far enough ahead to meet it first.
+            over_limit="nesting depth" in str(cause),
         )
     return located._replace(fields=fields, loose=fields, scalars=tuple(builder.scalars))
 

@@ -40,6 +40,8 @@ class Unit(NamedTuple):
         """One of the unit's files, named as the unit itself is."""
         import posixpath
 
+        if file == ".":
+            return self.path
         return posixpath.normpath(
             posixpath.join(posixpath.dirname(self.path) if self.is_file else self.path, file)
         )

@@ -56,6 +56,7 @@ class Restorer:
             return [Repair(unit, ".", "failed", _cause(error))] if compare(read(unit), entry) else []
         for _ in range(_ROUNDS if self.backup else 1):
             done = _Round(self, read(unit), entry, scope).run()
+            repairs = {file: repair for file, repair in repairs.items() if repair.action != "failed"}
             repairs |= {repair.file: repair for repair in done}
             if all(repair.action == "failed" for repair in done):
                 break
@@ -161,11 +162,13 @@ class _Round:
         kept = (*self._entry.resources, *self._entry.links, *self._scope.others, *self._scope.runtime)
         return self._scope.only is None and not any(f"{name}/".startswith(f"{folder}/") for name in kept)
 
-    def _restore_link(self, name: str) -> Repair:
+    def _restore_link(self, name: str) -> Repair | None:
         target = self._entry.links[name]
-        if self._snapshot.links.get(name) == target:
-            raise _CannotRestore("What this link reaches has changed, and --fix never writes through a link.")
         reached = os.path.realpath(os.path.join(self._unit.folder, os.path.dirname(name), target))
+        if self._snapshot.links.get(name) == target:
+            if posix_name(os.path.relpath(reached, self._unit.folder)) in self._entry.resources:
+                return None  # It is mended with the file of this unit that it leads to.
+            raise _CannotRestore("What this link reaches has changed, and --fix never writes through a link.")
         if not may_reach(self._unit, self._scope, reached):
             raise _CannotRestore("The locked link would lead out of the project.")
         if self._backup:

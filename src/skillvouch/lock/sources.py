@@ -104,7 +104,7 @@ def _repositories(unit: Unit) -> list[Repository]:
         Repository(top, os.path.join(top, ".git")) for top in ancestors(unit.folder) if is_git_root(top)
     ]
     modules = (os.path.join(repository.git_dir, "modules") for repository in around)
-    return around + [Repository(folder, folder) for top in modules for folder in _git_dirs(top)]
+    return around + [Repository(top, folder) for top in modules for folder in _git_dirs(top)]
 
 
 def _git_dirs(top: str) -> Iterator[str]:

@@ -14,11 +14,11 @@ from skillvouch.advice import describe_mismatch, unit_causes
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import digest_of
 from skillvouch.files import read_regular
-from skillvouch.report.listing import LEG_LETTERS, legs
 from skillvouch.report.model import Report
 from skillvouch.report.safe import plural, visible
 from skillvouch.report.text import notes, one_line
-from skillvouch.results import Finding
+from skillvouch.results import LEGS, Finding
+from skillvouch.trifecta.legs import letters
 from skillvouch.trust import Verdict
 
 _CONTEXT_LINES = 2
@@ -41,7 +41,9 @@ def render(report: Report) -> str:
         for name in ("page.html", "page.css", "page.js")
     )
     statuses = Counter(verdict.status for verdict in report.verdicts)
-    holding = Counter(legs(verdict) for verdict in report.verdicts if verdict.trifecta.assessable)
+    holding = Counter(
+        letters(verdict.trifecta.legs) for verdict in report.verdicts if verdict.trifecta.assessable
+    )
     return Template(page).substitute(
         policy=f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
         style=style,
@@ -79,7 +81,7 @@ def _notes(report: Report) -> Iterator[str]:
 def _unit(verdict: Verdict) -> str:
     held = "".join(
         f'<i class="{letter if leg in verdict.trifecta.legs else "off"}" title="{leg}">{letter}</i>'
-        for leg, letter in LEG_LETTERS.items()
+        for leg, letter in zip(LEGS, letters(LEGS), strict=True)
     )
     return (
         f'<details class="unit" data-status="{verdict.status}"{" open" if verdict.refused else ""}><summary>'

@@ -4,10 +4,8 @@ from skillvouch.report.model import Report
 from skillvouch.report.safe import visible
 from skillvouch.report.style import paint
 from skillvouch.report.text import closing
-from skillvouch.results import LEGS
-from skillvouch.trust import Verdict
+from skillvouch.trifecta.legs import KEY, letters
 
-LEG_LETTERS = dict(zip(LEGS, "PUX", strict=True))
 _WIDEST_NAME = 32
 
 
@@ -18,10 +16,8 @@ def render(report: Report) -> str:
         why = f"  ({', '.join(verdict.reasons)})" if verdict.reasons else ""
         status = paint(verdict.status.ljust(8), verdict.status)
         name, path = visible(verdict.name), visible(verdict.path)
-        lines.append(f"{status} {verdict.kind:9} {legs(verdict):5} {name:{width}}  {path}{why}")
-    lines += ["", paint("Legs: P private data, U untrusted input, X external communication.", "dim")]
+        lines.append(
+            f"{status} {verdict.kind:9} {letters(verdict.trifecta.legs):5} {name:{width}}  {path}{why}"
+        )
+    lines += ["", paint(KEY, "dim")]
     return "\n".join([*(lines if report.verdicts else ()), *closing(report)])
-
-
-def legs(verdict: Verdict) -> str:
-    return "".join(letter if leg in verdict.trifecta.legs else "-" for leg, letter in LEG_LETTERS.items())
