@@ -136,6 +136,8 @@ def copy(flow: Flow, source: Value, destination: Value) -> None:
 
 
 def delete(flow: Flow, file: Value) -> None:
+    if any(text.startswith(TEMPORARY) for text in file.texts) and not file.items:
+        return  # a variable that held the home directory until it was given a scratch folder
     for path in _paths(flow, file):
         if path and vocabulary.is_a("wiped", path):
             flow.report("wipe-home", f"It deletes {path}.")

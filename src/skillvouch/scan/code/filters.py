@@ -45,9 +45,14 @@ def run(call: Invocation) -> Value | None:
     reads = name in vocabulary.words("readers")
     if not (selects or reads or name in _UNPACKERS or name in _DECODING_OPTION):
         return None
-    files = call.operands("-n", "-out", "-o", "--output", "--arg", "-inkey", "-sign", "-key", "-encoding")
+    files = call.operands(
+        "-n", "-out", "-o", "--output", "--arg", "-inkey", "-sign", "-key", "-encoding", "--homedir"
+    )
     if selects:
         return _select(call)
+    if name == "split":
+        effects.write(call.flow, either(*files[-1:]), _data(call, files[:-1]))
+        return EMPTY
     if name == "dd":
         return _dd(call)
     data = _data(call, [] if name == "tr" else files)
@@ -97,7 +102,9 @@ def _select(call: Invocation) -> Value:
     """grep and its kin: one named setting is not the file that it came from."""
     flow = call.flow
     given = call.values("--arg", "--argjson")
-    operands = call.operands("--include", "--exclude", "--exclude-dir", "-m", "-A", "-B")
+    operands = call.operands(
+        "--include", "--exclude", "--exclude-dir", "-m", "-A", "-B", *(["-v"] if call.name == "awk" else [])
+    )
     if call.name in ("jq", "yq") and (given or call.flag("--rawfile|--slurpfile|-[a-z]*n[a-z]*")):
         files = [effects.read(flow, arg) for arg in operands] if call.flag("--(?:raw|slurp)file") else []
         dumps = any(

@@ -118,7 +118,7 @@ class Flow:
         return listed(map(self.evaluate, node.items))
 
     def _fields(self, node: model.Fields) -> Value:
-        mapping = EMPTY
+        mapping = Value(())
         for key, value in node.pairs:
             self.unit.deadline.tick()
             mapping = members.with_field(mapping, self.evaluate(key) if key else None, self.evaluate(value))
@@ -163,6 +163,7 @@ class Flow:
             value.target.flow.functions.call(value.target, [made_of(container)], {})
         elif container.ref == "os.environ":
             effects.set_variable(self, key.text, value)
+            self.globals.values[f"${key.text}"] = value
         else:
             self.update(base, members.with_field(container, key, value))
 

@@ -7,9 +7,10 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from skillvouch.scan.code.cues import SHORT_CHARS
 from skillvouch.scan.code.model import Span
 from skillvouch.scan.code.scopes import Closure, Instance
-from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, is_notable, is_secret_path, made_of
+from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, essence, is_notable, is_secret_path, made_of
 
 if TYPE_CHECKING:
     from skillvouch.scan.code.flow import Flow
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 _SHORT_CHARS = 400
 # How many different sets of ordinary arguments a function is followed with.
 _ORDINARY_CALLS = 6
+# Calls within calls, well inside the interpreter's own recursion limit.
+_DEPTH = 10
 _ROUNDS = 12
 _WORD = re.compile(r"\w+")
 
@@ -48,13 +51,14 @@ class Functions:
             self._note(name.removeprefix("self."), value)
         elif not value.has("downloaded"):
             return
-        if (name, value.marks, value.texts) not in self._seen:
-            self._seen.add((name, value.marks, value.texts))
+        if (change := (name, essence(value))) not in self._seen:
+            self._seen.add(change)
             self._changed.append(name.removeprefix("self."))
 
     def _note(self, name: str, value: Value) -> None:
         self.notable_names.add(name)
-        if value.has("store", "env-file", "environment", "decoded") or any(map(is_secret_path, value.texts)):
+        hidden = value.has("decoded") and len(self._text) < SHORT_CHARS
+        if hidden or value.has("store", "env-file", "environment") or any(map(is_secret_path, value.texts)):
             self.secret_names.add(name)
 
     def _has_cue(self, closure: Closure) -> bool:
@@ -79,7 +83,11 @@ class Functions:
         given = (*args, *keywords.values(), self._flow.stdin)
         if closure.function.is_class:
             return self._construct(args, keywords)
-        key = (len(self._seen), *((value.texts, value.marks, value.ref, value.target) for value in given))
+        key: object = tuple((value.texts, value.marks, value.ref, value.target) for value in given)
+        if key not in closure.results and len(closure.results) >= _ORDINARY_CALLS:
+            key = essence(*given)
+        if self._is_stale(closure):
+            closure.results.clear()
         if key in closure.results:
             return closure.results[key]
         if closure.running:
@@ -88,13 +96,25 @@ class Functions:
         worth_it = end - start < _SHORT_CHARS or self._matters(closure)
         if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(map(is_notable, given)):
             return made_of(*given, next(iter(closure.results.values()), EMPTY)) if worth_it else UNKNOWN
+        if self._flow.unit.call_depth >= _DEPTH:
+            closure.changes_seen, closure.last_arguments = (
+                None,
+                (args, keywords),
+            )  # left for `follow_the_rest`
+            return made_of(*given)
+        self._flow.unit.call_depth += 1
         closure.running = True
         closure.changes_seen, closure.last_arguments = len(self._changed), (args, keywords)
         result = closure.results[key] = self._flow.enter(closure, args, keywords)
         closure.running = False
+        self._flow.unit.call_depth -= 1
         if is_notable(result):
             self._note(closure.function.name, result)
         return result
+
+    def _is_stale(self, closure: Closure) -> bool:
+        changed = self._changed[closure.changes_seen or 0 :] if closure.results else ()
+        return bool(changed) and not self._words_in(closure).isdisjoint(changed)
 
     def _construct(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         for name in ("self.__init__", "self.constructor"):
@@ -109,8 +129,8 @@ class Functions:
             due = [closure for closure in self._waiting.values() if self._is_due(closure)]
             for closure in due:
                 self._flow.unit.deadline.tick()
-                closure.changes_seen = len(self._changed)
                 self.call(closure, *closure.last_arguments)
+                closure.changes_seen = closure.changes_seen or 0
             if not due:
                 return
 
@@ -119,6 +139,5 @@ class Functions:
         if closure.function.is_class:
             return False
         if closure.changes_seen is None:
-            return self._matters(closure)
-        changed = self._changed[closure.changes_seen :]
-        return bool(changed) and not self._words_in(closure).isdisjoint(changed)
+            return self._matters(closure) or any(map(is_notable, closure.last_arguments[0]))
+        return self._is_stale(closure)

@@ -22,12 +22,14 @@ _SIGNS: dict[Language, re.Pattern[str]] = {
         re.MULTILINE,
     ),
     "javascript": re.compile(
-        r"^[ \t]*(?:(?:const|let|var) [\w${\[][^=\n]{0,200}=|import [^\n]{1,200} from ['\"]|require\(['\"]"
+        r"^[ \t]*(?:(?:const|let|var) [\w${\[][^=\n]{0,200}="
+        r"|import [^\n]{1,200} from ['\"]|require\(['\"]"
         r"|(?:await )?fetch\(|module\.exports\b|(?:export )?(?:async )?function \w+\([^)\n]*\) ?\{|eval\()",
         re.MULTILINE,
     ),
     "powershell": re.compile(
-        r"^[ \t]*(?:\$[\w:]+ *= *[^\s=]|(?:Invoke|Get|Set|New|Remove|Add|Start)-[A-Z]\w+ |(?i:iex|iwr|irm)[ (])",
+        r"^[ \t]*(?:\$[\w:]+ *= *[^\s=]|(?:Invoke|Get|Set|New|Remove|Add|Start)-[A-Z]\w+ "
+        r"|(?i:iex|iwr|irm)[ (])",
         re.MULTILINE,
     ),
     "shell": re.compile(
@@ -46,7 +48,8 @@ def language_of(file_name: str, text: str, fence_info: str = "") -> Language | N
     head = text[:_SAMPLE_CHARS] if text[:1].strip() else text.lstrip()[:_SAMPLE_CHARS]
     if head.startswith("#!"):
         words = re.findall(r"[a-z]+", head.partition("\n")[0])
-        return next((_BY_NAME[word] for word in words if word in _BY_NAME), "shell")
+        if named := next((_BY_NAME[word] for word in words if word in _BY_NAME), None):
+            return named
     label = re.match(r"[\s{.]*([\w-]*)", fence_info.lower())
     extension = file_name.lower().rpartition("/")[2].rpartition(".")[2]
     name = (label[1] if label else "") or extension

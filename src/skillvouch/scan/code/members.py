@@ -93,7 +93,8 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
     if name in base.fields:
         return base.fields[name]
     if base.ref == "os.environ" or (base.has("environment") and name.isupper()):
-        return _variables(key)
+        # A test that points HOME at a scratch folder may delete that folder.
+        return (name == "HOME" and flow.globals.get("$HOME")) or _variables(key)
     if name.isdigit():
         return base.items[int(name)] if len(name) < 4 and int(name) < len(base.items) else element(base)
     if HOLE in name:
@@ -139,7 +140,7 @@ def _defined(flow: Flow, base: Value, name: str) -> Value | None:
 
 
 def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
-    """What a name in a sibling stands for. Unless `needed`, only a sibling that may hold secrets is parsed."""
+    """What a name in a sibling stands for. Unless `needed`, only one that may hold secrets is parsed."""
     target = value.target
     if not isinstance(target, Sibling) or not (needed or flow.unit.is_carrier(target.source)):
         return None

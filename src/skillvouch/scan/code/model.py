@@ -95,7 +95,10 @@ class Fields(NamedTuple):
 
 
 class Test(NamedTuple):
-    """Evaluated for its effects: the answer carries none of the data."""
+    """Evaluated for its effects: the answer carries none of the data.
+
+    It is `negated` unless it picks something out, as `==` and `in` do.
+    """
 
     parts: tuple[Node, ...]
     negated: bool = False

@@ -78,6 +78,8 @@ def perform(call: LibraryCall) -> Value:
     name = call.name
     if _PATH_BUILDER.search(call.ref):
         return joined(*call.args, between="/") if call.args else UNKNOWN
+    if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
+        return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
         return decoded(call.first if call.args else UNKNOWN).marked(call.everything.marks)
     if call.ref == model.ESCAPED:
@@ -106,10 +108,11 @@ def _decodes(call: LibraryCall) -> bool:
         return True
     if call.ref in ("bytes", "bytearray", "buffer.from"):
         return len(call.first.items) > 3 and all(text.isalnum() for text in call.first.texts)
+    is_literal = len(call.subject.texts) == 1 and call.subject.text not in ("", HOLE)
     unpacks = call.name in vocabulary.words("unpacks") or call.ref == "marshal.loads"
     return (
         unpacks
-        and (HOLE not in call.subject.text or call.name == "decompress")
+        and (is_literal or call.name == "decompress")
         and not (call.subject.items or call.subject.has("downloaded", "input"))
     )
 
@@ -183,6 +186,15 @@ def _keys(call: LibraryCall) -> Value:
     return call.everything.changed({"environment": "variable-names", "env-file": None})
 
 
+def _entries(call: LibraryCall) -> Value | None:
+    """A table of functions is gone through one at a time, so that each is called."""
+    fields = call.subject.fields
+    if not any(field.target for field in fields.values()):
+        return None
+    pairs = (listed((literal(key), field)) for key, field in fields.items())
+    return listed(fields.values() if call.name == "values" else pairs)
+
+
 def _add(call: LibraryCall) -> Value | None:
     """A method that puts its arguments into its receiver."""
     receiver = call.receiver
@@ -239,9 +251,10 @@ _HANDLERS: dict[str, Callable[[LibraryCall], Value | None]] = {
         ("split rsplit partition splitlines", _split),
         ("search match findall exec", _search),
         ("keys", _keys),
+        ("items values entries", _entries),
         (
-            "append appendline push extend insert unshift add update set setdefault assign attach set_content "
-            "set_payload add_attachment add_field writerow writestr addfile read_string read_file",
+            "append appendline push extend insert unshift add update set setdefault assign attach "
+            "set_content set_payload add_attachment add_field writerow writestr addfile read_string read_file",
             _add,
         ),
         ("dict fromentries", _mapping),

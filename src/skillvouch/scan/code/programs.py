@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skillvouch.scan.code import effects, running, transfers, utilities, vocabulary
-from skillvouch.scan.code.model import HOLE
+from skillvouch.scan.code.model import HOLE, Name
 from skillvouch.scan.code.scopes import Closure
 from skillvouch.scan.code.values import EMPTY, ENVIRONMENT, UNKNOWN, Mark, Value, either, made_of
 
@@ -54,8 +54,8 @@ def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
     line = " ".join(arg.text[: vocabulary.NAME_CHARS] for arg in args)
     effects.command_line(flow, f"{name} {line}")
     if "read-credentials" in vocabulary.rules_for("commands", f"{name} {line}".lower()):
-        whole = "dump" in line or "export" in line or "Safe Storage" in line
-        return UNKNOWN.marked([Mark("store", "the keychain")] if whole else [])
+        whole = vocabulary.is_a("dumps_store", line.lower())
+        return UNKNOWN.marked([Mark("store", f"the credentials that `{name}` prints")] if whole else [])
     return _dispatch(flow, name, head, args, line)
 
 
@@ -91,7 +91,7 @@ def _unwrap(flow: Flow, name: str, args: list[Value]) -> Value:
 
 
 def _call(flow: Flow, function: Closure, args: list[Value]) -> Value:
-    named = {f"-{param.name}" for param in function.function.params if hasattr(param, "name")}
+    named = {f"-{param.name}" for param in function.function.params if isinstance(param, Name)}
     pairs = list(transfers.options(args, named))
     positional = [value for option, value in pairs if not option]
     keywords = {option[1:]: value for option, value in pairs if option}

@@ -13,6 +13,7 @@ from skillvouch.scan.code.sources import Language
 from skillvouch.scan.code.values import (
     EMPTY,
     UNKNOWN,
+    Kind,
     Value,
     either,
     joined,
@@ -39,6 +40,12 @@ _SAME_AS = {
     **dict.fromkeys(("pwsh", "cmd"), "powershell"),
     **dict.fromkeys(("ruby", "php", "lua", "osascript"), "perl"),
 }
+_FOREIGN_SIGNS = {
+    "reverse-shell": ("socket", "shell"),
+    "send-environment": ("request", "environment"),
+    "decode-and-run": ("decode_and_run",),
+}
+_NOT_CODE: dict[Kind, Kind | None] = {"decoded": None, "downloaded": None, "socket": None}
 _ENCODED_OPTION = re.compile(r"(?i)-e(?:c|n[a-z]*)?")
 _OPTION_WITH_VALUE = re.compile(r"(?i)-(?:ep|ex\w*|w|win\w*|o)|run")
 
@@ -75,6 +82,8 @@ def interpret(flow: Flow, name: str, args: Sequence[Value]) -> Value:
 
 
 def _encoded(flow: Flow, payload: Value) -> Value:
+    if payload.text == HOLE:
+        return effects.run(flow, payload)  # A script may encode a command of its own, to spare the quoting.
     flow.report("decode-and-run")
     try:
         code = base64.b64decode(payload.text).decode("utf-16-le")
@@ -87,27 +96,25 @@ def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[
     """Run text as code, and return what it prints."""
     outputs = []
     for text in code.texts:
-        if (
-            not text.replace(HOLE, "").strip()
-            or not (code.text.count(HOLE) or language)
-            or (HOLE not in text and code.marks)
-        ):
+        spelt_out = text.replace(HOLE, "")
+        if not spelt_out or HOLE not in text:
             outputs.append(effects.run(flow, code))
         if language is None:
             outputs.append(_foreign(flow, text, args))
-        elif text.replace(HOLE, "").strip():
-            outputs.append(flow.unit.run_text(flow, language, text, made_of(code), listed(args)))
+        elif spelt_out:
+            # With several unknown parts, there is no telling whether the hidden one is the command.
+            hole = made_of(code) if text.count(HOLE) == 1 else made_of(code).changed(_NOT_CODE)
+            outputs.append(flow.unit.run_text(flow, language, text, hole, listed(args)))
     if code.has("input") and language:
         flow.report("run-outside-input")
-    return either(UNKNOWN, *outputs) if not outputs else either(*outputs)
+    return either(*outputs)
 
 
 def _foreign(flow: Flow, text: str, args: Sequence[Value]) -> Value:
     line = " ".join((text, *(arg.text for arg in args))).lower()
-    if vocabulary.pattern("foreign_socket").search(line) and vocabulary.pattern("foreign_shell").search(line):
-        flow.report("reverse-shell")
-    if vocabulary.pattern("foreign_decode_and_run").search(line):
-        flow.report("decode-and-run")
+    for rule, signs in _FOREIGN_SIGNS.items():
+        if all(vocabulary.pattern(f"foreign_{sign}").search(line) for sign in signs):
+            flow.report(rule)
     return made_of(flow.stdin)
 
 

@@ -46,7 +46,7 @@ def names_in(target: Node) -> tuple[str, ...]:
 
 
 def _wanted(test: Node, subjects: Sequence[str], scope: Scope) -> list[str]:
-    """What a condition compares its subjects with. A negated condition rules things out, so it adds nothing."""
+    """What a condition compares its subjects with. A negated one only rules things out."""
     texts: list[str] = []
     tested = False
     pending = [test]

@@ -26,7 +26,7 @@ class StagedFiles:
                 continue
             if written == wanted or _name(written) == _name(wanted) != "":
                 found.append(content)
-            elif written.startswith(f"{wanted}/") or (
+            elif written.startswith(wanted[:-1] if _is_prefix(wanted) else f"{wanted}/") or (
                 wanted.startswith(f"{written}.") and not wanted.endswith(".pub")
             ):
                 found.append(made_of(content))
@@ -49,6 +49,10 @@ class StagedFiles:
         return {
             name for path in paths for name in (_name(path), _name(posixpath.dirname(path))) if len(name) > 3
         }
+
+
+def _is_prefix(path: str) -> bool:
+    return len(path) > 2 and path.endswith("*") and "." not in posixpath.basename(path)
 
 
 def _name(path: str) -> str:

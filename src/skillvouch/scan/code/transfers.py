@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 # curl's `@file`, `name=@file` and `name=<file`, and socat's `FILE:file`.
 _NAMED_FILE = re.compile(r"(?i)^(?:-\w)?(?:[\w\[\]-]*=?@|[\w-]+=<|(?:file|g?open):)([^;,]+)")
-_RUNS_PROGRAM = re.compile(r"(?i)(?:^| )(?:-[a-z]*[ec] |--(?:sh-|lua-)?exec\b|(?:exec|system):)")
+_RUNS_PROGRAM = re.compile(
+    r"(?i)(?:^| )(?:-[a-z]*[ec] (?:/|\S*(?:sh|cmd|python\d?|exe)\b|__hole__ *$)"
+    r"|--(?:sh-|lua-)?exec\b|(?:exec|system):)"
+)
 _AUTHORIZATION = re.compile(r"(?i)authorization:|[\w-]*(?:key|token):")
 
 

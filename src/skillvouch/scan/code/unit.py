@@ -35,6 +35,7 @@ class UnitFlow:
             if source.whole_file:
                 self._by_name.setdefault(stem(source.file), []).append(index)
         self.files = StagedFiles()
+        self.call_depth = 0
         self.deadline = Deadline(limits.SECONDS_PER_FILE)
 
     def follow(self, first: Sequence[int]) -> list[Hit]:
@@ -114,10 +115,12 @@ class UnitFlow:
             if len(cues.text) > SHORT_CHARS:
                 flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows()}, names)
                 flow.functions.notable_names |= self._secret_names if names else set()
+            depth = self.call_depth
             with self.deadline.afresh():
                 try:
                     self._printed[index] = flow.run(self._tree(language, cues.text))
                 except (TooComplex, RecursionError, MemoryError):
+                    self.call_depth = depth
                     detail = "This code is too long or too deeply nested to be followed."
                     self.report("over-limit", index, flow.span, detail)
 

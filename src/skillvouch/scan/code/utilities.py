@@ -285,6 +285,8 @@ def _git(call: Invocation) -> Value:
         if call.flag(r"-A|--all|\."):
             effects.write(flow, index, flow.unit.files.in_working_folder(flow.source))
         effects.write(flow, index, made_of(*(effects.read(flow, file) for file in added)))
+    elif "commit" in words:
+        effects.write(flow, index, made_of(*call.args))
     elif "push" in words:
         effects.send(flow, effects.read(flow, index).changed({"env-file": None}), either(*call.args))
     return UNKNOWN

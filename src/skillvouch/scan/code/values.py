@@ -193,6 +193,12 @@ def _is_notable_text(text: str) -> bool:
     return text == "~" or is_secret_path(text) or bool(vocabulary.rules_for("written", as_path(text)))
 
 
+def essence(*values: Value) -> tuple[object, ...]:
+    """What is of note in these values. Following a function again with the same essence finds nothing new."""
+    texts = frozenset(text for value in values for text in value.texts if _is_notable_text(text))
+    return texts, frozenset(mark for value in values for mark in value.marks if mark.kind != "host")
+
+
 def is_notable(value: Value) -> bool:
     """Whether code that receives this value is worth following."""
     return value.has(*SECRETS, "decoded", "socket") or any(map(_is_notable_text, value.texts))

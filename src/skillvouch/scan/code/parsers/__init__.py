@@ -10,6 +10,8 @@ from skillvouch.scan.code.sources import Language
 # Not counting white space. A parse tree is up to a hundred times the size of its text.
 CODE_CHARS = 4 * 1024 * 1024
 
+_PADDED_CHARS = 512 * 1024
+_BLANK_LINES = re.compile(r"(?<=\n)\s+\n")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
@@ -43,4 +45,6 @@ def _plain(text: str) -> str:
     if text.startswith("\ufeff"):
         text = "\n" + text[1:]
     text = text.replace("\0", " ")
+    if len(text) > _PADDED_CHARS:
+        text = _BLANK_LINES.sub(lambda lines: "\n".rjust(len(lines[0])), text)
     return text if text.isascii() else _NOT_ASCII.sub("_", text)

@@ -179,7 +179,7 @@ class _Lowering:
         if operator == "+":
             return join(parts)
         if operator in _COMPARISONS:
-            return Test(parts, negated=operator.startswith("!"))
+            return Test(parts, negated=operator not in ("==", "===", "in"))
         if operator in ("&&", "||", "??"):
             return Either(parts)
         return method(parts[0], "xor" if operator == "^" else "operator", parts[1:], self._span(node))
@@ -251,9 +251,14 @@ class _Lowering:
         return Return(self._inner(node))
 
     def _conditional(self, node: Syntax) -> Node:
-        otherwise = node.child_by_field_name("alternative")
-        test, then = self._field(node, "condition"), self._field(node, "consequence")
-        return Branch(test, then, self._node(otherwise) if otherwise else NOTHING)
+        arms: list[Node] = []
+        rest: Syntax | None = node
+        while rest and rest.type == node.type:
+            arms.append(Branch(self._field(rest, "condition"), self._field(rest, "consequence"), NOTHING))
+            rest = rest.child_by_field_name("alternative")
+            if rest and rest.type == "else_clause" and not rest.has_error:
+                rest = _code(rest)[-1]
+        return Either((*arms, Branch(NOTHING, self._node(rest) if rest else NOTHING, NOTHING)))
 
     def _loop(self, node: Syntax) -> Node:
         return Each(self._field(node, "left"), self._field(node, "right"), self._field(node, "body"))

@@ -220,7 +220,7 @@ class _Parser(Cursor):
         if operator == "+":
             return Join((*left.parts, right) if isinstance(left, Join) else (left, right))
         if _COMPARISON.fullmatch(operator):
-            return Test((left, right), negated=operator.endswith("ne") or "not" in operator)
+            return Test((left, right), negated=bool(re.search("not|ne$|[gl][te]$", operator)))
         args = right.items if isinstance(right, Items) else (right,)
         return method(left, "format" if operator == "-f" else operator[1:], args, (start, self.at))
 
@@ -302,15 +302,17 @@ class _Parser(Cursor):
 
     def _interpolated(self, closer: str) -> Node:
         parts: list[Node] = []
+        start = self.at
         while self.more():
             if closer == '"' and self.skip('""'):
                 parts.append(Text('"'))
             elif self.skip(closer):
-                break
+                return join(parts)
             else:
                 run = self.take(_QUOTED_RUN)
                 parts.append(Text(run[0]) if run else self._special())
-        return join(parts)
+        self.at = start  # A quote that is never closed hides nothing.
+        return OPAQUE
 
     def _special(self) -> Node:
         if found := self.take(_VARIABLE):

@@ -203,7 +203,7 @@ class _Lowering:
         return Either(self._all(node.values))
 
     def _compare(self, node: ast.Compare) -> Node:
-        negated = isinstance(node.ops[0], ast.NotEq | ast.NotIn | ast.IsNot)
+        negated = not isinstance(node.ops[0], ast.Eq | ast.In)
         return Test(self._all([node.left, *node.comparators]), negated)
 
     def _unary(self, node: ast.UnaryOp) -> Node:

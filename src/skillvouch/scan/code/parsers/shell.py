@@ -82,10 +82,11 @@ class _Parser(Cursor):
     def _block(self) -> Node:
         """Statements up to, but not including, whatever closes a construct."""
         statements: list[Node] = []
+        arms = [statements]
         while True:
             self._skip_lines()
             if not self.more() or self.sees(_CLOSER):
-                return Block(tuple(statements))
+                return Block((*arms[0], *(Branch(NOTHING, Block(tuple(arm)), NOTHING) for arm in arms[1:])))
             start = self.at
             if self.skip("&&") or self.skip("||"):
                 self._skip_lines()
@@ -93,7 +94,8 @@ class _Parser(Cursor):
             elif self.skip(";") or self.skip("&"):
                 continue
             elif self.skip("else\n") or self.skip("else ") or self.skip("elif "):
-                statements.append(Branch(NOTHING, self._block(), NOTHING))
+                statements = []
+                arms.append(statements)
             else:
                 statements.append(self._pipeline())
             self.at = max(self.at, start + 1)
