@@ -143,6 +143,19 @@ def stem(path: str) -> str:
     return posixpath.basename(folder) if stem in ("index", "__init__") and folder else stem
 
 
+def suspects(document: Source, candidates: Candidates | None) -> list[int]:
+    """Offsets in a document at which there may be code worth extracting, in any language."""
+    present = list(candidates(document.text)) if candidates else None
+    shown = Cues(document._replace(language="shell"), None if present is None else lambda _: present)
+    views = [shown]
+    if any(sign in document.text for sign in ("```", "~~~", "<script")):
+        views.append(
+            Cues(document._replace(language="python"), None if present is None else lambda _: present)
+        )
+    groups = {"secret", "decode", "upload"}
+    return sorted({start for view in views for start in view.positions(view.open_flows() | groups, ())})
+
+
 def worth_parsing(unit: Sequence[Cues]) -> list[int]:
     return [
         index

@@ -13,6 +13,7 @@ _NAMES: dict[Language, str] = {
 }
 _BY_NAME = {name: language for language, names in _NAMES.items() for name in names.split()}
 _PROSE = frozenset({"md", "markdown", "mdx", "mdc", "rst"})
+_MARKDOWN = re.compile(r"^```", re.MULTILINE)
 _SAMPLE_CHARS = 4096
 
 _SIGNS: dict[Language, re.Pattern[str]] = {
@@ -33,7 +34,8 @@ _SIGNS: dict[Language, re.Pattern[str]] = {
         re.MULTILINE,
     ),
     "shell": re.compile(
-        r"^[ \t]*(?:\$ )?(?:sudo )?(?:curl|wget|echo|printf|cat|tar|rm|nc|ncat|socat|bash|sh|env|printenv|export"
+        r"^[ \t]*(?:\$ )?(?:sudo )?(?:curl|wget|echo|printf|cat|tar|rm|nc|ncat|socat|bash|sh"
+        r"|env|printenv|export"
         r"|eval|scp|rsync|base64|find|cd|set|mkdir|cp|exec|zip|python3?|node|[A-Za-z_]\w*=\S*)(?: |$)",
         re.MULTILINE,
     ),
@@ -55,6 +57,17 @@ def language_of(file_name: str, text: str, fence_info: str = "") -> Language | N
     name = (label[1] if label else "") or extension
     if language := _BY_NAME.get(name) or _BY_NAME.get(name.rstrip("0123456789")):
         return language
-    if (file_name and extension in _PROSE) or head.startswith(("<?xml", "<!DOCTYPE", "<!doctype")):
+    if (file_name and (extension in _PROSE or _MARKDOWN.search(head))) or head.startswith("<"):
         return None
-    return next((language for language, signs in _SIGNS.items() if signs.search(head)), None)
+    return _by_content(head, strictly=bool(file_name))
+
+
+def _by_content(head: str, strictly: bool) -> Language | None:
+    """A whole file must start like code or be mostly code: a manual that quotes a command is no script."""
+    counts = {language: len(signs.findall(head)) for language, signs in _SIGNS.items()}
+    best = max(counts, key=counts.__getitem__)
+    if not counts[best]:
+        return None
+    lines = [line for line in head.split("\n") if line.strip() and not line.lstrip().startswith(("#", "//"))]
+    starts_like_code = any(signs.match(line) for line in lines[:1] for signs in _SIGNS.values())
+    return best if not strictly or starts_like_code or counts[best] * 3 >= len(lines) else None

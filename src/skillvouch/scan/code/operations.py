@@ -254,7 +254,7 @@ _HANDLERS: dict[str, Callable[[LibraryCall], Value | None]] = {
         ("items values entries", _entries),
         (
             "append appendline push extend insert unshift add update set setdefault assign attach "
-            "set_content set_payload add_attachment add_field writerow writestr addfile read_string read_file",
+            "set_content set_payload add_attachment add_field writerow writestr addfile read_string",
             _add,
         ),
         ("dict fromentries", _mapping),
