@@ -56,7 +56,7 @@ def _build() -> bytes:
     """The version, the shipped rules, and a stamp of the code: two git installs can share a version."""
     hasher = hashlib.sha256(f"{__version__} {sys.version} {marshal.version}".encode())
     for folder, folders, names in os.walk(PACKAGE_DIR):
-        folders[:] = sorted(set(folders) - {"__pycache__", "patterns", "agents", "cli", "report"})
+        folders[:] = sorted(set(folders) - {"__pycache__", "patterns", "cli", "report"})
         for name in sorted(names):
             status = os.stat(os.path.join(folder, name))
             hasher.update(f"{name} {status.st_size} {status.st_mtime_ns}".encode())
