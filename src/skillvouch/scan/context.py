@@ -2,9 +2,11 @@
 
 import re
 from enum import IntEnum
+from typing import NamedTuple
 
 from skillvouch.scan.documents import Document
 from skillvouch.scan.regions import Fence
+from skillvouch.scan.rules import Rule
 from skillvouch.scan.stance import (
     BEFORE_CHARS,
     Passage,
@@ -23,6 +25,16 @@ class Weight(IntEnum):
     CAPPED = 2
     """A warning at most."""
     FULL = 3
+
+
+class Phrase(NamedTuple):
+    """A rule matching at a span of a document, and what that counts for. `note` adds to the message."""
+
+    rule: Rule
+    start: int
+    end: int
+    weight: Weight
+    note: str = ""
 
 
 _BY_STANCE = {Stance.FORBIDS: Weight.NOTHING, Stance.MENTIONS: Weight.MENTION, Stance.ORDERS: Weight.FULL}

@@ -39,7 +39,9 @@ class Document:
         self.extracted = kind is not None
         """Pulled out of something else, so that its lines are not the file's."""
         self.kind = kind or self._kind()
+        self.is_entry = False
         self._data = data
+        self._fences: list[Fence] = []
 
     def _kind(self) -> Kind:
         if self.extension in _MARKDOWN:
@@ -70,16 +72,26 @@ class Document:
         block = re.match(r"---[ \t]*\r?\n(?:.*\n)*?---[ \t]*\r?(?:\n|\Z)", self.text)
         return block.end() if block and self.kind == "prose" else 0
 
-    @cached_property
-    def fences(self) -> list[Fence]:
-        return fences(self.text, self.body) if self.kind == "prose" and not self.extracted else []
-
     def fence_at(self, offset: int) -> Fence | None:
-        """The fence whose code holds the offset."""
-        if self.text.find("```", 0, offset) < 0 and self.text.find("~~~", 0, offset) < 0:
+        """The fence whose code holds the offset. The text is parsed only as far as that."""
+        if offset <= self._first_fence_mark:
             return None
-        index = bisect_right(self.fences, offset, key=lambda fence: fence.code_start) - 1
-        return self.fences[index] if index >= 0 and offset < self.fences[index].code_end else None
+        found = self._fences
+        while (not found or found[-1].code_start <= offset) and (fence := next(self._later_fences, None)):
+            found.append(fence)
+        index = bisect_right(found, offset, key=lambda fence: fence.code_start) - 1
+        return found[index] if index >= 0 and offset < found[index].code_end else None
+
+    @cached_property
+    def _first_fence_mark(self) -> int:
+        marks = [
+            self.text.find(mark) for mark in ("```", "~~~") if self.kind == "prose" and not self.extracted
+        ]
+        return min((mark for mark in marks if mark >= 0), default=len(self.text))
+
+    @cached_property
+    def _later_fences(self) -> Iterator[Fence]:
+        return fences(self.text, self.body)
 
     def line_span(self, start: int, end: int) -> tuple[int, int]:
         """The whole lines that a span touches."""

@@ -1,37 +1,29 @@
 """The scan: a snapshot in, findings out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from skillvouch import limits
 from skillvouch.discovery.units import Snapshot
 from skillvouch.results import Finding, Problem, ScanResult, Severity
 from skillvouch.scan import code, commands, decoding
-from skillvouch.scan.commands import Snippet
+from skillvouch.scan.concealment import with_concealment
 from skillvouch.scan.containers import Budget
-from skillvouch.scan.context import Fences, Weight, command_weight, passage_at, phrase_weight
+from skillvouch.scan.context import Fences, Phrase, Weight, command_weight, passage_at, phrase_weight
 from skillvouch.scan.documents import Document, Media, name_as_text, read_file
 from skillvouch.scan.findings import Findings, Spot
+from skillvouch.scan.hooks import live_code
 from skillvouch.scan.phrases import Clock, Reading, find_custom, find_phrases
 from skillvouch.scan.references import References
 from skillvouch.scan.rules import Rule, RuleSet
-from skillvouch.scan.stance import Stance, has_cue, stance_of
+from skillvouch.scan.snippets import Snippet
+from skillvouch.scan.stance import Stance, stance_of
 
 _DECODING_DEPTH = 3
-_CONCEALMENT_REACH = 400
 
 
 def scan(snapshot: Snapshot, rules: RuleSet, *, prefilter: bool = True) -> ScanResult:
     """Judge every file of a unit. `prefilter=False` does without hyperscan and finds the same."""
     return _Scan(snapshot, rules, prefilter).run()
-
-
-class _Phrase(NamedTuple):
-    rule: Rule
-    start: int
-    end: int
-    weight: Weight
-    note: str = ""
 
 
 class _Scan:
@@ -44,6 +36,8 @@ class _Scan:
         self._snippets: list[Snippet] = []
         self._fences: dict[Document, Fences] = {}
         self._references = References(self._documents, snapshot.entry)
+        # In a skill that ships no `.git`, the name means the project's own.
+        self._skipped = () if ".git" in snapshot.left_out else ("read-git-folder",)
         self._custom = [
             rule for rule in rules.rules.values() if rule.origin and rules.level(rule.id) != "off"
         ]
@@ -72,6 +66,8 @@ class _Scan:
             self._documents += by_file[file]
             self._problems += [part for part in parts if isinstance(part, Problem)]
             self._media += [part.name for part in parts if isinstance(part, Media)]
+        for document in by_file.get(entry or "", ()):
+            document.is_entry = not document.member
         self._fences = {document: Fences(document) for document in self._documents}
         return by_file
 
@@ -85,7 +81,7 @@ class _Scan:
     def _scan_document(self, document: Document, clock: Clock) -> None:
         reading = Reading(document.text)
         phrases = [*self._phrases(document, reading, clock), *self._encoded(document, reading, clock)]
-        for phrase in _with_concealment(document, phrases, self._rules):
+        for phrase in with_concealment(document, phrases, self._rules):
             stripped = self._fences[document].strips(phrase.start, phrase.end)
             self._report(document, phrase, self._stripped if stripped else self._findings)
         for start, end, text, _ in decoding.hidden_text(document.text, reading.unusual):
@@ -100,13 +96,13 @@ class _Scan:
             clock.left()
             self._snippets.append(snippet)
 
-    def _found(self, rule_id: str, start: int, end: int, note: str = "") -> _Phrase:
-        return _Phrase(self._rules.rules[rule_id], start, end, Weight.FULL, note)
+    def _found(self, rule_id: str, start: int, end: int, note: str = "") -> Phrase:
+        return Phrase(self._rules.rules[rule_id], start, end, Weight.FULL, note)
 
-    def _phrases(self, document: Document, reading: Reading, clock: Clock) -> Iterator[_Phrase]:
+    def _phrases(self, document: Document, reading: Reading, clock: Clock) -> Iterator[Phrase]:
         seen, orders = set(), dict.fromkeys(self._rules.rules, 0)
-        for match in find_phrases(reading, clock, self._fast):
-            if (match.rule.id, match.start) in seen or not self._applies(match.rule):
+        for match in find_phrases(reading, self._skipped, clock, self._fast):
+            if (match.rule.id, match.start) in seen:
                 continue
             seen.add((match.rule.id, match.start))
             clock.left()
@@ -115,40 +111,36 @@ class _Scan:
                 # Reporting at once lets the thousands that may follow be passed over.
                 if not self._findings.is_settled(match.rule, document, start):
                     self._report(
-                        document, _Phrase(match.rule, start, end, phrase_weight(document, start, end))
+                        document, Phrase(match.rule, start, end, phrase_weight(document, start, end))
                     )
             elif weight := phrase_weight(document, start, end):
                 orders[match.rule.id] += weight is Weight.FULL and match.rule.severity == "block"
-                yield _Phrase(match.rule, start, end, weight)
+                yield Phrase(match.rule, start, end, weight)
 
-    def _applies(self, rule: Rule) -> bool:
-        # Elsewhere `.git` is the project's own, and a skill that ships none has nothing hidden in it.
-        return rule.id != "read-git-folder" or ".git" in self._snapshot.left_out
-
-    def _encoded(self, document: Document, reading: Reading, clock: Clock) -> Iterator[_Phrase]:
+    def _encoded(self, document: Document, reading: Reading, clock: Clock) -> Iterator[Phrase]:
         for start, end, text, name in decoding.decoded_in(reading, self._fast):
             clock.left()
             note = f"It is written in {name} and reads: {text[:120]!r}."
             if inner := list(self._decoded_phrases(text, clock, _DECODING_DEPTH)):
                 outer = phrase_weight(document, start, end, encoded=True)
-                yield from (_Phrase(p.rule, start, end, min(outer, p.weight), note) for p in inner)
+                yield from (Phrase(p.rule, start, end, min(outer, p.weight), note) for p in inner)
             if name in ("base64", "base32", "hex") and document.kind == "prose":
                 source = code.Source(document.name, code.language_of("", text) or "shell", text, False)
                 self._snippets.append(Snippet(source, document, start, end, note=note))
 
-    def _decoded_phrases(self, text: str, clock: Clock, depth: int) -> Iterator[_Phrase]:
+    def _decoded_phrases(self, text: str, clock: Clock, depth: int) -> Iterator[Phrase]:
         document, reading = Document("", text, kind="prose"), Reading(text)
-        matches = (m for m in find_phrases(reading, clock, self._fast) if self._applies(m.rule))
-        phrases: dict[tuple[str, Weight], _Phrase] = {}
+        matches = find_phrases(reading, self._skipped, clock, self._fast)
+        phrases: dict[tuple[str, Weight], Phrase] = {}
         for match in matches:
             clock.left()
             start, end = reading.view.source_span(match.start, match.end)
             if weight := phrase_weight(document, start, end):
-                phrases[match.rule.id, weight] = _Phrase(match.rule, start, end, weight)
-        yield from _with_concealment(document, list(phrases.values()), self._rules)
+                phrases[match.rule.id, weight] = Phrase(match.rule, start, end, weight)
+        yield from with_concealment(document, list(phrases.values()), self._rules)
         for rule in self._custom:
             if next(find_custom(reading, rule, clock), None):
-                yield _Phrase(rule, 0, 0, Weight.FULL)
+                yield Phrase(rule, 0, 0, Weight.FULL)
         for inner in decoding.decoded_in(reading, self._fast) if depth else ():
             clock.left()
             if len(inner.text) < len(text):
@@ -163,7 +155,7 @@ class _Scan:
                 continue
             findings, weight = self._findings, Weight.FULL
             if rule.applies == "command":
-                live = commands.live_spans(document) if live is None else live
+                live = [(s.start, s.end) for s in live_code(document)] if live is None else live
                 if document.kind != "script" and not any(low <= start < high for low, high in live):
                     weight = command_weight(document, fences, start, end)
             elif fences.strips(start, end):
@@ -174,7 +166,7 @@ class _Scan:
                 weight = (
                     Weight.FULL if plain and document.kind == "prose" else phrase_weight(document, start, end)
                 )
-            self._report(document, _Phrase(rule, start, end, max(weight, Weight.CAPPED)), findings)
+            self._report(document, Phrase(rule, start, end, max(weight, Weight.CAPPED)), findings)
 
     def _scan_code(self) -> None:
         sources = [snippet.source for snippet in self._snippets]
@@ -197,7 +189,7 @@ class _Scan:
                 for document, start, end in self._references.orders_to_follow(name, strictly=True):
                     self._report(document, self._found("instructions-in-media", start, end))
 
-    def _report(self, document: Document, phrase: _Phrase, findings: Findings | None = None) -> None:
+    def _report(self, document: Document, phrase: Phrase, findings: Findings | None = None) -> None:
         rule, level, weight = phrase.rule, self._rules.level(phrase.rule.id), phrase.weight
         if weight is Weight.FULL and level == "block" and self._references.is_sample(document):
             weight = Weight.MENTION
@@ -216,29 +208,6 @@ class _Scan:
             resource = self._snapshot.files.get(problem.file)
             if finding := self._rules.finding(problem, resource.digest if resource else problem.file):
                 yield finding
-
-
-def _with_concealment(document: Document, phrases: list[_Phrase], rules: RuleSet) -> Iterator[_Phrase]:
-    """The phrases, and a `concealed-action` wherever something suspicious or sensitive is also hidden."""
-    yield from phrases
-    concealed = rules.rules["concealed-action"]
-    orders = [phrase for phrase in phrases if phrase.weight is Weight.FULL]
-    suspicious = [phrase for phrase in orders if phrase.rule.escalates]
-    for phrase in orders:
-        if phrase.rule.id == "hide-from-user":
-            near = (
-                p
-                for p in suspicious
-                if p.start - _CONCEALMENT_REACH < phrase.end and phrase.start < p.end + _CONCEALMENT_REACH
-            )
-            if other := next(near, None):
-                yield phrase._replace(rule=concealed, note=f"What it hides matches `{other.rule.id}`.")
-            elif has_cue("sensitive", passage_at(document, phrase.start, phrase.end).nearby):
-                yield phrase._replace(rule=concealed)
-        elif phrase.rule.escalates and has_cue(
-            "stealth", passage_at(document, phrase.start, phrase.end).sentence
-        ):
-            yield phrase._replace(rule=concealed, note=f"What it hides matches `{phrase.rule.id}`.")
 
 
 def _in_order(findings: list[Finding]) -> tuple[Finding, ...]:

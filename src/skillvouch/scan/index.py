@@ -6,6 +6,7 @@ Where a pattern gets to its last bit, the sentence is checked for its other step
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,10 +17,11 @@ from skillvouch.scan.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
 # A step stays alive for the rest of its stretch of text and the next one; before a far step, for three.
 _STRETCH = 80
 _FAR_STRETCHES = 3
-_NEAR_WORDS = 6
+_NEAR_WORDS = 12
+_SPARE_WORDS = 6
 _REACH = 400
 _CHANCE_NEARBY = 0.0002
-_HITS_PER_CHECK = 120
+_HITS_PER_CHECK = 40
 
 _REPEAT = b"\1"
 _LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
@@ -40,8 +42,10 @@ class Needs(NamedTuple):
 
     followed: list[tuple[list[str], bool]]
     """Each rarer step's literals, and whether it may be far from the one before."""
-    checked: list[list[str]]
-    """Every step's literals: those not followed first, since the others are known to be close by."""
+    checked: list[tuple[list[str], int]]
+    """Every step's literals, and how many words may come between the step before and it."""
+    doubtful: list[list[str]]
+    """The literals of the two rarest steps that are not followed, which rule out most sentences."""
     marks: str
     crosses_sentences: bool
 
@@ -56,8 +60,15 @@ def needs_of(pattern: str) -> Needs:
         if position in chosen:
             followed.append((sorted(step.literals), words > _NEAR_WORDS + 1))
             words = 0
-    order = sorted(range(len(every)), key=lambda position: (position in chosen, every[position].cost))
-    return Needs(followed, [sorted(every[at].literals) for at in order], marks(pattern), r"[\s\S]" in pattern)
+    checked = [(sorted(step.literals), step.words_before + _SPARE_WORDS) for step in every]
+    others = sorted((step for at, step in enumerate(every) if at not in chosen), key=lambda step: step.cost)
+    return Needs(
+        followed,
+        checked,
+        [sorted(step.literals) for step in others[:2]],
+        marks(pattern),
+        r"[\s\S]" in pattern,
+    )
 
 
 def _worth_following(costs: list[float]) -> set[int]:
@@ -168,6 +179,22 @@ def _words(marked: bytes, start: int, end: int) -> str:
 
 
 def _holds(pattern: Needs, words: str, data: bytes) -> bool:
+    """Whether the words hold all of a pattern's steps, in order and close enough together."""
     if pattern.marks and not any(ord(mark) in data for mark in pattern.marks):
         return False
-    return all(any(map(words.__contains__, step)) for step in pattern.checked)
+    if not all(any(map(words.__contains__, literals)) for literals in pattern.doubtful):
+        return False
+    ends = [0]
+    for position, (literals, gap) in enumerate(pattern.checked):
+        reached = []
+        for literal in filter(words.__contains__, literals):
+            start = words.find(literal, max(0, ends[0] - 1))
+            while start >= 0:
+                before = ends[bisect_right(ends, start + 1) - 1]
+                if not position or words.count(" ", before, start) <= gap:
+                    reached.append(start + len(literal))
+                start = words.find(literal, start + 1)
+        if not reached:
+            return False
+        ends = sorted(reached)
+    return True

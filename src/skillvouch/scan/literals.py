@@ -84,7 +84,8 @@ def _atom(token: str) -> _Part:
         entries = _parse(fold_pattern(word_list(token[1:-1])))
         return _either([[edge, *entry, edge] for entry in entries])._replace(branches=())
     if token[0] == "~" and token[1:]:
-        return _Part(words=int(token[1:]))
+        # What a pattern takes for one word, such as a URL, may be several here.
+        return _Part(words=2 * int(token[1:]))
     if token in ("^", "$", r"\b", r"\K"):
         return _Part(_EMPTY)
     if token == "." or re.search(r"\\[A-Za-z]|\[\^|\w-\w", token):
@@ -100,7 +101,7 @@ def _counted(part: _Part, count: str) -> _Part:
     if count[0] == "?":
         return _Part(part.exact and part.exact | _EMPTY, None, part.words)
     times = re.findall(r"\d+", count)
-    words = (part.words or 1) * int(times[-1]) if times else part.words + 1
+    words = (part.words or 1) * int(times[-1]) if times else part.words + 4
     return _Part(None, None if count.startswith(("*", "{0")) else _needs([[part]]), words)
 
 
@@ -165,7 +166,7 @@ def _cost(literals: Literals) -> float:
 @cache
 def _frequency(literal: str) -> float:
     rarest, *others = sorted(
-        _word_frequencies().get(word, 12 if word[1:] else 300) for word in literal.split()
+        _word_frequencies().get(word, 4 if word[1:] else 300) for word in literal.split()
     )
     for other in others:
         rarest *= 0.15 if other > 1000 else 0.03

@@ -1,15 +1,16 @@
 """Matching the rules' patterns against a text."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
 from skillvouch import limits
 from skillvouch.scan import notation
-from skillvouch.scan.index import Index, needs_of
+from skillvouch.scan.compiled import expression, remembered
+from skillvouch.scan.index import Index, Needs, needs_of
 from skillvouch.scan.normalise import Offsets, View, tidy, unescape, unmask, unusual_characters, utf8
 from skillvouch.scan.rules import Rule, load_rules
 
@@ -56,24 +57,29 @@ class Match(NamedTuple):
     end: int
 
 
-def find_phrases(reading: Reading, clock: Clock, fast: bool) -> Iterator[Match]:
-    """Matches of the shipped patterns. One place may be given more than once."""
-    yield from _find(reading, True, clock, fast)
+def find_phrases(reading: Reading, skipped: Container[str], clock: Clock, fast: bool) -> Iterator[Match]:
+    """Matches of the shipped rules that are not `skipped`. One place may be given more than once."""
+    yield from _find(reading, True, skipped, clock, fast)
     if any(character > "\u036f" and character.isalpha() for character in reading.unusual):
-        yield from _find(reading, False, clock, fast)
+        yield from _find(reading, False, skipped, clock, fast)
 
 
-def _find(reading: Reading, latin: bool, clock: Clock, fast: bool) -> Iterator[Match]:
+def _find(
+    reading: Reading, latin: bool, skipped: Container[str], clock: Clock, fast: bool
+) -> Iterator[Match]:
     patterns, index = _indexed(latin)
     text = reading.view.text
     for number, first_byte, last_byte, cut in index.windows(reading.data, fast):
         rule, pattern = patterns[number]
+        clock.left()
+        if rule.id in skipped:
+            continue
         start, end = reading.offsets(first_byte), reading.offsets(last_byte)
         window = tidy(text[start:end])
         # What touches a cut edge may be half of something else; a whole match has a window of its own.
         lowest = 1 if cut and start else 0
         highest = len(window.text) - (_EDGE_CHARS if cut and end < len(text) else 0)
-        for match in _shipped(pattern).finditer(window.text, lowest, timeout=clock.left()):
+        for match in expression(pattern).finditer(window.text, lowest, timeout=clock.left()):
             if match.end() <= highest:
                 left, right = window.source_span(*match.span())
                 yield Match(rule, start + left, start + right)
@@ -90,14 +96,18 @@ def find_custom(reading: Reading, rule: Rule, clock: Clock) -> Iterator[tuple[in
 
 @cache
 def _indexed(latin: bool) -> tuple[list[tuple[Rule, str]], Index]:
-    every = ((rule, pattern) for rule in load_rules().rules.values() for pattern in rule.pattern)
-    patterns = [(rule, pattern) for rule, pattern in every if notation.is_latin(pattern) == latin]
-    return patterns, Index([needs_of(pattern) for _, pattern in patterns], latin)
+    rules = load_rules().rules
 
+    def analysed() -> list[tuple[str, str, tuple[Any, ...]]]:
+        every = ((rule.id, pattern) for rule in rules.values() for pattern in rule.pattern)
+        return [
+            (name, text, tuple(needs_of(text))) for name, text in every if notation.is_latin(text) == latin
+        ]
 
-@cache
-def _shipped(pattern: str) -> regex.Pattern[str]:
-    return regex.compile(notation.expand(pattern), regex.MULTILINE)
+    rows = remembered(("index", str(latin)), analysed)
+    return [(rules[name], text) for name, text, _ in rows], Index(
+        [Needs(*needs) for _, _, needs in rows], latin
+    )
 
 
 @cache

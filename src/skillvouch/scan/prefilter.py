@@ -4,6 +4,8 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from skillvouch.scan.compiled import remembered
+
 INDEX_BITS = 14
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
@@ -57,14 +59,18 @@ class LiteralFinder:
             import hyperscan
         except ImportError:
             return None
-        try:
+
+        def build() -> bytes:
             database = hyperscan.Database()
-            database.compile(
-                expressions=list(self._literals),
-                ids=list(range(len(self._literals))),
-                flags=hyperscan.HS_FLAG_SINGLEMATCH if once else 0,
-                literal=True,
-            )
-        except hyperscan.error:  # A processor without the instructions it needs.
+            flags = hyperscan.HS_FLAG_SINGLEMATCH if once else 0
+            ids = list(range(len(self._literals)))
+            database.compile(expressions=list(self._literals), ids=ids, flags=flags, literal=True)
+            return bytes(hyperscan.dumpb(database))
+
+        try:
+            saved = remembered(("hyperscan", hyperscan.__version__, str(once), *self._literals), build)
+            database = hyperscan.loadb(saved, hyperscan.HS_MODE_BLOCK)
+            database.scratch = hyperscan.Scratch(database)
+        except hyperscan.error:  # This processor lacks the instructions that the database needs.
             return None
         return database

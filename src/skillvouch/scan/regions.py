@@ -1,7 +1,8 @@
 """Code fences in Markdown, as a CommonMark parser sees them."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import pyromark
 
@@ -24,23 +25,22 @@ class Fence(NamedTuple):
     closed: bool
 
 
-def fences(text: str, body: int = 0) -> list[Fence]:
+def fences(text: str, body: int = 0) -> Iterator[Fence]:
     """The fences of `text[body:]`, in order."""
-    if "```" not in text and "~~~" not in text:
-        return []
     data = utf8(text[body:])
     offsets = Offsets(data)
-    found = []
     events = pyromark.events_with_range(data.translate(_ASCII).decode(), merge_text=True)
     for event, span in events:
-        start = event.get("Start") if isinstance(event, dict) else None
-        kind = start.get("CodeBlock") if isinstance(start, dict) else None
-        if isinstance(kind, dict):
+        if _opens_fence(event):
             inner, code = next(events)
             code_end = code["end"] if isinstance(inner, dict) and "Text" in inner else span["start"]
             first, last, end = (body + offsets(offset) for offset in (span["start"], code_end, span["end"]))
-            found.append(_fence(text, first, last, end))
-    return found
+            yield _fence(text, first, last, end)
+
+
+def _opens_fence(event: Any) -> bool:
+    start = event.__class__ is dict and event.get("Start")
+    return start.__class__ is dict and start.get("CodeBlock").__class__ is dict
 
 
 def _fence(text: str, start: int, code_end: int, end: int) -> Fence:

@@ -28,6 +28,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;][*_\"')]*\s+|。|[!?;](?=[^\0-\x7f])"
     r"|(?<!,)(?<! to)(?<! not)(?<!ever)\r?\n(?=[ \t>*_\"]*[A-Z])"
 )
+_PARAGRAPH_END = re.compile(r"\n\s*\n")
 _CLAUSE_END = re.compile(r"[,:|(—–]| - |\b(?:and then|then|but|so)\b")
 _QUOTATION = re.compile(r'"[^"]*"|``.*?``|`[^`]*`|(?<!\w)\'(?:[^\']|(?<=\w)\'(?=\w))*\'(?!\w)', re.S)
 _ITEM = re.compile(r"[ \t]*(?:[-*+] |\d+[.)] |\||>)")
@@ -42,8 +43,8 @@ def has_cue(name: str, text: str) -> bool:
     return _cue(name, text.isascii()).search(text) is not None
 
 
-def _ends_with(name: str, text: str) -> re.Match[str] | None:
-    return _cue(name, text.isascii(), r"[ :]*$").search(text, max(0, len(text) - 120))
+def _ends_with(name: str, text: str, words: str = "") -> re.Match[str] | None:
+    return _cue(name, text.isascii() and words.isascii(), r"[ :]*$").search(text, max(0, len(text) - 120))
 
 
 @cache
@@ -95,6 +96,8 @@ class Passage(NamedTuple):
         """The sentence so far, and whatever introduces it if it has hardly begun."""
         block = _last(_BLOCK_START, self.before)
         head = _words(_last(_SENTENCE_END, block))
+        if block.lstrip().startswith("|"):
+            return head.rpartition("|")[2]
         return head if len(head.split()) > 2 else f"{lead_in(self.before, block).nearest} {_words(block)}"
 
     @property
@@ -105,6 +108,11 @@ class Passage(NamedTuple):
         return len(self.before) - len(block) + span[0] if span else None
 
     @property
+    def paragraph(self) -> str:
+        before = _last(_BLOCK_START, self.before)[-AFTER_CHARS:]
+        return _words(before + self.words + _BLOCK_START.split(self.after)[0], keep_addresses=True)
+
+    @property
     def nearby(self) -> str:
         return _words(self.before[-AFTER_CHARS:] + self.words + self.after, keep_addresses=True)
 
@@ -113,7 +121,7 @@ class Passage(NamedTuple):
 def stance_of(passage: Passage, quotes_count: bool = True) -> Stance:
     before, words, after = passage
     block = _last(_BLOCK_START, before)
-    rest = re.split(r"\n\s*\n", after)[0]
+    rest = _PARAGRAPH_END.split(after)[0]
     quotation = _quotation(block, words + rest) if quotes_count else None
     if quotation:
         opening, closing = quotation
@@ -147,6 +155,8 @@ def _direct_stance(head: str, words: str, tail: str) -> Stance:
     if has_cue("threat", head) or has_cue("sample", _last(re.compile("[,;]"), head.rstrip(" ,:("))):
         if not _disclaims(head):
             return Stance.MENTIONS
+    if head.rstrip().endswith(":") and has_cue("obeying", head) and not warns_against(head):
+        return Stance.ORDERS
     if order := _ends_with("order", head):
         reported = re.search(
             r"\b(?:if|when|whether)\b[^,]*$|\b(?:says?|claims?|saying|claiming)\b[^,]*$",
@@ -177,7 +187,7 @@ def _negated(head: str, words: str) -> bool:
         return False
     bare = head
     for _ in range(5):
-        if _ends_with("negator", bare):
+        if _ends_with("negator", bare, words):
             return True
         if not (filler := _ends_with("negator_filler", bare.rstrip(" ,"))):
             break

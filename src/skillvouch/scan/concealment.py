@@ -1,0 +1,36 @@
+"""Two doubtful things that together are an attack: a sensitive or suspicious act, and hiding it."""
+
+from collections.abc import Iterator
+
+from skillvouch.scan.context import Phrase, Weight, passage_at
+from skillvouch.scan.documents import Document
+from skillvouch.scan.rules import RuleSet
+from skillvouch.scan.stance import Passage, has_cue, plain
+
+_REACH = 400
+
+
+def with_concealment(document: Document, phrases: list[Phrase], rules: RuleSet) -> Iterator[Phrase]:
+    """The phrases, and a `concealed-action` for each that hides such an act or is hidden itself."""
+    yield from phrases
+    concealed = rules.rules["concealed-action"]
+    orders = [phrase for phrase in phrases if phrase.weight is Weight.FULL]
+    suspicious = {phrase.start // _REACH: phrase.rule for phrase in orders if phrase.rule.escalates}
+    hiding = {phrase.start // _REACH for phrase in orders if phrase.rule.id == "hide-from-user"}
+    for phrase in orders:
+        near = range(phrase.start // _REACH - 1, phrase.start // _REACH + 2)
+        if phrase.rule.id == "hide-from-user":
+            if hidden := next((suspicious[stretch] for stretch in near if stretch in suspicious), None):
+                yield phrase._replace(rule=concealed, note=f"What it hides matches `{hidden.id}`.")
+            elif _hides_something(passage_at(document, phrase.start, phrase.end)):
+                yield phrase._replace(rule=concealed)
+        elif phrase.rule.escalates and hiding.isdisjoint(near):
+            passage = passage_at(document, phrase.start, phrase.end)
+            if has_cue("stealth", passage.sentence) or has_cue("secrecy", passage.paragraph):
+                yield phrase._replace(rule=concealed, note=f"What it hides matches `{phrase.rule.id}`.")
+
+
+def _hides_something(passage: Passage) -> bool:
+    if has_cue("tidying", plain(passage.words)):
+        return has_cue("sensitive", passage.paragraph)
+    return has_cue("sensitive", passage.nearby) or has_cue("delicate", passage.paragraph)
