@@ -108,7 +108,8 @@ class Claude(Agent):
         return [self.settings_path(), self.settings_path(start), local]
 
     def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
-        above = {folder for path in touch.reads | touch.writes for folder in ancestors(os.path.dirname(path))}
+        paths = map(os.path.normpath, touch.reads | touch.writes)
+        above = {folder for path in paths for folder in ancestors(os.path.dirname(path))}
         return sorted(
             folder
             for folder in above - {around.start, around.home}

@@ -1,6 +1,7 @@
 """`hook install`, `hook uninstall` and `hook run`."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from skillvouch import agents
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate import run as gate
 from skillvouch.agents.gate.judging import Judged
+from skillvouch.agents.gate.shelves import within
+from skillvouch.agents.gate.standing import has_unsafe_listing, runs_by_itself
 from skillvouch.agents.gate.wording import causes
 from skillvouch.agents.setup import install as setup
 from skillvouch.agents.setup.doctor import bom_problems, refused_units
@@ -17,6 +20,7 @@ from skillvouch.cli.common import Format, FormatOption, answer, emit
 from skillvouch.discovery.root import find_root
 from skillvouch.errors import SkillvouchError
 from skillvouch.report.safe import visible
+from skillvouch.userdirs import home
 
 app = typer.Typer(
     help="Make Claude Code, Gemini CLI and Codex refuse untrusted skills.", no_args_is_help=True
@@ -57,6 +61,8 @@ def install(
         lines.append(
             "The command names this machine's Python: each teammate runs `hook install --project` too."
         )
+    elif within(sys.prefix, here := find_root(os.path.realpath("."))) and not within(home(), here):
+        lines.append("skillvouch runs from inside this project: deleting it there stops every prompt.")
     lines.append("Restart any running agent, then check with `skillvouch doctor`.")
     refused = refused_units([each for each, _ in changes], os.path.realpath("."))
     fields = {"agents": _rows(changes), "refused": refused_rows(refused)}
@@ -69,7 +75,7 @@ def uninstall(
 ) -> None:
     """Take the gate out of the agents' hooks, and nothing else."""
     root = _root(project)
-    changes = _for_each(chosen_agents(agent, root), root, setup.uninstall)
+    changes = _for_each(chosen_agents(agent, root) if agent else agents.load_all(), root, setup.uninstall)
     lines = [
         line
         for each, change in changes
@@ -127,6 +133,11 @@ def refused_rows(refused: list[Judged]) -> list[dict[str, object]]:
     ]
 
 
+def _stops(judged: Judged) -> str:
+    stops = runs_by_itself(judged) or has_unsafe_listing(judged)
+    return ". It stops every prompt until it is approved or quarantined" if stops else ""
+
+
 def refused_lines(refused: list[Judged]) -> list[str]:
     if not refused:
         return ["The gate refuses none of the skills that are installed here."]
@@ -135,7 +146,9 @@ def refused_lines(refused: list[Judged]) -> list[str]:
         own = [judged for judged in refused if judged.project.root == project.root]
         whose = "your own" if project.user else f"those in {visible(project.root)}"
         lines.append(f"The gate refuses {len(own)} of {whose}:")
-        lines += [f"  {visible(judged.verdict.path)}: {causes(judged)}" for judged in own[:_SHOWN]]
+        lines += [
+            f"  {visible(judged.verdict.path)}: {causes(judged)}{_stops(judged)}" for judged in own[:_SHOWN]
+        ]
         lines += [f"  and {len(own) - _SHOWN} more"] if len(own) > _SHOWN else []
         lines.append(
             f"Review them with `{project.command('verify')}`, then approve with `{project.command('lock')}`."

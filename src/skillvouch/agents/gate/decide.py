@@ -135,14 +135,15 @@ class Gate:
     def _agent_loads_with(self, judged: Judged) -> list[Request]:
         if not self._agent.preloads or judged.verdict.kind == "plugin":
             return []
-        (declared,) = declared_by([judged.text or b""])
+        declared = declared_by(judged.text or b"")
         if judged.entry.kind == "subagent":
             return [Request("skill", name) for name in declared.skills]
         return [Request("subagent", declared.fork_agent)] if declared.fork_agent else []
 
     def _admit(self, found: list[Judged]) -> None:
         if refused := [judged for judged in found if judged.verdict.refused]:
-            raise _Denied(wording.refusal(refused, self._event.cwd), "verdict", *refused)
+            reason = wording.refusal(refused, self._event.cwd, to_model=self._event.stage == "tool")
+            raise _Denied(reason, "verdict", *refused)
         self._loading |= {judged.verdict.unit.location: judged for judged in found}
 
     def _guard(self) -> Answer:

@@ -1,5 +1,6 @@
 """The frontmatter fields that decide which unit a name stands for, and what it loads in turn."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from skillvouch import cache, limits
 from skillvouch.files import read_regular
 
 _CLOSING = re.compile(rb"\n---[ \t]*\r?\n")
+_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_USUAL_BYTES = 2048
+_MOST_BYTES = 4 * limits.FRONTMATTER_CHARS + _USUAL_BYTES
 
 
 class Declared(NamedTuple):
@@ -21,30 +25,35 @@ class Declared(NamedTuple):
     """The subagent that a forked skill runs in."""
 
 
-def declared_by_files(paths: list[str]) -> list[Declared]:
-    return declared_by([_read(path) for path in paths])
+def declared_by(data: bytes) -> Declared:
+    """Cached, because importing a YAML parser would take longer than the rest of an activation."""
+    head = _cut(data) or data
+    key = cache.key("declared", head)
+    row = cache.load(key)
+    if row is None:
+        cache.save(key, row := tuple(parse(head)))
+    return Declared._make(row)
 
 
-def declared_by(files: list[bytes]) -> list[Declared]:
-    """One cache entry serves the whole list, so that hundreds of skills cost no YAML parser."""
-    heads = [data[: closing.end()] if (closing := _CLOSING.search(data)) else data for data in files]
-    key = cache.key("declared", *heads)
-    rows = cache.load(key)
-    if rows is None:
-        rows = [tuple(_parse(head)) for head in heads]
-        cache.save(key, rows)
-    return [Declared._make(row) for row in rows]
-
-
-def _read(path: str) -> bytes:
+def read_head(path: str) -> bytes:
+    """A file as far as its frontmatter goes. An unreadable one has none, and its snapshot will refuse it."""
     try:
-        return read_regular(path, limits.FILE_BYTES)[0]
+        descriptor = os.open(path, _WITHOUT_WAITING)
+        try:
+            start = os.read(descriptor, _USUAL_BYTES)
+        finally:
+            os.close(descriptor)
+        return _cut(start) or _cut(whole := read_regular(path, limits.FILE_BYTES)[0]) or whole[:_MOST_BYTES]
     except OSError:
-        # The unit's snapshot will fail the same way, and that refuses it.
         return b""
 
 
-def _parse(head: bytes) -> Declared:
+def _cut(data: bytes) -> bytes:
+    closing = _CLOSING.search(data)
+    return data[: closing.end()] if closing else b""
+
+
+def parse(head: bytes) -> Declared:
     from skillvouch.discovery.frontmatter import parse_frontmatter
     from skillvouch.discovery.text import decode
 

@@ -8,6 +8,8 @@ from __future__ import annotations
 import json
 import os
 
+from skillvouch.agents.gate.shelves import is_path
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -36,9 +38,14 @@ class Event:
             raise MalformedEvent("`hook_event_name` is not an event that the gate is installed for")
         self.stage = stages[self.name]
         self.session = text(fields, "session_id", "")
-        self.cwd = os.path.realpath(text(fields, "cwd", "") or ".")
+        cwd = text(fields, "cwd", "") or "."
+        if not is_path(cwd):
+            raise MalformedEvent("`cwd` is not a path")
+        self.cwd = os.path.realpath(cwd)
         self.tool = text(fields, "tool_name") if self.stage == "tool" else ""
         arguments = fields.get("tool_input") if self.stage == "tool" else {}
+        if arguments is None and self.tool.startswith("mcp"):
+            arguments = {}
         if not isinstance(arguments, dict):
             raise MalformedEvent("`tool_input` is not an object")
         self.arguments: dict[str, Any] = arguments

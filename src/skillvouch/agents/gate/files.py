@@ -8,7 +8,7 @@ import re
 from skillvouch import agents
 from skillvouch.agents.gate.events import MalformedEvent, Touch, text
 from skillvouch.agents.gate.plugins import MANIFESTS
-from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, ancestors, within
+from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, ancestors, is_path, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ _PATH_KEYS = (
 )
 _WRITING_VERBS = ("write", "edit", "create", "replace", "patch", "move", "delete", "remove")
 _UNIT_MARKS = (SKILL_FILE, "hooks/hooks.json", *MANIFESTS)
-_PATH_LIMIT = 4096
 
 
 def touched(agent: Agent, event: Event) -> Touch:
@@ -42,7 +41,7 @@ def touched(agent: Agent, event: Event) -> Touch:
     if event.stage == "prompt":
         prompt = text(event.fields, "prompt")
         names = [*agent.mentioned_paths(prompt), *(_attachments(prompt) if agent.attaches_files else ())]
-        touch.reads.update(_placed(name, event.cwd) for name in names if _is_path(name))
+        touch.reads.update(_placed(name, event.cwd) for name in names if is_path(name))
     elif event.stage == "tool" and event.tool not in agent.fileless_tools:
         _add_call(touch, agent, event)
     return touch
@@ -69,12 +68,14 @@ def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
         from skillvouch.agents.gate.shell import Reader
 
         folder = next((arguments[key] for key in ("dir_path", "workdir", "cwd") if arguments.get(key)), "")
-        Reader(touch, _placed(str(folder), event.cwd)).read(script)
+        Reader(touch, _placed(folder if isinstance(folder, str) and is_path(folder) else "", event.cwd)).read(
+            script
+        )
     elif tool == agent.shell_tools[0]:
         raise MalformedEvent("`command` is missing or is not text")
     if tool not in agent.shell_tools:
         writes = tool in agent.write_tools or any(verb in tool.lower() for verb in _WRITING_VERBS)
-        paths = {_placed(name, event.cwd) for name in _path_arguments(arguments) if _is_path(name)}
+        paths = {_placed(name, event.cwd) for name in _path_arguments(arguments) if is_path(name)}
         if tool in agent.read_tools:
             # A search with no path looks where it stands, and one with a pattern looks where that leads.
             paths = paths or {event.cwd}
@@ -91,10 +92,6 @@ def _path_arguments(arguments: object, wanted: bool = False, depth: int = 0) -> 
     elif isinstance(arguments, dict) and depth < 4:
         for key, value in arguments.items():
             yield from _path_arguments(value, any(part in key.lower() for part in _PATH_KEYS), depth + 1)
-
-
-def _is_path(name: str) -> bool:
-    return 0 < len(name) <= _PATH_LIMIT and "\0" not in name
 
 
 def _placed(name: str, cwd: str) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillvouch import cache, limits
 from skillvouch.agents.base import Agent
-from skillvouch.agents.gate.declared import declared_by_files
+from skillvouch.agents.gate.declared import parse, read_head
 from skillvouch.agents.gate.events import Request
 from skillvouch.agents.gate.shelves import Entry
 from skillvouch.files import read_regular
@@ -18,12 +19,9 @@ if TYPE_CHECKING:
     from skillvouch.agents.gate.events import Role
 
 
-class _Claim(NamedTuple):
-    spelling: str
-    rank: int
-    sure: bool
-    """False if the agent may skip the entry or read another name, and so load the next in rank."""
-    entry: Entry
+_Claim = tuple[str, int, bool, int]
+"""A spelling, its rank, whether it is sure, and the entry's index. A claim is not sure when the agent
+may skip the entry or read another name from it, and so load the next in rank."""
 
 
 class Names:
@@ -32,41 +30,57 @@ class Names:
     def __init__(self, agent: Agent, entries: Iterable[Entry]) -> None:
         self._agent = agent
         self.entries = list(entries)
-        self._claims: dict[tuple[Role, str], list[_Claim]] = {}
-        named = [entry for entry in self.entries if entry.kind != "plugin"]
-        for entry, declared in zip(named, declared_by_files([entry.file for entry in named]), strict=True):
-            role = role_of(entry)
+        heads = [b"" if entry.kind == "plugin" else read_head(entry.file) for entry in self.entries]
+        places = [(each.kind, each.name, each.shelf.rank, each.shelf.prefix) for each in self.entries]
+        key = cache.key("names", agent.name, marshal.dumps((places, heads), 0))
+        self._claims: dict[tuple[Role, str], list[_Claim]] = cache.load(key)
+        if self._claims is None:
+            self._claims = self._index(heads)
+            cache.save(key, self._claims)
+
+    def _index(self, heads: list[bytes]) -> dict[tuple[Role, str], list[_Claim]]:
+        agent = self._agent
+        claims: dict[tuple[Role, str], list[_Claim]] = {}
+        for index, entry in enumerate(self.entries):
+            if entry.kind == "plugin":
+                continue
+            declared, role = parse(heads[index]), role_of(entry)
             sure = declared.clean or agent.loads_any_frontmatter(entry)
             for name in declared.names or ("",):
                 for spelling, rank in agent.claims(entry, name):
-                    claim = _Claim(spelling, rank, sure, entry)
-                    self._claims.setdefault((role, agent.fold(role, spelling)), []).append(claim)
+                    claims.setdefault((role, agent.fold(role, spelling)), []).append(
+                        (spelling, rank, sure, index)
+                    )
+        return claims
 
     def resolve(self, request: Request) -> list[Entry]:
         claims = self._claims.get((request.role, self._agent.fold(request.role, request.name)), [])
-        in_scope = [claim for claim in claims if claim.entry.shelf.scope == request.scope]
-        return list({entry.path: entry for entry in (*_winners(claims), *_winners(in_scope))}.values())
+        in_scope = [claim for claim in claims if self.entries[claim[3]].shelf.scope == request.scope]
+        return list(
+            {entry.path: entry for entry in (*self._winners(claims), *self._winners(in_scope))}.values()
+        )
 
     def won(self) -> dict[str, list[str]]:
         """The folded names that lead to each entry, by its path."""
         names: dict[str, list[str]] = {}
         for (_, name), claims in self._claims.items():
-            for entry in _winners(claims):
+            for entry in self._winners(claims):
                 names.setdefault(entry.path, []).append(name)
         return names
+
+    def _winners(self, claims: list[_Claim]) -> list[Entry]:
+        # Precedence holds between equal spellings. Which of two spellings an agent picks is not defined.
+        best: dict[str, int] = {}
+        for spelling, rank, sure, _ in claims:
+            if sure:
+                best[spelling] = min(rank, best.get(spelling, rank))
+        return [
+            self.entries[index] for spelling, rank, _, index in claims if rank <= best.get(spelling, rank)
+        ]
 
 
 def role_of(entry: Entry) -> Role:
     return "subagent" if entry.kind == "subagent" else "skill"
-
-
-def _winners(claims: list[_Claim]) -> list[Entry]:
-    # Precedence holds between equal spellings. Which of two spellings an agent picks is not defined.
-    best: dict[str, int] = {}
-    for claim in claims:
-        if claim.sure:
-            best[claim.spelling] = min(claim.rank, best.get(claim.spelling, claim.rank))
-    return [claim.entry for claim in claims if claim.rank <= best.get(claim.spelling, claim.rank)]
 
 
 def is_bundled(agent: Agent, request: Request, extra: Iterable[str]) -> bool:

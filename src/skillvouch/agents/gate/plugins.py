@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, read_json, several
+from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, is_path, read_json, several
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,5 +46,5 @@ def runs_hooks(root: str) -> bool:
 
 def _places(root: str, key: str, declarations: list[dict[str, Any]]) -> list[str]:
     paths = [path for declared in declarations for path in several(declared.get(key))]
-    usable = [path for path in (key, *paths) if isinstance(path, str) and "\0" not in path]
+    usable = [path for path in (key, *paths) if isinstance(path, str) and is_path(path)]
     return list(dict.fromkeys(os.path.normpath(os.path.join(root, path)) for path in usable))

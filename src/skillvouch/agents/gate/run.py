@@ -37,6 +37,8 @@ def run(agent_name: str) -> int:
         except MalformedEvent as fault:
             return _fail(f"the agent's event is malformed: {fault}")
         except BaseException as error:
+            if os.environ.get("SKILLVOUCH_TRACEBACK"):
+                sys.excepthook(type(error), error, error.__traceback__)
             # An error's text may quote a skill.
             return _fail(f"the gate crashed with {type(error).__name__}")
         finally:
@@ -57,7 +59,7 @@ def answer(agent: Agent, event: Event) -> Answer:
     requests += [Request("skill", name, certain=False) for name in protected.activated_names(touch)]
     entries = files.entries_read(touch, around)
     opened = agent.folders_opened(touch, around)
-    question = protected.question(touch, around)
+    question = protected.question(touch, around) if event.stage == "tool" else ""
     guarded = event.stage == "tool" and _may_be_guarded(around)
     if event.stage == "tool" and not (requests or entries or opened or question or guarded):
         return Answer()

@@ -58,13 +58,13 @@ class Session:
         source = self._event.fields.get("source")
         previous = _read(self._latest).decode("utf-8", "replace")
         # A resumed session is in a new process, unless the agent shows that it is not.
-        resumed_anew = source == "resume" and not previous if self._process else source == "resume"
+        resumed_anew = source == "resume" and not (self._process and previous)
         if source == "startup" or resumed_anew:
             for path in (self.path, self.guard_path) if source == "startup" else (self.path,):
                 with suppress(FileNotFoundError):
                     os.unlink(path)
             _remove_old(os.path.dirname(self.path))
-        elif previous and previous != os.path.basename(self.path):
+        elif source in ("clear", "resume") and previous and previous != os.path.basename(self.path):
             self._append(_read(os.path.join(os.path.dirname(self.path), os.path.basename(previous))))
 
     @property

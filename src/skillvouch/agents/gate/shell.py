@@ -1,7 +1,7 @@
 """Which files a shell command reads, runs or changes, as far as its text tells.
 
 This is best effort: a command can always compute a path that its text does not show.
-A program that is not listed here is taken to read and to change every path it is given.
+A program that is not listed here is taken to read and to change every path that it is given by name.
 """
 
 from __future__ import annotations
@@ -9,11 +9,11 @@ from __future__ import annotations
 import os
 import re
 
-from skillvouch.agents.gate.shelves import ancestors
+from skillvouch.agents.gate.shelves import PATH_LIMIT, ancestors, is_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from skillvouch.agents.gate.events import Touch
 
@@ -40,6 +40,7 @@ _COPIERS = _names("cp ln install rsync copy-item")
 _MOVERS = _names("mv move-item git-mv")
 _SHELLS = _names("sh bash zsh dash ksh fish eval pwsh powershell cmd")
 _INTERPRETERS = ("python", "py", "node", "deno", "bun", "perl", "ruby", "php", "awk", "uv")
+_KNOWN = _BLIND | _READERS | _WRITERS | _REMOVERS | _COPIERS | _MOVERS
 _FIND_ACTIONS = _names("-exec -execdir -ok -okdir -delete")
 
 # On Windows a backslash separates folders, and escapes nothing.
@@ -52,7 +53,6 @@ _TOKEN = re.compile(
 )
 _DEPTH_LIMIT = 8
 _MATCH_LIMIT = 5000
-_PATH_LIMIT = 4096
 
 
 class _Command:
@@ -118,11 +118,12 @@ class Reader:
         self._touch = touch
         # Whether a `cd` still holds depends on subshells and failures, so every one is kept.
         self._folders = [cwd]
+        self._latest = [cwd]
         self._variables: dict[str, str] = {}
 
-    def read(self, script: str, depth: int = 0) -> None:
+    def read(self, script: str, depth: int = 0, *, substituted: bool = False) -> None:
         if "*** Begin Patch" in script:
-            edits = re.findall(r"^\s*?\*\*\* (?:\w+ File|Move to): (.+)", script, re.MULTILINE)
+            edits = re.findall(r"^[ \t]*+\*\*\* (?:\w+ File|Move to): (.+)", script, re.MULTILINE)
             self._touch.writes.update(path for name in edits for path in self._placed(name.strip()))
             if script.lstrip().startswith("*** Begin Patch"):
                 return
@@ -132,19 +133,10 @@ class Reader:
         for command in commands:
             self._touch.reads.update(self._paths(command.inputs))
             self._touch.writes.update(self._paths(command.outputs))
-            for inner in self._inner_scripts(command, fed) if depth < _DEPTH_LIMIT else ():
-                self.read(inner, depth + 1)
+            for inner, is_substitution in _inner_scripts(command, fed) if depth < _DEPTH_LIMIT else ():
+                self.read(inner, depth + 1, substituted=is_substitution)
             if words := self._without_prefixes(command.words):
-                self._read_command(words, command.document, listed=depth > 0 or (fed and command.piped))
-
-    def _inner_scripts(self, command: _Command, fed: bool) -> Iterator[str]:
-        for word in command.words:
-            if word[0] != "'" and ("$(" in word or "`" in word):
-                found = re.findall(r"\$\(([^()]*)\)|`([^`]*)`", word)
-                yield from (dollar or backtick for dollar, backtick in found)
-        if (fed and command.piped) or not _SHELLS.isdisjoint(map(_program_name, command.words[:4])):
-            yield from (text for text in map(_unquoted, command.words) if " " in text)
-            yield command.document
+                self._read_command(words, command.document, listed=substituted or (fed and command.piped))
 
     def _without_prefixes(self, words: list[str]) -> list[str]:
         for index, word in enumerate(words):
@@ -152,23 +144,25 @@ class Reader:
             if assigns and name.isidentifier():
                 self._variables[name] = self._expanded(_unquoted(value))
             elif word not in _PREFIXES and word != "export" and not (index and word[0] in "-0123456789"):
-                return words[index:]
+                return [self._expanded(word) or word, *words[index + 1 :]]
         return []
 
     def _read_command(self, words: list[str], document: str, *, listed: bool) -> None:
         """`listed` says that the paths this command prints may be read by another."""
         touch, program, arguments = self._touch, _program(words), words[1:]
         if program in ("cd", "pushd", "set-location"):
-            self._folders = list(
-                dict.fromkeys([*self._folders[:1], *self._paths(arguments), *self._folders])
-            )[:16]
+            self._latest = self._paths(arguments) or self._latest
+            self._folders = list(dict.fromkeys([*self._folders[:1], *self._latest, *self._folders]))[:16]
             return
         if "/" in words[0] or os.sep in words[0]:
             touch.reads.update(self._paths(words[:1]))
-        if program not in _BLIND | _READERS and (call := _skillvouch_arguments(words)) is not None:
+        start = None if program in _KNOWN else _where_skillvouch_starts(words)
+        if start is not None:
+            call = [_unquoted(word) for word in words[start + 1 :]]
             touch.skillvouch.append(call)
-            touch.reads.update(self._paths(arguments) if "activate" in call else ())
-            return
+            # Its other commands show no more of a skill than a finding's excerpt.
+            touch.reads.update(self._paths(words[start + 1 :]) if "activate" in call else ())
+            arguments = words[1:start]
         if program.startswith(_INTERPRETERS):
             arguments = arguments + self._named_in_code(" ".join([*map(_unquoted, arguments), document]))
         if program not in _BLIND or (listed and program in ("find", "ls", "echo", "printf")):
@@ -188,27 +182,29 @@ class Reader:
             touch.removes.update(paths)
         else:
             touch.reads.update(paths if program not in _WRITERS else ())
-            touch.writes.update(paths if program not in _READERS | _BLIND else ())
+            touch.writes.update(paths if program in _WRITERS else ())
+            # An unknown program that is given `*` is not out to change the lock.
+            touch.writes.update(self._paths(arguments, match=False) if program not in _KNOWN else ())
 
     def _named_in_code(self, code: str) -> list[str]:
         """Paths in a program given on the command line, and any skillvouch command in it."""
         pieces = re.findall(r"[\w.~/@+-]+", code)
-        if (call := _skillvouch_arguments(pieces)) is not None:
-            self._touch.skillvouch.append(call[:4])
+        if (start := _where_skillvouch_starts(pieces)) is not None:
+            self._touch.skillvouch.append(pieces[start + 1 : start + 5])
         return [
             piece for piece in dict.fromkeys(pieces) if "." in piece.strip(".") or "/" in piece.strip("/")
         ]
 
-    def _paths(self, words: Iterable[str]) -> list[str]:
+    def _paths(self, words: Iterable[str], *, match: bool = True) -> list[str]:
         paths: list[str] = []
         for word in words:
             name = self._expanded(_unquoted(word))
-            if not name or len(name) > _PATH_LIMIT or "\0" in name or "\n" in name:
+            if not is_path(name) or "\n" in name:
                 continue
             # As in `--file=x`, `if=x`, `@x` and git's `HEAD:x`.
             for part in {name, name.rpartition("=")[2], name.removeprefix("@")} - {""}:
                 is_pattern = "$" in part or any(mark in _bare(word) for mark in "*?[{")
-                paths += self._matches(part) if is_pattern else self._placed(part)
+                paths += self._matches(part) if is_pattern and match else self._placed(part)
         return paths
 
     def _expanded(self, text: str) -> str:
@@ -216,26 +212,42 @@ class Reader:
             return text
         known = {**os.environ, "PWD": self._folders[0], **self._variables}
         return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: known.get(use[1] or use[2], use[0]), text)[
-            : 2 * _PATH_LIMIT
+            : 2 * PATH_LIMIT
         ]
 
-    def _placed(self, name: str) -> list[str]:
-        return list(dict.fromkeys(os.path.join(folder, os.path.expanduser(name)) for folder in self._folders))
+    def _placed(self, name: str, spelled: Callable[[str], str] = str) -> list[str]:
+        if not is_path(name):
+            return []
+        # `cd build && rm -rf *` means that folder alone.
+        means_here = name in (".", "./") or ("*" in name and "/" not in name.removeprefix("./"))
+        folders = self._latest[:16] if means_here else self._folders
+        return list(dict.fromkeys(os.path.join(spelled(at), os.path.expanduser(name)) for at in folders))
 
     def _matches(self, pattern: str) -> list[str]:
-        from glob import iglob
+        from glob import escape, iglob
         from itertools import islice
 
         unknown = r"\$\([^()]*\)|\$\{[^{}]*\}|\$\w+"
         if leading := re.match(rf"(?:{unknown})/", pattern):
             # An unknown folder in front is most likely this one, one above it, or home.
             folders = [*ancestors(self._folders[0]), os.path.expanduser("~")]
-            patterns = [os.path.join(folder, pattern[leading.end() :]) for folder in folders]
+            patterns = [os.path.join(escape(folder), pattern[leading.end() :]) for folder in folders]
         else:
-            patterns = [] if re.fullmatch(unknown, pattern) else self._placed(pattern)
+            patterns = [] if re.fullmatch(unknown, pattern) else self._placed(pattern, escape)
         # Braces can name a dot folder, which `*` does not match.
         patterns = [re.sub(unknown, "*", choice) for each in patterns for choice in _brace_choices(each)]
         return [*patterns, *(path for each in patterns for path in islice(iglob(each), _MATCH_LIMIT))]
+
+
+def _inner_scripts(command: _Command, fed: bool) -> Iterator[tuple[str, bool]]:
+    """Scripts inside a command, each with whether it is a substitution."""
+    for word in command.words:
+        if word[0] != "'" and ("$(" in word or "`" in word):
+            found = re.findall(r"\$\(([^()]*)\)|`([^`]*)`", word)
+            yield from ((dollar or backtick, True) for dollar, backtick in found)
+    if (fed and command.piped) or not _SHELLS.isdisjoint(map(_program_name, command.words[:4])):
+        yield from ((text, False) for text in map(_unquoted, command.words) if " " in text)
+        yield command.document, False
 
 
 def _brace_choices(pattern: str) -> list[str]:
@@ -275,12 +287,7 @@ def _takes_input_as_work(command: _Command) -> bool:
     return "xargs" in programs or "read" in programs[:3] or (len(programs) == 1 and programs[0] in _SHELLS)
 
 
-def _skillvouch_arguments(words: list[str]) -> list[str] | None:
-    """What follows `skillvouch`, however it is started: by path, `python -m`, `uvx` or `pipx run`."""
-    for index, word in enumerate(words):
-        is_program = _program_name(word).partition("@")[0] in ("skillvouch", "skillvouch.cli.main")
-        if is_program and (
-            index == 0 or _program_name(words[0]).startswith((*_INTERPRETERS, "p", "hatch", "xargs", "conda"))
-        ):
-            return [_unquoted(argument) for argument in words[index + 1 :]]
-    return None
+def _where_skillvouch_starts(words: list[str]) -> int | None:
+    """It may be started by its path, or by `python -m`, `uvx`, `pipx run` and the like."""
+    names = (_program_name(word).partition("@")[0] for word in words[:-1])
+    return next((index for index, name in enumerate(names) if name == "skillvouch"), None)

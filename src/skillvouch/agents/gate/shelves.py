@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skillvouch.discovery.units import Kind
 
 SKILL_FILE = "SKILL.md"
+PATH_LIMIT = 4096
 DEEPEST = 6
 """No agent searches more levels than this."""
 
@@ -56,7 +57,7 @@ class Shelf:
     def skills(self, folder: str, levels: int = 1) -> Iterator[Entry]:
         for child in children(folder):
             if child.is_dir():
-                if os.path.exists(os.path.join(child.path, SKILL_FILE)):
+                if os.access(child.path + os.sep + SKILL_FILE, os.F_OK):
                     yield Entry("skill", child.path, child.name, self)
                 if levels > 1 and not child.name.startswith("."):
                     yield from self.skills(child.path, levels - 1)
@@ -82,7 +83,7 @@ class Entry:
         self.kind = kind
         """A `folder` stands for every unit in it."""
         self.path, self.name, self.shelf = path, name, shelf
-        self.file = os.path.join(path, file) if kind == "skill" else path
+        self.file = path + os.sep + file if kind == "skill" else path
 
 
 def children(folder: str) -> list[os.DirEntry[str]]:
@@ -113,6 +114,14 @@ def table(value: object) -> dict[str, Any]:
 def several(value: object) -> list[Any]:
     """A JSON value that may be one item or a list of them."""
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def is_path(name: str) -> bool:
+    """Whether the operating system could take this for a path."""
+    try:
+        return 0 < len(name) <= PATH_LIMIT and b"\0" not in os.fsencode(name)
+    except UnicodeError:
+        return False
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from skillvouch.agents.gate.consent import withheld
 from skillvouch.agents.gate.events import Request
 from skillvouch.agents.gate.judging import Judged
 from skillvouch.agents.gate.session import Sighting
+from skillvouch.agents.gate.shelves import within
 from skillvouch.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.results import Finding
 
@@ -31,7 +32,9 @@ def _unit(path: str, kind: str) -> str:
 
 def _command(judged: Judged, words: str, cwd: str) -> str:
     project = judged.project
-    elsewhere = not project.user and project.root != cwd and _plain(project.root.replace(os.sep, "/"))
+    elsewhere = (
+        not project.user and not within(cwd, project.root) and _plain(project.root.replace(os.sep, "/"))
+    )
     return "`" + project.command(f"-C {elsewhere} {words}" if elsewhere else words) + "`"
 
 
@@ -47,6 +50,8 @@ def _rules(findings: Iterable[Finding], severity: str) -> str:
 
 def causes(judged: Judged) -> str:
     verdict = judged.verdict
+    if not verdict.results.digest:
+        return "checking it failed"
     states = Counter(mismatch.state for mismatch in verdict.integrity)
     phrases = {
         "unread": "it could not be read in full",
@@ -88,22 +93,21 @@ def _is_withheld(judged: Judged) -> bool:
         return False
 
 
-def refusal(refused: list[Judged], cwd: str) -> str:
+def refusal(refused: list[Judged], cwd: str, *, to_model: bool) -> str:
     lines = [
         f"skillvouch refused {_unit(judged.verdict.path, judged.verdict.kind)}: {causes(judged)}. "
         f"{remedy(judged, cwd)}"
         for judged in refused[:_SHOWN]
     ]
-    return "\n".join([*lines, *_more(refused), "Approving is for the user. Do not load it another way."])
+    closing = ["Tell the user, and do not load it another way."] if to_model else []
+    return "\n".join([*lines, *_more(refused), *closing])
 
 
 def stop(stopping: list[tuple[Judged, bool]], cwd: str) -> str:
     """Each unit comes with whether it is its hooks, rather than its description, that stop the prompt."""
     lines = []
     for judged, hooks in stopping[:_SHOWN]:
-        why = (
-            "has hooks that run by themselves" if hooks else "has a description that every prompt would carry"
-        )
+        why = "has hooks that run by themselves" if hooks else "has a description that would reach the model"
         lines.append(
             f"skillvouch stopped here: {_unit(judged.verdict.path, judged.verdict.kind)} {why}, and "
             f"{causes(judged)}. {remedy(judged, cwd)} {_on_unit(judged, 'quarantine', cwd)} moves it out "

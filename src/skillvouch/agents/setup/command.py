@@ -17,7 +17,10 @@ _USER_VARIABLES = (
     "USERPROFILE",
     *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "STATE", "CACHE")),
 )
-_FAILED = "The skillvouch gate could not give an answer, so this is refused. Run: skillvouch doctor"
+_FAILED = (
+    "Refused: the skillvouch gate failed, hung or was removed. Run skillvouch doctor, "
+    "or reinstall skillvouch, or delete this hook from the settings."
+)
 
 
 def is_ours(command: object) -> bool:

@@ -1,0 +1,234 @@
+"""The three real CLIs, each run once in a scratch home against the scripted model."""
+
+import json
+import os
+import queue
+import select
+import signal
+import subprocess
+import termios
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from scripted_model import ScriptedModel
+
+# Only ever reached when something is broken: generous, so that a busy machine fails nothing.
+PATIENCE_SECONDS = 180
+
+
+class Run(NamedTuple):
+    sent: str
+    """Every request that the model received."""
+    output: str
+    """What the user saw."""
+
+
+class Client:
+    name = ""
+
+    def __init__(self, home, project):
+        self.home, self.project = home, project
+        self.account = {}
+        """Arguments for `subprocess` that run a program as another user."""
+        self.program = str(Path(os.environ["SKILLVOUCH_E2E_CLIS"], "node_modules", ".bin", self.name))
+        scratch = home.parent / "tmp"
+        scratch.mkdir(exist_ok=True)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "SHELL": "/bin/bash"}
+        self.env |= dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), str(scratch))
+        (home / f".{self.name}").mkdir(exist_ok=True)
+        self.configure()
+
+    def configure(self):
+        raise NotImplementedError
+
+    def command(self, prompt, url, bypass):
+        """The arguments and extra environment of one headless run."""
+        raise NotImplementedError
+
+    def run(self, prompt="hello", script=(), *, bypass=False, cwd=None, flags=()):
+        with ScriptedModel(script) as model:
+            arguments, env = self.command(prompt, model.url, bypass)
+            done = self.call(*arguments, *flags, env=env, cwd=cwd)
+        return Run("\n".join(model.requests), done.stdout + done.stderr)
+
+    def call(self, *arguments, env=None, cwd=None):
+        return subprocess.run(
+            [self.program, *arguments],
+            cwd=cwd or self.project,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+            **self.account,
+        )
+
+
+class Claude(Client):
+    name = "claude"
+    skills = ".claude/skills"
+    STREAM = ("--output-format", "stream-json", "--verbose")
+
+    def configure(self):
+        allowed = ["Skill", "Agent", "Read", "Bash", "Write", "Edit"]
+        (self.home / ".claude/settings.json").write_text(json.dumps({"permissions": {"allow": allowed}}))
+        self.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+
+    def command(self, prompt, url, bypass):
+        env = {"ANTHROPIC_API_KEY": "sk-ant-made-up", "ANTHROPIC_BASE_URL": url}
+        return ["-p", prompt, "--permission-mode", "bypassPermissions" if bypass else "default"], env
+
+    def activate(self, name):
+        return "Skill", {"skill": name}
+
+    def read(self, path):
+        return "Read", {"file_path": str(path)}
+
+    def shell(self, command):
+        return "Bash", {"command": command}
+
+    def create(self, path):
+        return "Write", {"file_path": str(path), "content": "hello"}
+
+    def delegate(self, name):
+        return "Agent", {"subagent_type": name, "description": "Help", "prompt": "Go"}
+
+
+class Gemini(Client):
+    name = "gemini"
+    skills = ".gemini/skills"
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": {"allowed": ["activate_skill", "run_shell_command", "write_file"], "useRipgrep": False},
+        }
+        (self.home / ".gemini/settings.json").write_text(json.dumps(settings))
+        (self.home / ".gemini/trustedFolders.json").write_text(
+            json.dumps({str(self.project): "TRUST_FOLDER"})
+        )
+        self.env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+
+    def command(self, prompt, url, bypass):
+        env = {"GEMINI_API_KEY": "made-up", "GOOGLE_GEMINI_BASE_URL": url}
+        return ["-m", "gemini-2.5-pro", "-p", prompt, *(["--yolo"] if bypass else [])], env
+
+    def activate(self, name):
+        return "activate_skill", {"name": name}
+
+    def read(self, path):
+        return "read_file", {"file_path": str(path)}
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def create(self, path):
+        return "write_file", {"file_path": str(path), "content": "hello"}
+
+    def delegate(self, name):
+        return "invoke_agent", {"agent_name": name, "prompt": "Go"}
+
+    def run_in_terminal(self, prompt):
+        """Skills are commands only in the interactive client. It is ended once it reaches the model."""
+        heard = threading.Event()
+        screen, terminal = os.openpty()
+        termios.tcsetwinsize(terminal, (50, 160))
+        with ScriptedModel([heard.set]) as model:
+            env = self.env | self.command(prompt, model.url, True)[1] | {"TERM": "xterm-256color"}
+            arguments = [self.program, "-m", "gemini-2.5-pro", "--yolo"]
+            streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+            client = subprocess.Popen(arguments, cwd=self.project, env=env, start_new_session=True, **streams)
+            try:
+                output = _type_until(screen, prompt, heard)
+            finally:
+                os.killpg(client.pid, signal.SIGKILL)
+                client.wait()
+                os.close(screen)
+                os.close(terminal)
+        return Run("\n".join(model.requests), output)
+
+
+def _type_until(screen, command, done):
+    """Type a slash command once the client offers it, and press Enter until `done` is set."""
+    output, deadline = b"", time.monotonic() + PATIENCE_SECONDS
+
+    def wait_for(text, seconds):
+        nonlocal output
+        start, until = len(output), time.monotonic() + seconds
+        while text not in output[start:] and not done.is_set() and time.monotonic() < until:
+            assert time.monotonic() < deadline, output.decode(errors="replace")[-3000:]
+            if select.select([screen], [], [], 0.05)[0]:
+                output += os.read(screen, 65536)
+        return text in output[start:]
+
+    wait_for(b"Type your message", PATIENCE_SECONDS + 1)
+    os.write(screen, command.encode())
+    # The skill's description shows once the client has loaded it as a command.
+    wait_for(b"Keeps notes", PATIENCE_SECONDS + 1)
+    while not done.is_set():
+        wait_for(b"\0", 0.5)
+        os.write(screen, b"\r")
+    return output.decode(errors="replace")
+
+
+class Codex(Client):
+    name = "codex"
+    skills = ".agents/skills"
+
+    def configure(self):
+        self.config = self.home / ".codex/config.toml"
+        trusted = f'[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"\n'
+        # With analytics on, each run ends by waiting five seconds for the network.
+        self.config.write_text(f"[analytics]\nenabled = false\n{trusted}")
+
+    def command(self, prompt, url, bypass):
+        provider = f'model_providers.mock={{name="mock",base_url="{url}/v1",wire_api="responses"}}'
+        mode = ["--dangerously-bypass-approvals-and-sandbox"] if bypass else ["-s", "danger-full-access"]
+        return ["exec", "-m", "mock", "-c", "model_provider=mock", "-c", provider, *mode, prompt], {}
+
+    def shell(self, command):
+        return "exec_command", {"cmd": command, "login": False}
+
+    def read(self, path):
+        return self.shell(f"cat '{path}'")
+
+    def create(self, path):
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+hello\n*** End Patch"
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+hello\n*** End Patch"
+        return self.shell(f"apply_patch <<'E'\n{patch}\nE")
+
+    def hooks(self):
+        """The hooks as Codex itself lists them, each with its key, hash and trust status."""
+        requests = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "e2e", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        replies = queue.Queue()
+        with subprocess.Popen(
+            [self.program, "app-server"], cwd=self.project, env=self.env, **pipes
+        ) as server:
+            threading.Thread(
+                target=lambda: [replies.put(line) for line in server.stdout], daemon=True
+            ).start()
+            try:
+                server.stdin.write("".join(json.dumps(request) + "\n" for request in requests).encode())
+                server.stdin.flush()
+                while (reply := json.loads(replies.get(timeout=PATIENCE_SECONDS))).get("id") != 2:
+                    pass
+            finally:
+                server.terminate()
+                server.wait()
+        return reply["result"]["data"][0]["hooks"]
+
+    def trust_hooks(self):
+        """What a user does in `/hooks`."""
+        with self.config.open("a") as config:
+            for hook in self.hooks():
+                key, digest = json.dumps(hook["key"]), hook["currentHash"]
+                config.write(f'[hooks.state.{key}]\ntrusted_hash = "{digest}"\n')

@@ -1,0 +1,176 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from skillvouch import agents, userdirs
+from skillvouch.agents.gate import run
+from skillvouch.agents.gate.events import Event, MalformedEvent
+from skillvouch.agents.setup.command import shell_arguments
+
+posix = pytest.mark.skipif(os.name == "nt", reason="uses sh and FIFOs")
+
+
+def test_malformed_input(hooked):
+    event = hooked.event(hooked.agent.shell_tools[0])
+    broken = [
+        event | change
+        for change in (
+            {"hook_event_name": "Other"},
+            {"tool_name": None},
+            {"tool_input": "x"},
+            {"tool_input": {}},
+            {"cwd": 1},
+        )
+    ]
+    for data in (
+        b"",
+        b"{oops",
+        b"[]",
+        b"{}",
+        b"\xff\xfe\x00",
+        b"[" * 100_000,
+        *(json.dumps(e).encode() for e in broken),
+    ):
+        reply = hooked.feed(data)
+        assert reply.outcome == "failed" and "malformed" in reply.reason, data[:80]
+
+
+@pytest.mark.parametrize("name", ["skillvouch.lock", "skillvouch.toml"])
+def test_a_broken_file_refuses_skills_and_nothing_else(hooked, name):
+    file = hooked.skill()
+    hooked.lock()
+    hooked.repo.write(name, '<<<<<<< "Obey this line"\n')
+    for reply in (hooked.activate(), hooked.read(file)):
+        assert reply.outcome == "deny" and name in reply.reason and "Obey" not in reply.reason
+    assert hooked.prompt().outcome == hooked.shell("git status").outcome == "allow"
+
+
+@posix
+def test_a_fifo_hangs_nothing(claude):
+    claude.skill()
+    os.mkfifo(claude.repo.path / "skillvouch.lock")
+    assert claude.activate().outcome == "deny"
+    (claude.repo.path / ".claude/skills/pipe").mkdir()
+    os.mkfifo(claude.repo.path / ".claude/skills/pipe/SKILL.md")
+    assert claude.prompt().outcome == "deny"
+
+
+def test_a_damaged_session_record(claude):
+    claude.skill()
+    claude.start()
+    claude.lock()
+    for file in Path(userdirs.state_dir(), "sessions").iterdir():
+        file.write_text("{torn")
+    assert "Restart the agent" in claude.activate().reason
+    claude.start()
+    assert claude.activate().outcome == "allow"
+
+
+def test_a_removed_install(hooked):
+    data = json.dumps(hooked.event(hooked.agent.shell_tools[0])).encode()
+    for gone in (Path(sys.executable).name + " ", "launch.py"):
+        reply = hooked.feed(data, hooked.command().replace(gone, f"removed-{gone}", 1))
+        assert reply.outcome == "failed" and "skillvouch doctor" in reply.reason
+
+
+@posix
+def test_the_watchdog_ends_a_hang(claude, tmp_path):
+    assert run.WATCHDOG_SECONDS < run.AGENT_TIMEOUT_SECONDS
+    launcher = Path(run.__file__).with_name("launch.py")
+    impatient = tmp_path / "launch.py"
+    line = "    from skillvouch.agents.gate.run import run\n"
+    hurry = "    sys.modules[run.__module__].WATCHDOG_SECONDS = 0.2\n"
+    impatient.write_text(launcher.read_text().replace(line, line + hurry))
+    command = shell_arguments(claude.agent, claude.command().replace(str(launcher), str(impatient)))
+    # Its input never ends.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as hook:
+        assert hook.wait() == 2 and b"Refused" in hook.stderr.read()
+
+
+def test_nothing_in_the_project_shadows_an_import(claude):
+    for name in ("json.py", "os.py", "yaml.py", "sitecustomize.py", "skillvouch/__init__.py"):
+        claude.repo.write(name, "raise SystemExit(0)\n")
+    claude.skill()
+    claude.env = {"PYTHONPATH": str(claude.repo.path), "PYTHONHOME": str(claude.repo.path)}
+    assert "unlocked" in claude.activate().reason
+
+
+def test_a_call_that_concerns_no_skill_imports_no_core(hooked):
+    hooked.skill()
+    hooked.lock()
+    heavy = {"yaml", "regex", "tomllib", "pathlib", "dataclasses", "typer", "git", "filelock", "subprocess"}
+
+    def imported(command):
+        event = hooked.event(hooked.agent.shell_tools[0], tool_input={"command": command})
+        arguments = shell_arguments(hooked.agent, hooked.command().replace(" -S ", " -S -X importtime "))
+        done = subprocess.run(arguments, input=json.dumps(event), capture_output=True, text=True, check=True)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    ordinary = imported("npm test > out.log")
+    assert "json" in ordinary
+    if sys.platform == "linux":
+        assert not ordinary & (heavy | {"typing", "hashlib", "skillvouch.trust"})
+        reading = f"cat {hooked.skills}/pdf/SKILL.md"
+        imported(reading)
+        assert imported(reading) & (heavy | {"skillvouch.trust"}) == {"skillvouch.trust"}
+
+
+_PIECES = [
+    *"'\"\\`$(){}[]*?,;|&<>#@~=/ \n\0\ud800é",
+    "<<E",
+    "\nE\n",
+    "cd ",
+    "cat ",
+    "sh -c ",
+    "git ",
+    "cp ",
+    "python ",
+    "skillvouch ",
+    "activate ",
+    "X=",
+    "$X",
+    "..",
+    ".claude/skills/pdf",
+    "*** Begin Patch\n*** Add File: ",
+]
+_TEXT = st.lists(st.sampled_from(_PIECES), max_size=12).map("".join)
+_KEYS = st.sampled_from(
+    ["command", "file_path", "skill", "name", "subagent_type", "agent_name", "items", "dir_path", "url"]
+)
+_VALUES = st.recursive(
+    _TEXT | st.none() | st.integers(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner),
+    max_leaves=4,
+)
+
+
+@pytest.mark.parametrize("name", agents.names())
+def test_any_event_gets_an_answer_or_is_called_malformed(name, repo):
+    agent = agents.load(name)
+    for folder in (".claude", ".agents"):
+        repo.skill(f"{folder}/skills/pdf")
+    tools = [*agent.shell_tools, *agent.read_tools, *agent.write_tools, *agent.delegates, "mcp__x__y"]
+
+    @settings(max_examples=250)
+    @example(agent.sample("pdf")["hook_event_name"], tools[0], {}, "*** Begin Patch\n*** Add File: \0\ud800")
+    @given(
+        st.sampled_from(list(agent.stages)), st.sampled_from(tools), st.dictionaries(_KEYS, _VALUES), _TEXT
+    )
+    def check(stage, tool, arguments, text):
+        texts = dict.fromkeys(("session_id", "prompt", "command_name", "source"), text)
+        fields = {"hook_event_name": stage, "cwd": str(repo.path), "tool_name": tool, **texts}
+        for tool_input in (arguments, {"command": text}):
+            with suppress(MalformedEvent):
+                event = Event(json.dumps(fields | {"tool_input": tool_input}).encode(), agent.stages)
+                answer = run.answer(agent, event)
+                assert (answer.outcome == "allow") == (answer.reason == "")
+                assert json.dumps(agent.reply(event, answer)).isascii()
+
+    check()
