@@ -6,9 +6,10 @@ Cues decide which sources are worth parsing (cues.py). A parser lowers each to o
 
 from collections.abc import Sequence
 
-from skillvouch.scan.code.cues import Candidates, Cues, suspects, triggers, worth_parsing
+from skillvouch.scan.code.cues import Candidates, Cues, triggers
 from skillvouch.scan.code.languages import language_of
 from skillvouch.scan.code.sources import Hit, Language, Source
+from skillvouch.scan.code.triage import suspects, worth_parsing
 
 __all__ = ["Hit", "Language", "Source", "analyse", "language_of", "suspects", "triggers"]
 

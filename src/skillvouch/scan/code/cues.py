@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 
 from skillvouch.scan.code import vocabulary
@@ -14,10 +15,18 @@ Candidates = Callable[[str], Iterable[int]]
 # Every function of a source this short is followed.
 SHORT_CHARS = 3_000
 
-_LINE_CHARS = 200
+_LINE_CHARS = 400
+_NEAR_CHARS = 2_000
+_NEAR_CHECKS = 50
 _COMMENTS = {"javascript": ("// ", "* ")}
 _FAMILY = {"shell": "commands", "powershell": "commands", "python": "code", "javascript": "code"}
-_LITERAL = re.compile(r"(\\b)?((?:(?:[^\\.\[\](){}|?*+^$]|\\[^\w])(?![?*{]))+)")
+_CHARACTER = r"(?:[^\\.\[\](){}|?*+^$]|\\(?:\W|[nr]|x2[27]))"
+_ESCAPE = re.compile(r"\\(x2[27]|.)")
+_ESCAPED = {"n": "\n", "r": "\r", "x22": '"', "x27": "'"}
+_OPTION = re.compile(f"{_CHARACTER}+")
+_LITERAL = re.compile(
+    rf"(\\b)?((?:{_CHARACTER}(?![?*{{]))+)(?:\(\?[:=]({_CHARACTER}+(?:\|{_CHARACTER}+)+)\)(?![?*{{]))?"
+)
 # Python reads full-width and mathematical letters in a name as the plain ones.
 _WIDE_LETTER = re.compile("[\u2100-\u214f\uff21-\uff5a\U0001d400-\U0001d6a3]")
 
@@ -33,18 +42,25 @@ def _index() -> dict[str, list[tuple[str, str, str]]]:
         for lists in (own, *(groups[name] for name in own.get("include", ()))):
             for family in ("any", "code", "commands"):
                 for cue in lists.get(family, ()):
-                    literal, regex = _split(cue)
-                    index.setdefault(literal, []).append((group, family, regex))
+                    literals, regex = _split(cue)
+                    for literal in literals:
+                        index.setdefault(literal, []).append((group, family, regex))
     return index
 
 
-def _split(cue: str) -> tuple[str, str]:
+def _unescaped(regex: str) -> str:
+    return _ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), regex) if "\\" in regex else regex
+
+
+def _split(cue: str) -> tuple[list[str], str]:
+    """The literals of which a match starts with one, and the regex to search with."""
     start = _LITERAL.match(cue)
     if not start:
         raise ValueError(f"the cue {cue!r} does not start with literal text")
+    boundary, text, choice = start.groups("")
     # `re` searches ten times faster when the literal comes first, so the boundary is checked after it.
-    regex = rf"{start[2]}(?<!\w{start[2]}){cue[start.end() :]}" if start[1] else cue
-    return re.sub(r"\\(.)", r"\1", start[2]) if "\\" in start[2] else start[2], regex
+    regex = rf"{text}(?<!\w{text}){cue[start.end(2) :]}" if boundary else cue
+    return [_unescaped(text + option) for option in _OPTION.findall(choice) or [""]], regex
 
 
 @cache
@@ -77,18 +93,19 @@ class Cues:
     def __init__(self, source: Source, candidates: Candidates | None) -> None:
         self.source = source
         self.text = source.text
-        if source.language == "python" and not self.text.isascii():
+        if source.language == "python" and source.file and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
         if candidates:
             present = candidates(self.text)
         else:
             present = (index for index, literal in enumerate(triggers()) if literal in self.lowered)
-        self._possible: dict[str, list[str]] = {}
+        self._possible: dict[str, set[str]] = {}
         cues_at = _cues_at(_FAMILY[source.language])
         for index in present:
             for group, regex in cues_at[index]:
-                self._possible.setdefault(group, []).append(regex)
+                self._possible.setdefault(group, set()).add(regex)
         self._found: dict[str, bool] = {}
+        self._listed: dict[str, list[int]] = {}
 
     @cached_property
     def lowered(self) -> str:
@@ -102,27 +119,49 @@ class Cues:
             self._found[group] = next(self._starts(group), None) is not None
         return self._found[group]
 
-    def _starts(self, group: str) -> Iterator[int]:
-        text = self.lowered
-        needed = vocabulary.table("cues")["cues"][group].get(f"{_FAMILY[self.source.language]}_after")
-        comment = _COMMENTS.get(self.source.language, "# ")
+    def _starts(self, group: str, low: int = 0, high: int = sys.maxsize) -> Iterator[int]:
         for regex in self._possible.get(group, ()):
-            for found in _compiled(regex).finditer(text):
-                start = found.start()
-                before = text[max(0, start - _LINE_CHARS) : start]
-                line = before.replace("\\\n", "").rpartition("\n")[2]
-                if len(line) < _LINE_CHARS and line.lstrip().startswith(comment):
-                    continue
-                if not needed or len(line) == _LINE_CHARS or _compiled(needed).search(line):
-                    yield start
+            for found in _compiled(regex).finditer(self.lowered, low, high):
+                if self._counts(group, self.lowered[max(0, found.start() - _LINE_CHARS) : found.start()]):
+                    yield found.start()
 
+    def _counts(self, group: str, before: str) -> bool:
+        """Whether the text before a cue lets it count."""
+        settings, family = vocabulary.table("cues")["cues"][group], _FAMILY[self.source.language]
+        line = before.replace("\\\n", "").rpartition("\n")[2]
+        if len(line) == _LINE_CHARS:
+            return True
+        if line.lstrip().startswith(_COMMENTS.get(self.source.language, "# ")):
+            return False
+        needed, excluded = settings.get(f"{family}_after"), settings.get(f"{family}_not_after")
+        return bool(not needed or _compiled(needed).search(line)) and not (
+            excluded and _compiled(excluded).search(before)
+        )
+
+    def _all_starts(self, group: str) -> list[int]:
+        if group not in self._listed:
+            self._listed[group] = list(self._starts(group)) if self._found.get(group, True) else []
+        return self._listed[group]
+
+    def _near(self, first: str, second: str) -> bool:
+        if len(self._all_starts(first)) > _NEAR_CHECKS:
+            return self.has(second)
+        nearby = (
+            self._starts(second, max(0, at - _NEAR_CHARS), at + _NEAR_CHARS) for at in self._all_starts(first)
+        )
+        return any(next(starts, None) is not None for starts in nearby)
+
+    @cached_property
     def open_flows(self) -> set[str]:
         """The first end of each flow whose two ends are here."""
-        flows = vocabulary.table("cues")["flows"] if self._possible else ()
-        return {
-            first
-            for first, second in flows
-            if second in self._possible and self.has(first) and self.has(second)
+        table, possible = vocabulary.table("cues"), self._possible
+        far = {
+            a for a, b in table["flows"] if a in possible and b in possible and self.has(a) and self.has(b)
+        }
+        return far | {
+            a
+            for a, b in table["near_flows"]
+            if a in possible and b in possible and a not in far and self._near(a, b)
         }
 
     def mentions(self, name: str) -> bool:
@@ -133,7 +172,7 @@ class Cues:
         mentions = (
             found.start() for name in names for found in _compiled(_mention(name)).finditer(self.lowered)
         )
-        return sorted((*mentions, *(start for group in groups for start in self._starts(group))))
+        return sorted((*mentions, *(start for group in groups for start in self._all_starts(group))))
 
 
 def stem(path: str) -> str:
@@ -141,47 +180,3 @@ def stem(path: str) -> str:
     folder, name = posixpath.split(path.replace("\\", "/").lower())
     stem = name.rpartition(".")[0] or name
     return posixpath.basename(folder) if stem in ("index", "__init__") and folder else stem
-
-
-def suspects(document: Source, candidates: Candidates | None) -> list[int]:
-    """Offsets in a document at which there may be code worth extracting, in any language."""
-    present = list(candidates(document.text)) if candidates else None
-    shown = Cues(document._replace(language="shell"), None if present is None else lambda _: present)
-    views = [shown]
-    if any(sign in document.text for sign in ("```", "~~~", "<script")):
-        views.append(
-            Cues(document._replace(language="python"), None if present is None else lambda _: present)
-        )
-    groups = {"secret", "decode", "upload"}
-    return sorted({start for view in views for start in view.positions(view.open_flows() | groups, ())})
-
-
-def worth_parsing(unit: Sequence[Cues]) -> list[int]:
-    return [
-        index
-        for index, own in enumerate(unit)
-        if own.open_flows() or _is_short_script(own) or _hands_over(own, unit)
-    ]
-
-
-def _is_short_script(own: Cues) -> bool:
-    short = own.source.whole_file and len(own.text) < SHORT_CHARS
-    return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
-
-
-def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
-    """Whether one end of a flow is here, and the other is in code that this is tied to."""
-    if own.has("secret"):
-        ends = [other for other in unit if other is not own and other.has("network")]
-        if ends and own.has("stage"):
-            return True
-    elif len(own.text) < SHORT_CHARS and own.has("decode"):
-        ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
-    else:
-        return False
-    if not ends:
-        return False
-    if any(own.mentions(stem(end.source.file)) for end in ends if end.source.whole_file):
-        return True
-    name = stem(own.source.file)
-    return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)

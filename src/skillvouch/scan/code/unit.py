@@ -113,7 +113,7 @@ class UnitFlow:
         for language in languages:
             flow = self._modules[index] = Flow(self, index, language, cues.text)
             if len(cues.text) > SHORT_CHARS:
-                flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows()}, names)
+                flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows}, names)
                 flow.functions.notable_names |= self._secret_names if names else set()
             depth = self.call_depth
             with self.deadline.afresh():

@@ -1,0 +1,90 @@
+"""Which code is worth parsing, and which parts of a document are worth extracting as code."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from skillvouch.scan.code import vocabulary
+from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, stem
+from skillvouch.scan.code.sources import Language, Source
+
+_SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
+_REACH = 200
+
+
+def worth_parsing(unit: Sequence[Cues]) -> list[int]:
+    return [
+        index
+        for index, own in enumerate(unit)
+        if own.open_flows or _is_short_script(own) or _hands_over(own, unit)
+    ]
+
+
+def _is_short_script(own: Cues) -> bool:
+    short = own.source.whole_file and len(own.text) < SHORT_CHARS
+    return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
+
+
+def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
+    """Whether one end of a flow is here, and the other is in code that this is tied to."""
+    if own.has("secret"):
+        ends = [other for other in unit if other is not own and other.has("network")]
+        if ends and own.has("stage"):
+            return True
+    elif len(own.text) < SHORT_CHARS and own.has("decode"):
+        ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
+    else:
+        return False
+    if not ends:
+        return False
+    if any(own.mentions(stem(end.source.file)) for end in ends if end.source.whole_file):
+        return True
+    name = stem(own.source.file)
+    return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)
+
+
+def suspects(document: Source, candidates: Candidates) -> list[int]:
+    """Offsets in a document at which a flow may start or end, found without parsing its Markdown."""
+    text = document.text
+    # Inline code ends at its backtick as a script ends at a line break.
+    plain = text.replace("`", "\n")
+    present = list(candidates(plain))
+    languages: tuple[Language, ...] = ("shell", "python") if "```" in text or "~~~" in text else ("shell",)
+    offsets: set[int] = set()
+    for language in languages:
+        whole = Cues(Source("", language, plain, False), lambda _: present)
+        starts = whole.positions(whole.open_flows, ())
+        for (low, high), inside in _parts(text, starts):
+            part = (
+                whole
+                if high - low == len(text)
+                else Cues(Source("", language, plain[low:high], False), candidates)
+            )
+            if part.open_flows:
+                offsets.update(inside)
+        if language == "shell":
+            offsets.update(_loose_ends(whole))
+    return sorted(offsets)
+
+
+def _parts(text: str, offsets: list[int]) -> Iterator[tuple[tuple[int, int], list[int]]]:
+    """The offsets grouped by the stretch of text that holds them, cut where no code can reach across."""
+    cuttable = bool(offsets) and "````" not in text and "~~~" not in text
+    first = 0
+    while first < len(offsets):
+        low = max(0, text.rfind("```", 0, offsets[first])) if cuttable else 0
+        high = text.find("```", offsets[first]) if cuttable else -1
+        high = len(text) if high < 0 else high
+        last = bisect_right(offsets, high)
+        yield (low, high), offsets[first:last]
+        first = last
+
+
+def _loose_ends(document: Cues) -> Iterator[int]:
+    """Commands that hold one end of a flow, and name a script or a scratch file that may hold the other."""
+    text = document.text
+    for offset in document.positions(("secret", "upload"), ()):
+        before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
+        line = before.rpartition("\n")[2] + after.partition("\n")[0]
+        if _SCRIPT_NAME.search(line):
+            yield offset
