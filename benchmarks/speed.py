@@ -110,9 +110,7 @@ def verify(space: Workspace, project: Path) -> None:
         lambda: space.run(SKILLVOUCH, "verify", "--integrity", cwd=project, codes=(0,)),
         lambda: space.run(sys.executable, "-c", HASH_LOOP, ".claude", cwd=project, codes=(0,)),
     )
-    print(
-        f"verify --integrity {ours * 1000:.0f} ms, hash loop {loop * 1000:.0f} ms: {ours / loop:.1f}x its time"
-    )
+    print(f"verify --integrity {ours * 1000:.0f} ms, hash loop {loop * 1000:.0f} ms: {ours / loop:.1f}x")
 
 
 def hook(space: Workspace, project: Path) -> None:

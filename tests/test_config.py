@@ -61,6 +61,7 @@ def test_the_project_is_laid_over_the_user(repo, home):
         ('[[waivers]]\nunit = "a"\nrule = "b"\nreason = "c"', r"waivers\[1\].findings"),
         ('patterns = ["absent.toml"]', "absent.toml cannot be read"),
         ("\n\nmode = ", "not valid TOML"),
+        ("exclude\u00a0= []", "[|] exclude\u00a0="),
         (b"\n# caf\xe9", "line 2 is not valid UTF-8"),
     ],
 )

@@ -34,16 +34,17 @@ class Table:
         except UnicodeDecodeError as cause:
             line = data.count(b"\n", 0, cause.start) + 1
             raise error(f"{file}: line {line} is not valid UTF-8.", "Save the file as UTF-8.") from None
+        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         try:
-            return cls(tomllib.loads(text), file, error, remedy)
+            return cls(tomllib.loads("\n".join(lines)), file, error, remedy)
         except (ValueError, RecursionError) as cause:
-            for number, content in enumerate(text.splitlines(), 1):
+            for number, content in enumerate(lines, 1):
                 if content.startswith(_CONFLICT_MARKERS):
                     message = f"{file} has merge conflict markers, from line {number}."
-                    raise error(
-                        message, "Resolve the conflict, or take one side with `git checkout`."
-                    ) from None
-            raise error(f"{file} is not valid TOML: {cause}.", remedy) from None
+                    raise error(message, "Resolve the conflict, or take one side with git.") from None
+            raise error(
+                f"{file} is not valid TOML: {cause}.{_offending_line(lines, cause)}", remedy
+            ) from None
 
     def fault(self, key: str, problem: str) -> SkillvouchError:
         return self._error(f"{self._file}: {self._name(key)} {problem}.", self._remedy)
@@ -87,6 +88,12 @@ class Table:
     def _name(self, key: str) -> str:
         quoted = key if key.replace("-", "_").isidentifier() else f'"{key}"'
         return f"{self._place}.{quoted}" if self._place else quoted
+
+
+def _offending_line(lines: list[str], cause: Exception) -> str:
+    """Shown because the cause is often something that an editor hides, such as a no-break space."""
+    number = str(cause).partition("(at line ")[2].partition(",")[0]
+    return f"\n  | {lines[int(number) - 1][:200]}" if number.isdigit() else ""
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

@@ -16,7 +16,7 @@ from skillvouch.discovery.units import digest_of
 from skillvouch.files import read_regular
 from skillvouch.report.model import Report
 from skillvouch.report.safe import plural, visible
-from skillvouch.report.text import notes, one_line
+from skillvouch.report.text import notes, one_line, shortened
 from skillvouch.results import LEGS, Finding
 from skillvouch.trifecta.legs import letters
 from skillvouch.trust import Verdict
@@ -93,7 +93,7 @@ def _unit(verdict: Verdict) -> str:
 
 def _details(verdict: Verdict) -> Iterator[str]:
     content = verdict.results.content
-    description = one_line(content.description)[:_LONGEST_LINE]
+    description = shortened(content.description)
     yield f'<p class="quiet">{_text(verdict.name)}: {_text(description)}</p>'
     lines = {file: _lines(verdict, file) for file in {finding.file for finding in content.findings}}
     for finding in verdict.findings:

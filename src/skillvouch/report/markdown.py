@@ -10,7 +10,7 @@ from skillvouch.report.text import notes
 # A pull-request comment holds 65,536 characters.
 _MOST_ROWS = 60
 _MOST_SECTIONS = 40
-_MARKUP = re.compile(r"""[&<>"\[\]*_`|\\~!#@$]|:(?=\S)|(?<=www)\.""", re.IGNORECASE)
+_MARKUP = re.compile(r"""[&<>"\[\]*_`|\\~!#@$]|:(?=[^\s\d])|(?<=www)\.""", re.IGNORECASE)
 
 
 def render(report: Report) -> str:

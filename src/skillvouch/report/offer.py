@@ -5,19 +5,15 @@ from collections.abc import Sequence
 from skillvouch.install.offer import Offer
 from skillvouch.report.safe import plural, visible
 from skillvouch.report.style import paint
-from skillvouch.report.text import heading, one_line, unit_details
+from skillvouch.report.text import heading, shortened, unit_details
 from skillvouch.trust import Verdict
-
-_LONGEST_DESCRIPTION = 300
 
 
 def render_offer(offer: Offer, verdicts: Sequence[Verdict]) -> str:
     origin = offer.origin
     lines = [visible(f"From {origin.url}" + (f" at {origin.commit[:12]}" if origin.commit else ""))]
     for verdict in verdicts:
-        description, grade = one_line(verdict.results.content.description), verdict.trifecta
-        if len(description) > _LONGEST_DESCRIPTION:
-            description = description[:_LONGEST_DESCRIPTION] + "..."
+        description, grade = shortened(verdict.results.content.description), verdict.trifecta
         lines += [
             heading(verdict),
             visible(

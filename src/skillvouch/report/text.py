@@ -11,6 +11,7 @@ from skillvouch.trust import Verdict
 
 _PLACES_PER_RULE = 5
 _MISMATCHES_PER_UNIT = 20
+_LONGEST_DESCRIPTION = 300
 _INDENT = " " * 9
 
 
@@ -98,6 +99,11 @@ def _finding(verdict: Verdict, label: str, group: list[Finding]) -> Iterator[str
 
 def one_line(excerpt: str) -> str:
     return " ".join(line.strip(" \t\r") for line in excerpt.replace("\t", " ").split("\n"))
+
+
+def shortened(description: str) -> str:
+    line = one_line(description)
+    return line if len(line) <= _LONGEST_DESCRIPTION else line[:_LONGEST_DESCRIPTION] + "..."
 
 
 def _place(verdict: Verdict, finding: Finding) -> str:
