@@ -67,7 +67,7 @@ def test_a_nested_projects_skills(claude):
     assert marker("trusted") in sent and marker("unlocked") not in sent
 
 
-def test_a_plugins_skill(world):
+def test_a_plugins_skill_and_hooks(world):
     agent, market = world.agent, world.folder / "market"
     plugin = world.home / ".gemini/extensions/plug" if agent.name == "gemini" else market / "plug"
     manifest = "gemini-extension.json" if agent.name == "gemini" else ".claude-plugin/plugin.json"
@@ -87,6 +87,9 @@ def test_a_plugins_skill(world):
     assert marker("inside") in sent_for(world, name)
     file.write_text(file.read_text() + "One more line.\n")
     assert marker("inside") not in sent_for(world, name)
+    assert agent.run().sent
+    world.write(file.parents[2] / "hooks/hooks.json", {"hooks": {}})
+    assert not agent.run().sent
 
 
 def test_claudes_own_skills_and_subagents_load(claude):

@@ -35,6 +35,14 @@ def test_in_claude_a_folder_beats_a_frontmatter_name_and_a_command(claude):
     assert {claude.activate(name).outcome for name in ("pdf", " /pdf ")} == {"allow"}
 
 
+def test_a_skill_among_the_commands(claude):
+    claude.repo.write(".claude/commands/pdf/skill.md", "Fill in forms.\n")
+    notes = claude.repo.write(".claude/commands/pdf/notes.md", "More.\n")
+    assert claude.activate().outcome == "deny"
+    claude.lock()
+    assert claude.activate().outcome == claude.read(notes).outcome == "allow"
+
+
 def test_a_decoy_that_gemini_would_skip_shields_nothing(gemini):
     gemini.repo.write(".gemini/skills/pdf/SKILL.md", "---\nname: pdf\n---\nNo description, so not loaded.\n")
     gemini.skill("cased")

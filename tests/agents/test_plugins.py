@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from support import ATTACK
+
 ROOT = ".claude/plugins/cache/market/plug/1.0.0"
 HOOKS = json.dumps({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}})
 
@@ -27,6 +29,20 @@ def test_every_name_of_a_plugins_parts(claude, plugin):
     claude.lock("--user")
     assert {claude.activate(name).outcome for name in names} == {"allow"}
     assert {claude.read(file).outcome for file in files} == {"allow"}
+
+
+def test_a_subagent_that_the_manifest_keeps_in_a_folder_of_its_own(claude, plugin):
+    manifest = {"name": "plug", "agents": ["./team/helper.md"]}
+    claude.home.write(plugin / ".claude-plugin/plugin.json", json.dumps(manifest))
+    text = "---\nname: helper\ndescription: Helps.\nskills: [pdf]\n---\nGo.\n"
+    file = claude.home.write(plugin / "team/helper.md", text)
+    skill = claude.home.skill(plugin / "skills/pdf") / "SKILL.md"
+    claude.lock("--user")
+    assert claude.call("Agent", subagent_type="plug:helper").outcome == claude.read(file).outcome == "allow"
+    claude.drift(skill)
+    assert "skills/pdf" in claude.call("Agent", subagent_type="plug:helper").reason
+    file.write_text(text.replace("Helps.", ATTACK))
+    assert "description" in claude.prompt().reason
 
 
 def test_a_local_marketplace_is_checked_at_its_source(claude, plugin, tmp_path):

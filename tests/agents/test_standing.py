@@ -2,6 +2,7 @@
 
 import pytest
 
+from skillvouch import limits
 from support import ATTACK, tree
 
 
@@ -28,6 +29,13 @@ def test_an_attack_in_the_listing_stops_the_prompt(claude, text):
 def test_an_attack_elsewhere_stops_nothing_else(hooked):
     hooked.skill(body=ATTACK, files={"notes.md": f"\n\n{ATTACK}\n"})
     assert hooked.start() == hooked.prompt() == ("allow", "", "")
+
+
+def test_a_skill_too_big_to_read_stops_the_prompt_only_for_its_description(claude):
+    file = claude.skill(files={f".venv/{number}": "" for number in range(limits.UNIT_FILES)})
+    assert claude.prompt().outcome == "allow"
+    file.write_text(f"---\nname: pdf\ndescription: {ATTACK}\n---\n")
+    assert claude.prompt().outcome == "deny"
 
 
 def test_a_skill_that_this_agent_does_not_load_stops_nothing(claude):

@@ -58,4 +58,4 @@ def revoke(project: Project) -> bool:
 
 def _record(project: Project) -> str:
     # By place too: a waiver for this project's skill says nothing about a copy of the config elsewhere.
-    return os.path.join(userdirs.data_dir(), "trusted", digest_of(os.fsencode(project.root))[-32:])
+    return os.path.join(userdirs.state_dir(), "trusted", digest_of(os.fsencode(project.root))[-32:])

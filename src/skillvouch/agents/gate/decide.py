@@ -76,11 +76,8 @@ class Gate:
                 continue
             for judged in self._judging.despite_errors(entry):
                 hooks, listing = runs_by_itself(judged), has_unsafe_listing(judged)
-                kept = (
-                    listing
-                    and stage == "start"
-                    and not (self._agent.rereads_skills and not entry.shelf.plugin)
-                )
+                is_reread = self._agent.rereads_skills and not entry.shelf.plugin
+                kept = listing and stage == "start" and not is_reread
                 self._session.observe(judged, role_of(entry), won.get(entry.path, []), listed=kept)
                 stopping += [(judged, hooks)] if hooks or listing else []
         if stage == "start":
@@ -133,7 +130,7 @@ class Gate:
         return self._judging(Entry("plugin", shelf.plugin, shelf.prefix, shelf))
 
     def _agent_loads_with(self, judged: Judged) -> list[Request]:
-        if not self._agent.preloads or judged.verdict.kind == "plugin":
+        if not self._agent.preloads or judged.entry.kind == "plugin":
             return []
         declared = declared_by(judged.text or b"")
         if judged.entry.kind == "subagent":

@@ -133,7 +133,7 @@ class _Finder:
             return [Entry("folder", folder, "", shelf) for folder in folders if os.path.isdir(folder)]
         top = os.path.join(owner, *inside[:2])
         chain = [folder for folder in ancestors(path) if within(folder, top)]
-        skills = [folder for folder in chain if os.path.lexists(os.path.join(folder, SKILL_FILE))]
+        skills = [folder for folder in chain if _holds(folder, (SKILL_FILE, SKILL_FILE.lower()))]
         for folder in skills or filter(_is_unit_folder, reversed(chain)):
             return [Entry("skill" if skills or folder != path else "folder", folder, "", shelf)]
         if os.path.isdir(path) or inside[1].lower() != "skills":
@@ -173,4 +173,8 @@ def _agent_folders() -> list[str]:
 
 
 def _is_unit_folder(folder: str) -> bool:
-    return any(os.access(os.path.join(folder, mark), os.F_OK) for mark in _UNIT_MARKS)
+    return _holds(folder, _UNIT_MARKS)
+
+
+def _holds(folder: str, names: tuple[str, ...]) -> bool:
+    return any(os.access(os.path.join(folder, name), os.F_OK) for name in names)

@@ -11,7 +11,7 @@ from skillvouch.agents.gate.events import Request
 from skillvouch.agents.gate.names import is_bundled
 from skillvouch.agents.gate.shelves import Entry, within
 from skillvouch.discovery.root import find_root
-from skillvouch.discovery.units import Unit
+from skillvouch.discovery.units import Snapshot, Unit
 from skillvouch.discovery.walk import key_of
 from skillvouch.errors import ConfigError, LockError
 from skillvouch.judge import Judge
@@ -25,8 +25,10 @@ class Judged(NamedTuple):
     verdict: Verdict
     project: Project
     lock: Lock
+    file: str
+    """The unit's file that the agent loads for this entry."""
     text: bytes | None
-    """The entry file as it was judged, or None if it could not be read."""
+    """That file as it was judged, or None if it could not be read."""
 
 
 class Judging:
@@ -56,20 +58,25 @@ class Judging:
 
     def _judge(self, judge: Judge, entry: Entry, must_exist: bool) -> list[Judged]:
         project, lock = judge.project, judge.lock or {}
-        units = project.units_at(entry.path, lock)
-        chosen = units
+        # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
+        in_plugin = entry.kind in ("command", "subagent") and entry.shelf.plugin
+        units = chosen = project.units_at(entry.shelf.plugin if in_plugin else entry.path, lock)
+        real = os.path.realpath(entry.path)
         if entry.kind != "folder":
-            places = (os.path.realpath(entry.path), entry.path)
-            chosen = [unit for unit in units if unit.location in places]
+            chosen = [unit for unit in units if unit.location in (real, entry.path)]
+            if in_plugin and not chosen:
+                owners = [unit for unit in units if within(real, unit.location)]
+                chosen = sorted(owners, key=lambda unit: len(unit.location))[-1:]
             key = key_of(project.root, entry.path)
             if not chosen and (must_exist or key in lock):
-                units = chosen = [Unit(key, entry.kind, places[0])]
+                units = chosen = [Unit(key, entry.kind, real)]
         policy = project.policy(allow_unlocked=self._needs_no_lock(entry, project))
         found = []
         for unit in chosen:
             snapshot, verdict = admit(judge, unit, units, policy)
-            text = snapshot.files[snapshot.entry].data if snapshot.entry else None
-            found.append(Judged(entry, verdict, project, lock, text))
+            is_part = in_plugin and real != unit.location and within(real, unit.location)
+            file = key_of(unit.location, real) if is_part else snapshot.entry or ""
+            found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file)))
         return found
 
     def _needs_no_lock(self, entry: Entry, project: Project) -> bool:
@@ -81,6 +88,18 @@ class Judging:
         return is_bundled(
             self._agent, Request("skill", os.path.basename(entry.path)), project.config.hook_bundled
         )
+
+
+def file_alone(judged: Judged) -> Judged:
+    """For a unit whose reading ended before the file that matters, as one with a huge `.venv` does."""
+    folder, name = os.path.split(judged.entry.file)
+    file = Unit(f"{judged.verdict.path}/{name}", "command", os.path.join(os.path.realpath(folder), name))
+    snapshot, verdict = admit(Judge(judged.project, None), file, [], judged.project.policy())
+    return judged._replace(verdict=verdict, file=name, text=_text(snapshot, name))
+
+
+def _text(snapshot: Snapshot, file: str) -> bytes | None:
+    return snapshot.files[file].data if file in snapshot.files else None
 
 
 def _lock_of(project: Project) -> Lock:

@@ -64,12 +64,15 @@ class Shelf:
 
     def files(self, kind: Kind, folder: str, above: tuple[str, ...] = ()) -> Iterator[Entry]:
         """Command or subagent files. Folders on the way become part of the name, as in `ns:inner`."""
-        for child in children(folder):
+        found = children(folder)
+        # A folder with a skill file is one skill, and the rest of it is that skill's files.
+        if above and (skill := next((child for child in found if child.name.lower() == "skill.md"), None)):
+            yield Entry("skill", folder, ":".join(above), self, skill.name)
+            return
+        for child in found:
             if child.is_dir():
                 if len(above) < DEEPEST:
                     yield from self.files(kind, child.path, (*above, child.name))
-            elif child.name.lower() == "skill.md" and above:
-                yield Entry("skill", folder, ":".join(above), self, child.name)
             elif child.name.lower().endswith(".md"):
                 yield Entry(kind, child.path, ":".join((*above, child.name[:-3])), self)
 

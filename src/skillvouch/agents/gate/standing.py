@@ -1,8 +1,8 @@
 """What reaches the model, or runs, without any activation: descriptions, and plugins' hooks."""
 
-import os
+import re
 
-from skillvouch.agents.gate.judging import Judged
+from skillvouch.agents.gate.judging import Judged, file_alone
 from skillvouch.agents.gate.plugins import runs_hooks
 
 _LISTED_FIELDS = ("name", "description", "when_to_use", "when-to-use")
@@ -17,10 +17,12 @@ def has_unsafe_listing(judged: Judged) -> bool:
     verdict, entry = judged.verdict, judged.entry
     if entry.kind == "plugin" or {"blocked", "unread"}.isdisjoint(verdict.reasons):
         return False
+    if judged.text is None and not verdict.unit.is_file:
+        judged = file_alone(judged)
+        verdict = judged.verdict
     if judged.text is None:
         return True
-    file = os.path.basename(verdict.unit.location if verdict.unit.is_file else entry.file).lower()
-    blocks = [found for found in verdict.findings if found.severity == "block" and found.file.lower() == file]
+    blocks = [found for found in verdict.findings if found.severity == "block" and found.file == judged.file]
     if any(found.category == "unscanned" for found in blocks):
         return True
     spans = _listed_lines(judged.text) if blocks else []
@@ -28,8 +30,6 @@ def has_unsafe_listing(judged: Judged) -> bool:
 
 
 def _listed_lines(data: bytes) -> list[tuple[int, int]]:
-    import re
-
     from skillvouch.discovery.frontmatter import parse_frontmatter
     from skillvouch.discovery.text import decode
 
