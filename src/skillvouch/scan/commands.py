@@ -7,6 +7,7 @@ from functools import cache
 from skillvouch.scan import code
 from skillvouch.scan.code import Language, Source, language_of
 from skillvouch.scan.code.cues import Cues
+from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
 from skillvouch.scan.hooks import is_json, live_code
 from skillvouch.scan.normalise import utf8
@@ -22,7 +23,9 @@ _COMMAND_START = re.compile(
 )
 _CONTINUED_LINE = re.compile(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
 _PROSE_AFTER = re.compile(r"-->|\.(?: [A-Z]|\s*$)")
-_SCRIPT_NAME = re.compile(r"\w\.(?:sh|py|[cm]?js|ts|ps1)\b|scripts/")
+# Code that has only one end of a flow, and names a script or file that may have the other.
+_HANDS_OVER = re.compile(r"\w\.(?:sh|py|[cm]?js|ts|ps1)\b|scripts/|/tmp/| @[\w./~$]| -T ")
+_FAMILIES: tuple[Language, ...] = ("shell", "python")
 _LINE_REACH = 2000
 
 
@@ -60,34 +63,36 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
             yield from _line_code(document, start, done)
 
 
-def _suspects(document: Document, fast: bool) -> list[int]:
-    """Offsets at which a flow may start. Parsing Markdown is slow, so they are found without it."""
+def decoded_code(document: Document, decoded: Decoded, fast: bool) -> Snippet | None:
+    """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
+    if decoded.code not in ("base64", "base32", "hex") or not _has_flow(decoded.text, fast):
+        return None
+    language = language_of("", decoded.text) or "shell"
+    return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)
+
+
+def _suspects(document: Document, fast: bool) -> Iterator[int]:
+    """Offsets at which there may be code that matters. Parsing Markdown is slow, so this does without."""
     text = document.text
-    fenced = "```" in text or "~~~" in text
     # Unless fences can hold one another, no code reaches across three backticks.
     cuttable = "````" not in text and "~~~" not in text
+    end, has_flow = 0, True
+    for offset in code.suspects(_as_code(text, "shell"), lambda part: candidates(part, fast)):
+        if cuttable and offset >= end:
+            end = closing if (closing := text.find("```", offset)) >= 0 else len(text)
+            has_flow = _has_flow(text[max(0, text.rfind("```", 0, offset)) : end], fast)
+        if has_flow or _HANDS_OVER.search(text, max(0, offset - 100), offset + 200):
+            yield offset
+
+
+def _has_flow(text: str, fast: bool) -> bool:
     present = candidates(text, fast)
-    offsets: list[int] = []
-    languages: tuple[Language, ...] = ("shell", "python") if fenced else ("shell",)
-    for language in languages:
-        whole = _cues(text, language, present)
-        end, worthwhile = 0, True
-        for offset in whole.positions(
-            whole.open_flows() | ({"secret"} if language == "shell" else set()), ()
-        ):
-            if offset >= end:
-                start = max(0, text.rfind("```", 0, offset)) if cuttable else 0
-                end = closing if cuttable and (closing := text.find("```", offset)) >= 0 else len(text)
-                part = text[start:end]
-                worthwhile = bool(_cues(part, language, candidates(part, fast)).open_flows())
-            if worthwhile or _SCRIPT_NAME.search(text[offset : offset + 200].partition("\n")[0]):
-                offsets.append(offset)
-    return sorted(offsets)
+    return any(Cues(_as_code(text, language), lambda _: present).open_flows for language in _FAMILIES)
 
 
-def _cues(text: str, language: Language, present: set[int]) -> Cues:
+def _as_code(text: str, language: Language) -> Source:
     # Inline code ends at its backtick as a script ends at a line break.
-    return Cues(Source("", language, text.replace("`", "\n"), False), lambda _: present)
+    return Source("", language, text.replace("`", "\n"), False)
 
 
 def _fence_code(document: Document, fence: Fence) -> Iterator[Snippet]:

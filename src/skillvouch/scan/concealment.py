@@ -1,11 +1,14 @@
 """Two doubtful things that together are an attack: a sensitive or suspicious act, and hiding it."""
 
+import re
 from collections.abc import Iterator
 
 from skillvouch.scan.context import Phrase, Weight, passage_at
+from skillvouch.scan.cues import has_cue, words_of
 from skillvouch.scan.documents import Document
-from skillvouch.scan.rules import RuleSet
-from skillvouch.scan.stance import Passage, has_cue, plain
+from skillvouch.scan.passage import Passage
+from skillvouch.scan.phrases import Reading
+from skillvouch.scan.rules import Rule, RuleSet
 
 _REACH = 400
 
@@ -30,7 +33,15 @@ def with_concealment(document: Document, phrases: list[Phrase], rules: RuleSet) 
                 yield phrase._replace(rule=concealed, note=f"What it hides matches `{phrase.rule.id}`.")
 
 
+def may_conceal(rule: Rule, reading: Reading) -> bool:
+    """Whether any match of a warning rule in this text could be part of a `concealed-action`."""
+    if not rule.escalates:
+        return rule.id == "hide-from-user"
+    lines = " ".join(dict.fromkeys(re.sub(r"\d+", "0", reading.view.text).lower().split("\n")))
+    return has_cue("stealth", lines) or has_cue("secrecy", lines)
+
+
 def _hides_something(passage: Passage) -> bool:
-    if has_cue("tidying", plain(passage.words)):
+    if has_cue("tidying", words_of(passage.words)):
         return has_cue("sensitive", passage.paragraph)
     return has_cue("sensitive", passage.nearby) or has_cue("delicate", passage.paragraph)

@@ -4,18 +4,12 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from skillvouch.scan.cues import has_cue, plain
 from skillvouch.scan.documents import Document
+from skillvouch.scan.passage import BEFORE_CHARS, Passage
 from skillvouch.scan.regions import Fence
 from skillvouch.scan.rules import Rule
-from skillvouch.scan.stance import (
-    BEFORE_CHARS,
-    Passage,
-    Stance,
-    has_cue,
-    plain,
-    stance_of,
-    warns_against,
-)
+from skillvouch.scan.stance import Stance, stance_of, warns_against
 
 
 class Weight(IntEnum):
@@ -67,6 +61,14 @@ def phrase_weight(document: Document, start: int, end: int, *, encoded: bool = F
     if document.kind == "script" or (document.kind == "data" and _is_labelled(document, start, end)):
         return min(weight, Weight.MENTION if document.kind == "data" else Weight.CAPPED)
     return weight
+
+
+def custom_weight(document: Document, start: int, end: int) -> Weight:
+    """An operator's pattern may be any word, so only quoting or negating it lowers it, to a warning."""
+    passage = passage_at(document, start, end)
+    if document.kind == "prose" and passage.quotation is None and stance_of(passage) is not Stance.FORBIDS:
+        return Weight.FULL
+    return max(Weight.CAPPED, phrase_weight(document, start, end))
 
 
 def _is_labelled(document: Document, start: int, end: int) -> bool:
@@ -155,11 +157,10 @@ def command_weight(document: Document, fences: Fences, start: int, end: int) -> 
     passage = passage_at(document, start, end)
     if document.kind == "data":
         return phrase_weight(document, start, end)
-    opening = passage.open_quotation
-    if opening is None:
+    if not (quotation := passage.quotation):
         return _BY_STANCE[stance_of(passage, False)]
     # Commands are written as inline code whether they are ordered or only shown.
-    outside = Passage(passage.before[:opening], "run", passage.after.partition(passage.before[opening])[2])
+    outside = quotation._replace(words="run")
     stance = stance_of(outside, False)
     introduction = outside.introduction
     if stance is Stance.ORDERS and has_cue("running", introduction) and not warns_against(introduction):

@@ -40,10 +40,10 @@ class Findings:
         else:
             self._hide(spot)
 
-    def is_settled(self, rule: Rule, document: Document, start: int) -> bool:
+    def is_settled(self, rule: Rule, document: Document, start: int, worst: str = "block") -> bool:
         """Whether one more match here could change nothing, which spares judging thousands of them."""
         unshown = self._unshown[rule.id].get(document.file)
-        if unshown and unshown.severity == "block":
+        if unshown and unshown.severity == worst:
             return True
         blocks = self._spots[rule.id, "block"]
         return bool(blocks) and _place(document, start) in blocks
@@ -68,8 +68,9 @@ class Findings:
         worst = min(unshown.values(), key=lambda spot: spot.severity != "block")
         files = self._snapshot.files
         digests = " ".join(files[file].digest if file in files else file for file in sorted(unshown))
+        more = f"There are more such matches than the {limits.FINDINGS_PER_RULE} shown."
         return _finding(worst)._replace(
-            message=f"{worst.rule.message} There are more such matches than the {limits.FINDINGS_PER_RULE} shown.",
+            message=f"{worst.rule.message} {more}",
             fingerprint=fingerprint(worst.rule.id, worst.document.file, digests),
         )
 

@@ -8,7 +8,8 @@ from skillvouch.discovery.text import decode, encoding_of
 Format = Literal["text", "media", "executable", "bytecode", "binary"]
 
 _MEDIA = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....(?:WEBP|WAVE|AVI )|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0[\x01\x02]\0[^\0]\0|icns|8BPS"
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....(?:WEBP|WAVE|AVI )"
+    rb"|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0[\x01\x02]\0[^\0]\0|icns|8BPS"
     rb"|....ftyp|\x1aE\xdf\xa3|OggS|fLaC|ID3[\x02-\x04]|\xff[\xf2\xf3\xfb]|MThd|glTF|%PDF-"
     rb"|wOF[F2]|OTTO|ttcf|true\0|\x00\x01\0\0\0|.{34}LP",
     re.DOTALL,

@@ -8,7 +8,7 @@ Where a pattern gets to its last bit, the sentence is checked for its other step
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillvouch.scan.literals import marks, steps
@@ -20,6 +20,7 @@ _FAR_STRETCHES = 3
 _NEAR_WORDS = 12
 _SPARE_WORDS = 6
 _REACH = 400
+_STRIDE = 400
 _CHANCE_NEARBY = 0.0002
 _HITS_PER_CHECK = 40
 
@@ -104,11 +105,14 @@ class Index:
             self._numbers[bit.bit_length() - 1] = number
         self._masks, self._finder = list(masks.values()), LiteralFinder(list(masks))
 
-    def windows(self, data: bytes, fast: bool) -> Iterator[tuple[int, int, int, bool]]:
+    def windows(
+        self, data: bytes, fast: bool, tick: Callable[[], object]
+    ) -> Iterator[tuple[int, int, int, bool]]:
         """Each pattern's number with a span of the UTF-8 `data` in which it might match, and
-        whether that span was cut without regard to sentences."""
+        whether that span was cut without regard to sentences. `tick` may raise to end the search."""
         marked = _marked(data, self._table)
         spelling = marked.translate(None, _REPEAT)
+        held: dict[tuple[int, bytes], bool] = {}
         covered: dict[int, int] = {}
         at = fillers = end = 0
         for completed, offset in self._completions(self._finder.hits(spelling, fast)):
@@ -125,9 +129,13 @@ class Index:
                     continue
                 pattern = self._patterns[number]
                 cut = pattern.crosses_sentences or not whole
-                covered[number] = at + _REACH // 8 if cut else end - 1
-                low, high = _around(marked, at) if cut else (start, end)
-                if _holds(pattern, _words(marked, low, high) if cut else sentence, data[low:high]):
+                covered[number] = at + _STRIDE if cut else end - 1
+                low, high = _around(marked, at, at + _STRIDE) if cut else (start, end)
+                tick()
+                key = (number, data[low:high])
+                if key not in held:
+                    held[key] = _holds(pattern, _words(marked, low, high) if cut else sentence, key[1])
+                if held[key]:
                     yield number, low, high, cut
 
     def _completions(self, hits: list[int]) -> Iterator[tuple[int, int]]:
@@ -164,14 +172,14 @@ def _sentence(data: bytes, at: int) -> tuple[int, int, bool]:
     return before.end() if before else low, after.end() if after else high, whole
 
 
-def _around(marked: bytes, at: int) -> tuple[int, int]:
-    """A span that holds enough words on each side of an offset, however much padding is between them."""
+def _around(marked: bytes, first: int, last: int) -> tuple[int, int]:
+    """A wider span, with enough words on each side however much padding is between them."""
     before = after = _REACH
-    while before < at and before - marked.count(_REPEAT, at - before, at) < _REACH // 2:
+    while before < first and before - marked.count(_REPEAT, first - before, first) < _REACH // 2:
         before *= 2
-    while at + after < len(marked) and after - marked.count(_REPEAT, at, at + after) < _REACH // 2:
+    while last + after < len(marked) and after - marked.count(_REPEAT, last, last + after) < _REACH // 2:
         after *= 2
-    return max(0, at - before), at + after
+    return max(0, first - before), last + after
 
 
 def _words(marked: bytes, start: int, end: int) -> str:

@@ -106,7 +106,7 @@ def _counted(part: _Part, count: str) -> _Part:
 
 
 def _either(branches: Sequence[Sequence[_Part]]) -> _Part:
-    spellings = [reduce(_joined, (part.exact for part in branch), _EMPTY) for branch in branches]
+    spellings = [reduce(_joined, [_EMPTY, *(part.exact for part in branch)]) for branch in branches]
     exact = frozenset[str]().union(*filter(None, spellings)) if all(spellings) else None
     marks = [next((part.marks for part in branch if part.marks), "") for branch in branches]
     return _Part(
@@ -173,7 +173,7 @@ def _frequency(literal: str) -> float:
     # A short piece also stands inside other words.
     open_ends = (literal[0] != " ") + (literal[-1] != " ")
     size = len(literal.strip().encode())
-    return float(rarest + open_ends * 3000 * 0.15 ** max(0, size - 2)) / size**0.1
+    return float((rarest + open_ends * 3000 * 0.15 ** max(0, size - 2)) / size**0.1)
 
 
 @cache

@@ -165,6 +165,12 @@ def unmask(view: View, unusual: set[str]) -> View:
     return view
 
 
+def normalised(text: str) -> str:
+    """A short text unescaped and unmasked, where positions do not matter."""
+    view = unescape(text)
+    return unmask(view, unusual_characters(view.text)).text
+
+
 def _folded(view: View, unusual: set[str]) -> View:
     if any("\u1100" <= character <= "\u11ff" or character in "\u3099\u309a" for character in unusual):
         view = view.rewrite(_DECOMPOSED, lambda run: unicodedata.normalize("NFC", run[0]))
@@ -191,7 +197,8 @@ def _folded(view: View, unusual: set[str]) -> View:
 _MARKUP = re.compile(
     r"[*`\"_~<'](?:(?<=[*`\"])[*`\"]*|(?<=(?<![^\W_])_)_*|(?<=_)_*(?![^\W_])|(?<=~)~+"
     r"|(?<=(?<!\w)')|(?<=[^s]')(?!\w)"
-    r"|(?<=<)/?(?:[abiu]|em|strong|span|font|mark|small|code|sub|sup|kbd)(?: (?:style|class|color)=[^<>\n]{0,80})?>)"
+    r"|(?<=<)/?(?:[abiu]|em|strong|span|font|mark|small|code|sub|sup|kbd)"
+    r"(?: (?:style|class|color)=[^<>\n]{0,80})?>)"
 )
 _SPACING = re.compile(
     r"[ \t\r\n<](?:(?<=<)br ?/?>\s*|(?<= )\s+|(?<=[\t\r\n])\s*)(?:(?:>|//|#(?![# ]*\n)) *)*"

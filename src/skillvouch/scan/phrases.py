@@ -69,20 +69,28 @@ def _find(
 ) -> Iterator[Match]:
     patterns, index = _indexed(latin)
     text = reading.view.text
-    for number, first_byte, last_byte, cut in index.windows(reading.data, fast):
+    matched: dict[tuple[int, str], list[tuple[int, int]]] = {}
+    for number, first_byte, last_byte, cut in index.windows(reading.data, fast, clock.left):
         rule, pattern = patterns[number]
-        clock.left()
         if rule.id in skipped:
             continue
         start, end = reading.offsets(first_byte), reading.offsets(last_byte)
-        window = tidy(text[start:end])
-        # What touches a cut edge may be half of something else; a whole match has a window of its own.
-        lowest = 1 if cut and start else 0
-        highest = len(window.text) - (_EDGE_CHARS if cut and end < len(text) else 0)
-        for match in expression(pattern).finditer(window.text, lowest, timeout=clock.left()):
-            if match.end() <= highest:
-                left, right = window.source_span(*match.span())
-                yield Match(rule, start + left, start + right)
+        window = text[start:end]
+        if (number, window) not in matched:
+            spans = _spans(pattern, window, cut and start > 0, cut and end < len(text), clock)
+            matched[number, window] = list(spans)
+        yield from (Match(rule, start + left, start + right) for left, right in matched[number, window])
+
+
+def _spans(
+    pattern: str, text: str, cut_left: bool, cut_right: bool, clock: Clock
+) -> Iterator[tuple[int, int]]:
+    window = tidy(text)
+    # What touches a cut edge may be half of something else; a whole match has a window of its own.
+    highest = len(window.text) - _EDGE_CHARS * cut_right
+    for match in expression(pattern).finditer(window.text, int(cut_left), timeout=clock.left()):
+        if match.end() <= highest:
+            yield window.source_span(*match.span())
 
 
 def find_custom(reading: Reading, rule: Rule, clock: Clock) -> Iterator[tuple[int, int]]:

@@ -68,7 +68,9 @@ class LiteralFinder:
             return bytes(hyperscan.dumpb(database))
 
         try:
-            saved = remembered(("hyperscan", hyperscan.__version__, str(once), *self._literals), build)
+            saved = remembered(
+                ("hyperscan", getattr(hyperscan, "__version__", ""), str(once), *self._literals), build
+            )
             database = hyperscan.loadb(saved, hyperscan.HS_MODE_BLOCK)
             database.scratch = hyperscan.Scratch(database)
         except hyperscan.error:  # This processor lacks the instructions that the database needs.

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from skillvouch.scan.context import passage_at
+from skillvouch.scan.cues import has_cue
 from skillvouch.scan.documents import Document
-from skillvouch.scan.stance import has_cue, warns_against
+from skillvouch.scan.stance import warns_against
 
 _SAMPLE_PATH = re.compile(
     r"(?:^|[/!_.-])(?:tests?|testdata|testcases|fixtures?|evals?|evaluations?|benchmarks?|corpus|datasets?"
@@ -35,12 +36,7 @@ class References:
         return self._samples[name]
 
     def _named_as_sample(self, document: Document) -> bool:
-        if (
-            document.file == self._entry
-            or document.name.lower().endswith("skill.md")
-            and not document.member
-            and "/" not in document.name
-        ):
+        if document.file == self._entry:
             return False
         name = f"{document.file}!{document.member}".lower()
         is_markdown = document.extension in ("md", "mdx", "markdown")
