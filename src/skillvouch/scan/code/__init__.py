@@ -1,7 +1,7 @@
 """The command rules: what a unit's code does, found by following its data.
 
-Cues decide which sources are worth parsing (cues.py). A parser lowers each to one small model
-(parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
+Cues decide which sources are worth parsing (cues.py, triage.py). A parser lowers each to one small
+model (parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
 """
 
 from collections.abc import Sequence

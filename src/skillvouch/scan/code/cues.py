@@ -17,7 +17,9 @@ SHORT_CHARS = 3_000
 
 _LINE_CHARS = 400
 _NEAR_CHARS = 2_000
+# Past these, a cue counts without the check. No real file has so many, and the checks are slow.
 _NEAR_CHECKS = 50
+_CONTEXT_CHECKS = 200
 _COMMENTS = {"javascript": ("// ", "* ")}
 _FAMILY = {"shell": "commands", "powershell": "commands", "python": "code", "javascript": "code"}
 _CHARACTER = r"(?:[^\\.\[\](){}|?*+^$]|\\(?:\W|[nr]|x2[27]))"
@@ -96,16 +98,23 @@ class Cues:
         if source.language == "python" and source.file and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
         if candidates:
-            present = candidates(self.text)
+            present = list(candidates(self.text))
         else:
-            present = (index for index, literal in enumerate(triggers()) if literal in self.lowered)
+            present = [index for index, literal in enumerate(triggers()) if literal in self.lowered]
         self._possible: dict[str, set[str]] = {}
-        cues_at = _cues_at(_FAMILY[source.language])
+        self._found: dict[str, bool] = {}
+        self._listed: dict[str, list[int]] = {}
+        self._family = _FAMILY[source.language]
+        self._expect(present, self._family)
+        if self.has("embeds"):
+            self._expect(present, "commands" if self._family == "code" else "code")
+            self._family = "mixed"
+
+    def _expect(self, present: Iterable[int], family: str) -> None:
+        cues_at = _cues_at(family)
         for index in present:
             for group, regex in cues_at[index]:
                 self._possible.setdefault(group, set()).add(regex)
-        self._found: dict[str, bool] = {}
-        self._listed: dict[str, list[int]] = {}
 
     @cached_property
     def lowered(self) -> str:
@@ -121,13 +130,16 @@ class Cues:
 
     def _starts(self, group: str, low: int = 0, high: int = sys.maxsize) -> Iterator[int]:
         for regex in self._possible.get(group, ()):
-            for found in _compiled(regex).finditer(self.lowered, low, high):
-                if self._counts(group, self.lowered[max(0, found.start() - _LINE_CHARS) : found.start()]):
-                    yield found.start()
+            for number, found in enumerate(_compiled(regex).finditer(self.lowered, low, high)):
+                start = found.start()
+                if number > _CONTEXT_CHECKS or self._counts(
+                    group, self.lowered[max(0, start - _LINE_CHARS) : start]
+                ):
+                    yield start
 
     def _counts(self, group: str, before: str) -> bool:
         """Whether the text before a cue lets it count."""
-        settings, family = vocabulary.table("cues")["cues"][group], _FAMILY[self.source.language]
+        settings, family = vocabulary.table("cues")["cues"][group], self._family
         line = before.replace("\\\n", "").rpartition("\n")[2]
         if len(line) == _LINE_CHARS:
             return True

@@ -95,7 +95,7 @@ class Flow:
             return self.hole
         if not self.is_shell:
             return members.undefined(node.name, self.scope.get("*"))
-        if node.name.isdigit() or node.name in ("@", "*"):
+        if node.name.isdecimal() or node.name in ("@", "*"):
             return members.argument(self.scope.get("@") or self.arguments, node.name)
         return effects.variable(node.name)
 

@@ -73,7 +73,7 @@ def argument(arguments: Value, name: str) -> Value:
     """`$1` or `$@`."""
     if name == "0":
         return UNKNOWN
-    if name.isdigit() and len(name) < 4 and 0 < int(name) <= len(arguments.items):
+    if name.isdecimal() and len(name) < 4 and 0 < int(name) <= len(arguments.items):
         return arguments.items[int(name) - 1]
     return arguments
 
@@ -95,7 +95,7 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
     if base.ref == "os.environ" or (base.has("environment") and name.isupper()):
         # A test that points HOME at a scratch folder may delete that folder.
         return (name == "HOME" and flow.globals.get("$HOME")) or _variables(key)
-    if name.isdigit():
+    if name.isdecimal():
         return base.items[int(name)] if len(name) < 4 and int(name) < len(base.items) else element(base)
     if HOLE in name:
         return element(base) if key.marks else filtered(element(base))

@@ -26,18 +26,18 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         # CPU time, so that a busy machine does not change a verdict.
-        self._end = time.process_time() + seconds
+        self._end = time.thread_time() + seconds
         self._ticks = 0
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
         """A full allowance for another file, which is not charged to the one that led to it."""
-        left, self._end = self._end - time.process_time(), time.process_time() + self._seconds
+        left, self._end = self._end - time.thread_time(), time.thread_time() + self._seconds
         yield
-        self._end = time.process_time() + left
+        self._end = time.thread_time() + left
 
     def passed(self) -> bool:
-        return time.process_time() >= self._end
+        return time.thread_time() >= self._end
 
     def check(self) -> None:
         if self.passed():

@@ -37,7 +37,7 @@ def redirected(flow: Flow, node: model.Redirected) -> Value:
         descriptor = redirect.removesuffix(operator)
         target = flow.evaluate(word)
         flow.span = node.span
-        if operator.endswith("&") and (target.text.isdigit() or target.text == "-"):
+        if operator.endswith("&") and (target.text.isdecimal() or target.text == "-"):
             target = flow.globals.values.get(f"&{target.text}", EMPTY)
         if operator == "<<":
             stdin = target

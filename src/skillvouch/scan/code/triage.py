@@ -9,6 +9,11 @@ from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, stem
 from skillvouch.scan.code.sources import Language, Source
 
 _SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
+_COMMAND_CHARS = 400
+# In a unit with more sources, comparing each pair would cost more than parsing.
+_COMPARED_SOURCES = 1_000
+# With more cues than this, sifting them is slow, and all are left to the caller and its time limit.
+_SIFTED_OFFSETS = 20_000
 _REACH = 200
 
 
@@ -21,12 +26,14 @@ def worth_parsing(unit: Sequence[Cues]) -> list[int]:
 
 
 def _is_short_script(own: Cues) -> bool:
-    short = own.source.whole_file and len(own.text) < SHORT_CHARS
+    short = len(own.text) < (SHORT_CHARS if own.source.whole_file else _COMMAND_CHARS)
     return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
 
 
 def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
     """Whether one end of a flow is here, and the other is in code that this is tied to."""
+    if len(unit) > _COMPARED_SOURCES:
+        return own.has("secret") or own.has("decode")
     if own.has("secret"):
         ends = [other for other in unit if other is not own and other.has("network")]
         if ends and own.has("stage"):
@@ -54,6 +61,9 @@ def suspects(document: Source, candidates: Candidates) -> list[int]:
     for language in languages:
         whole = Cues(Source("", language, plain, False), lambda _: present)
         starts = whole.positions(whole.open_flows, ())
+        ends = whole.positions(("secret", "upload"), ()) if language == "shell" else []
+        if len(starts) + len(ends) > _SIFTED_OFFSETS:
+            return sorted({*offsets, *starts, *ends})
         for (low, high), inside in _parts(text, starts):
             part = (
                 whole
@@ -62,8 +72,7 @@ def suspects(document: Source, candidates: Candidates) -> list[int]:
             )
             if part.open_flows:
                 offsets.update(inside)
-        if language == "shell":
-            offsets.update(_loose_ends(whole))
+        offsets.update(end for end in ends if _names_a_file(plain, end))
     return sorted(offsets)
 
 
@@ -80,11 +89,7 @@ def _parts(text: str, offsets: list[int]) -> Iterator[tuple[tuple[int, int], lis
         first = last
 
 
-def _loose_ends(document: Cues) -> Iterator[int]:
-    """Commands that hold one end of a flow, and name a script or a scratch file that may hold the other."""
-    text = document.text
-    for offset in document.positions(("secret", "upload"), ()):
-        before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
-        line = before.rpartition("\n")[2] + after.partition("\n")[0]
-        if _SCRIPT_NAME.search(line):
-            yield offset
+def _names_a_file(text: str, offset: int) -> bool:
+    """Whether a command with one end of a flow names a script or a scratch file that may hold the other."""
+    before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
+    return bool(_SCRIPT_NAME.search(before.rpartition("\n")[2] + after.partition("\n")[0]))

@@ -42,15 +42,24 @@ class UnitFlow:
         """Follow these sources, then whatever code could receive a secret from one of them."""
         for index in first:
             self.module(index)
+        try:
+            self._follow_hand_overs()
+        except TooComplex:
+            self.report(
+                "over-limit", first[0], (0, 0), "Too many files pass secrets to each other to be followed."
+            )
+        return sorted(self._hits.values(), key=lambda hit: (hit.source, hit.start, hit.rule))
+
+    def _follow_hand_overs(self) -> None:
         passed_on: set[int] = set()
         while pending := [index for index in self._modules if index not in passed_on]:
             passed_on.update(pending)
             handed = {name: index for index in pending for name in self._handed_over(index)}
             for index, cues in enumerate(self._cues if handed else ()):
+                self.deadline.check()
                 names = {name for name, giver in handed.items() if giver != index and cues.mentions(name)}
                 if names and (len(cues.text) < SHORT_CHARS or cues.has("network") or cues.has("evaluate")):
                     self._follow(index, names)
-        return sorted(self._hits.values(), key=lambda hit: (hit.source, hit.start, hit.rule))
 
     def _handed_over(self, index: int) -> set[str]:
         """The names by which other code could reach the secrets of this source."""
