@@ -142,9 +142,9 @@ class _Scan:
                 continue
             if rule.applies == "phrase":
                 findings = self._stripped if fences.strips(start, end) else self._findings
-                self._report(
-                    document, Phrase(rule, start, end, custom_weight(document, start, end)), findings
-                )
+                phrase = Phrase(rule, start, end, custom_weight(document, start, end))
+                for found in with_concealment(document, [phrase], self._rules):
+                    self._report(document, found, findings)
             elif document.kind == "script" or any(snippet.start <= start < snippet.end for snippet in live):
                 self._report(document, Phrase(rule, start, end, Weight.FULL))
             else:
