@@ -8,6 +8,7 @@ from skillvouch.scan.code import vocabulary
 from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, stem
 from skillvouch.scan.code.sources import Language, Source
 
+_ONE_OF_EACH_FAMILY: tuple[Language, ...] = ("shell", "python")
 _SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
 _COMMAND_CHARS = 400
 # In a unit with more sources, comparing each pair would cost more than parsing.
@@ -56,9 +57,8 @@ def suspects(document: Source, candidates: Candidates) -> list[int]:
     # Inline code ends at its backtick as a script ends at a line break.
     plain = text.replace("`", "\n")
     present = list(candidates(plain))
-    languages: tuple[Language, ...] = ("shell", "python") if "```" in text or "~~~" in text else ("shell",)
     offsets: set[int] = set()
-    for language in languages:
+    for language in _ONE_OF_EACH_FAMILY:
         whole = Cues(Source("", language, plain, False), lambda _: present)
         starts = whole.positions(whole.open_flows, ())
         ends = whole.positions(("secret", "upload"), ()) if language == "shell" else []
