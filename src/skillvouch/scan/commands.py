@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from skillvouch.scan import code
-from skillvouch.scan.code import Language, Source, language_of
-from skillvouch.scan.code.cues import Cues
+from skillvouch.scan.code import Source, language_of
 from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
 from skillvouch.scan.hooks import is_json, live_code
@@ -23,9 +22,6 @@ _COMMAND_START = re.compile(
 )
 _CONTINUED_LINE = re.compile(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
 _PROSE_AFTER = re.compile(r"-->|\.(?: [A-Z]|\s*$)")
-# Code that has only one end of a flow, and names a script or file that may have the other.
-_HANDS_OVER = re.compile(r"\w\.(?:sh|py|[cm]?js|ts|ps1)\b|scripts/|/tmp/| @[\w./~$]| -T ")
-_FAMILIES: tuple[Language, ...] = ("shell", "python")
 _LINE_REACH = 2000
 
 
@@ -49,7 +45,7 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
     if is_json(document) or document.extension in ("xsd", "css", "svg"):
         return
     done = 0
-    for offset in _suspects(document, fast):
+    for offset in _suspects(document.text, fast):
         if offset < done:
             continue
         if fence := document.fence_at(offset):
@@ -65,34 +61,15 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
 
 def decoded_code(document: Document, decoded: Decoded, fast: bool) -> Snippet | None:
     """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
-    if decoded.code not in ("base64", "base32", "hex") or not _has_flow(decoded.text, fast):
+    if decoded.code not in ("base64", "base32", "hex") or not _suspects(decoded.text, fast):
         return None
     language = language_of("", decoded.text) or "shell"
     return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)
 
 
-def _suspects(document: Document, fast: bool) -> Iterator[int]:
+def _suspects(text: str, fast: bool) -> list[int]:
     """Offsets at which there may be code that matters. Parsing Markdown is slow, so this does without."""
-    text = document.text
-    # Unless fences can hold one another, no code reaches across three backticks.
-    cuttable = "````" not in text and "~~~" not in text
-    end, has_flow = 0, True
-    for offset in code.suspects(_as_code(text, "shell"), lambda part: candidates(part, fast)):
-        if cuttable and offset >= end:
-            end = closing if (closing := text.find("```", offset)) >= 0 else len(text)
-            has_flow = _has_flow(text[max(0, text.rfind("```", 0, offset)) : end], fast)
-        if has_flow or _HANDS_OVER.search(text, max(0, offset - 100), offset + 200):
-            yield offset
-
-
-def _has_flow(text: str, fast: bool) -> bool:
-    present = candidates(text, fast)
-    return any(Cues(_as_code(text, language), lambda _: present).open_flows for language in _FAMILIES)
-
-
-def _as_code(text: str, language: Language) -> Source:
-    # Inline code ends at its backtick as a script ends at a line break.
-    return Source("", language, text.replace("`", "\n"), False)
+    return code.suspects(Source("", "shell", text, False), lambda part: candidates(part, fast))
 
 
 def _fence_code(document: Document, fence: Fence) -> Iterator[Snippet]:
