@@ -28,6 +28,7 @@ _REPEAT = b"\1"
 _LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 _ANY_SCRIPT = _LATIN[:128] + bytes(range(128, 256))
 _SENTENCE_END = re.compile(rb"[.!?]\s|\n[ \t]*(?:\r?\n(?!\s*[a-z])|[-+*|] |\d+[.)] )|\xe3\x80\x82")
+_STEMS = re.compile(r" (\w{1,4})", re.ASCII)
 _SENTENCE_SO_FAR = re.compile(rb"(?s:.*)(?:%b)" % _SENTENCE_END.pattern)
 
 
@@ -45,8 +46,8 @@ class Needs(NamedTuple):
     """Each rarer step's literals, and whether it may be far from the one before."""
     checked: list[tuple[list[str], int]]
     """Every step's literals, and how many words may come between the step before and it."""
-    doubtful: list[list[str]]
-    """The literals of the two rarest steps that are not followed, which rule out most sentences."""
+    stems: list[frozenset[str]]
+    """For steps that are not followed, how a word of each literal starts. These rule out most sentences."""
     marks: str
     crosses_sentences: bool
 
@@ -63,13 +64,15 @@ def needs_of(pattern: str) -> Needs:
             words = 0
     checked = [(sorted(step.literals), step.words_before + _SPARE_WORDS) for step in every]
     others = sorted((step for at, step in enumerate(every) if at not in chosen), key=lambda step: step.cost)
-    return Needs(
-        followed,
-        checked,
-        [sorted(step.literals) for step in others[:2]],
-        marks(pattern),
-        r"[\s\S]" in pattern,
-    )
+    stems = [frozenset(map(_stem, step.literals)) for step in others]
+    usable = [step for step in stems if "" not in step]
+    return Needs(followed, checked, usable, marks(pattern), r"[\s\S]" in pattern)
+
+
+def _stem(literal: str) -> str:
+    """The start of the literal's longest word, or nothing if that is not known."""
+    words = re.findall(r"(?<= )(?:\w{4,}|\w+(?= ))", literal) if literal.isascii() else []
+    return max(words, key=len, default="")[:4]
 
 
 def _worth_following(costs: list[float]) -> set[int]:
@@ -120,8 +123,10 @@ class Index:
             while at < offset - 1 + fillers:
                 at, fillers = offset - 1 + fillers, fillers + marked.count(_REPEAT, at, offset - 1 + fillers)
             if at >= end - 1:
+                tick()
                 start, end, whole = _sentence(data, at - 1)
                 sentence = _words(marked, start, end)
+                stems = set(_STEMS.findall(sentence))
             while completed:
                 number = self._numbers[completed.bit_length()]
                 completed ^= 1 << completed.bit_length() - 1
@@ -130,8 +135,9 @@ class Index:
                 pattern = self._patterns[number]
                 cut = pattern.crosses_sentences or not whole
                 covered[number] = at + _STRIDE if cut else end - 1
+                if not cut and any(map(stems.isdisjoint, pattern.stems)):
+                    continue
                 low, high = _around(marked, at, at + _STRIDE) if cut else (start, end)
-                tick()
                 key = (number, data[low:high])
                 if key not in held:
                     held[key] = _holds(pattern, _words(marked, low, high) if cut else sentence, key[1])
@@ -190,7 +196,7 @@ def _holds(pattern: Needs, words: str, data: bytes) -> bool:
     """Whether the words hold all of a pattern's steps, in order and close enough together."""
     if pattern.marks and not any(ord(mark) in data for mark in pattern.marks):
         return False
-    if not all(any(map(words.__contains__, literals)) for literals in pattern.doubtful):
+    if len(words) > _REACH and any(map(set(_STEMS.findall(words)).isdisjoint, pattern.stems)):
         return False
     ends = [0]
     for position, (literals, gap) in enumerate(pattern.checked):
