@@ -5,6 +5,7 @@ from are arguments. So are the variables that say where the user's settings are:
 environment of hooks.
 """
 
+import gc
 import os
 import sys
 
@@ -18,6 +19,8 @@ def main(agent: str, *arguments: str) -> None:
             os.environ[name] = value
         else:
             os.environ.pop(name, None)
+    # A usual run then ends before its first collection, and a long scan still has some.
+    gc.set_threshold(100_000)
     from skillvouch.agents.gate.run import run
 
     # Everything is flushed, and tearing the interpreter down would take a tenth of the hook's time.

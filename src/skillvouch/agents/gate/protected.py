@@ -17,7 +17,7 @@ _PROJECT_FILES = {"skillvouch.lock": "the lock", "skillvouch.toml": "skillvouch'
 _HOOK_SETTINGS = "the settings that hold the gate"
 _OWN_FILES = "skillvouch's own files"
 _APPROVING = ("lock", "waive", "trust", "add", "update", "remove", "init", "quarantine", "hook", "fence")
-_OTHER = ("scan", "verify", "activate", "list", "explain", "diff", "doctor", "audit")
+_OTHER = ("scan", "verify", "activate", "list", "explain", "diff", "doctor", "audit", "trifecta", "chain")
 
 
 def question(touch: Touch, around: Surroundings) -> str:
