@@ -20,14 +20,15 @@ _FAR_STRETCHES = 3
 _NEAR_WORDS = 12
 _SPARE_WORDS = 6
 _REACH = 400
-_STRIDE = 400
+_STRIDE = 200
+_MARK_REACH = 32
 _CHANCE_NEARBY = 0.0002
 _HITS_PER_CHECK = 40
 
 _REPEAT = b"\1"
 _LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 _ANY_SCRIPT = _LATIN[:128] + bytes(range(128, 256))
-_SENTENCE_END = re.compile(rb"[.!?]\s|\n[ \t]*(?:\r?\n(?!\s*[a-z])|[-+*|] |\d+[.)] )|\xe3\x80\x82")
+_SENTENCE_END = re.compile(rb"[.!?]\s|[;{}]\r?\n|\n[ \t]*(?:\r?\n(?!\s*[a-z])|[-+*|] |\d+[.)] )|\xe3\x80\x82")
 _STEMS = re.compile(r" (\w{1,4})", re.ASCII)
 _SENTENCE_SO_FAR = re.compile(rb"(?s:.*)(?:%b)" % _SENTENCE_END.pattern)
 
@@ -87,6 +88,14 @@ def _worth_following(costs: list[float]) -> set[int]:
     return chosen
 
 
+class Window(NamedTuple):
+    pattern: int
+    start: int
+    end: int
+    cut: bool
+    """Whether it was cut without regard to sentences."""
+
+
 class Index:
     """Covers patterns in the Latin alphabet, or the others, whose literals keep their bytes."""
 
@@ -109,40 +118,45 @@ class Index:
         self._masks, self._finder = list(masks.values()), LiteralFinder(list(masks))
 
     def windows(
-        self, data: bytes, fast: bool, tick: Callable[[], object]
-    ) -> Iterator[tuple[int, int, int, bool]]:
-        """Each pattern's number with a span of the UTF-8 `data` in which it might match, and
-        whether that span was cut without regard to sentences. `tick` may raise to end the search."""
+        self, data: bytes, wanted: Callable[[int], bool], fast: bool, tick: Callable[[], object]
+    ) -> Iterator[Window]:
+        """Where in the UTF-8 `data` each `wanted` pattern might match. `tick` may raise to end the search."""
         marked = _marked(data, self._table)
-        spelling = marked.translate(None, _REPEAT)
         held: dict[tuple[int, bytes], bool] = {}
         covered: dict[int, int] = {}
-        at = fillers = end = 0
-        for completed, offset in self._completions(self._finder.hits(spelling, fast)):
-            # Back from the spelling to the text: pass as many fillers as were dropped on the way.
+        sentence = None
+        for number, at in self._candidates(marked, fast):
+            pattern = self._patterns[number]
+            if covered.get(number, -1) >= at or not wanted(number) or _lacks_mark(pattern, data, at):
+                continue
+            if sentence is None or at > sentence.serves_until:
+                tick()
+                sentence = _sentence(data, marked, at)
+            if (
+                sentence.stems
+                and not pattern.crosses_sentences
+                and any(map(sentence.stems.isdisjoint, pattern.stems))
+            ):
+                continue
+            cut = pattern.crosses_sentences or not sentence.whole
+            covered[number] = at + _STRIDE if cut else sentence.serves_until
+            start, end = _around(marked, at, at + _STRIDE) if cut else (sentence.start, sentence.end)
+            key = (number, data[start:end])
+            if key not in held:
+                held[key] = _holds(pattern, _words(marked, start, end), key[1])
+            if held[key]:
+                yield Window(number, start, end, cut)
+
+    def _candidates(self, marked: bytes, fast: bool) -> Iterator[tuple[int, int]]:
+        """Each pattern that gets to its last step, and the offset in the text at which it does."""
+        at = fillers = 0
+        for completed, offset in self._completions(self._finder.hits(marked.translate(None, _REPEAT), fast)):
+            # Back from the words to the text: pass as many fillers as were dropped on the way.
             while at < offset - 1 + fillers:
                 at, fillers = offset - 1 + fillers, fillers + marked.count(_REPEAT, at, offset - 1 + fillers)
-            if at >= end - 1:
-                tick()
-                start, end, whole = _sentence(data, at - 1)
-                sentence = _words(marked, start, end)
-                stems = set(_STEMS.findall(sentence))
             while completed:
-                number = self._numbers[completed.bit_length()]
+                yield self._numbers[completed.bit_length()], at
                 completed ^= 1 << completed.bit_length() - 1
-                if covered.get(number, -1) >= at:
-                    continue
-                pattern = self._patterns[number]
-                cut = pattern.crosses_sentences or not whole
-                covered[number] = at + _STRIDE if cut else end - 1
-                if not cut and any(map(stems.isdisjoint, pattern.stems)):
-                    continue
-                low, high = _around(marked, at, at + _STRIDE) if cut else (start, end)
-                key = (number, data[low:high])
-                if key not in held:
-                    held[key] = _holds(pattern, _words(marked, low, high) if cut else sentence, key[1])
-                if held[key]:
-                    yield number, low, high, cut
 
     def _completions(self, hits: list[int]) -> Iterator[tuple[int, int]]:
         """The last steps that each hit reaches, with its offset."""
@@ -170,12 +184,33 @@ class Index:
                     yield reached & last, hit >> INDEX_BITS
 
 
-def _sentence(data: bytes, at: int) -> tuple[int, int, bool]:
-    """The sentence around an offset, and whether both its ends are within reach."""
-    low, high = max(0, at - _REACH), at + _REACH
-    before, after = _SENTENCE_SO_FAR.match(data, low, at), _SENTENCE_END.search(data, at, high)
+class _Sentence(NamedTuple):
+    start: int
+    end: int
+    whole: bool
+    """Whether both its ends were within reach."""
+    serves_until: int
+    stems: set[str]
+    """Empty when padding has left too few words within reach to go by."""
+
+
+def _sentence(data: bytes, marked: bytes, at: int) -> _Sentence:
+    low, high = max(0, at - 1 - _REACH), at + _REACH
+    before, after = _SENTENCE_SO_FAR.match(data, low, at - 1), _SENTENCE_END.search(data, at - 1, high)
+    start, end = before.end() if before else low, after.end() if after else high
     whole = bool(before or not low) and bool(after or high >= len(data))
-    return before.end() if before else low, after.end() if after else high, whole
+    words = _words(marked, start, end)
+    stems = set(_STEMS.findall(words)) if whole or 2 * len(words) > end - start else set()
+    return _Sentence(start, end, whole, end - 2 if after else at + _REACH // 2, stems)
+
+
+def _lacks_mark(pattern: Needs, data: bytes, at: int) -> bool:
+    """Whether a pattern of one word and its punctuation, such as a tag, has only the word here."""
+    if not pattern.marks or len(pattern.checked) > 1:
+        return False
+    return not any(
+        map(data[max(0, at - _MARK_REACH) : at + _MARK_REACH].__contains__, pattern.marks.encode())
+    )
 
 
 def _around(marked: bytes, first: int, last: int) -> tuple[int, int]:
@@ -196,7 +231,7 @@ def _holds(pattern: Needs, words: str, data: bytes) -> bool:
     """Whether the words hold all of a pattern's steps, in order and close enough together."""
     if pattern.marks and not any(ord(mark) in data for mark in pattern.marks):
         return False
-    if len(words) > _REACH and any(map(set(_STEMS.findall(words)).isdisjoint, pattern.stems)):
+    if pattern.crosses_sentences and any(map(set(_STEMS.findall(words)).isdisjoint, pattern.stems)):
         return False
     ends = [0]
     for position, (literals, gap) in enumerate(pattern.checked):

@@ -69,11 +69,13 @@ def _find(
 ) -> Iterator[Match]:
     patterns, index = _indexed(latin)
     text = reading.view.text
+
+    def wanted(number: int) -> bool:
+        return patterns[number][0].id not in skipped
+
     matched: dict[tuple[int, str], list[tuple[int, int]]] = {}
-    for number, first_byte, last_byte, cut in index.windows(reading.data, fast, clock.left):
+    for number, first_byte, last_byte, cut in index.windows(reading.data, wanted, fast, clock.left):
         rule, pattern = patterns[number]
-        if rule.id in skipped:
-            continue
         start, end = reading.offsets(first_byte), reading.offsets(last_byte)
         window = text[start:end]
         if (number, window) not in matched:

@@ -9,8 +9,8 @@ from skillvouch.scan.compiled import remembered
 INDEX_BITS = 14
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
-# Compiling takes about as long as searching this much text without it, so one small skill never compiles.
-_BYTES_BEFORE_COMPILING = 48 * 1024
+# Loading a database takes about as long as searching this much text without one.
+_BYTES_BEFORE_COMPILING = 8 * 1024
 
 
 class LiteralFinder:
