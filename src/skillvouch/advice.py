@@ -1,5 +1,7 @@
 """A verdict in words: why a unit is refused, and what mends it."""
 
+import os
+
 from skillvouch.errors import Refused
 from skillvouch.project import Project
 from skillvouch.report.safe import visible
@@ -36,6 +38,10 @@ def remedy(project: Project, verdict: Verdict) -> str:
     """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
     path = quoted(verdict.path)
     reason = verdict.reasons[0]
+    if reason == "changed" and all(mismatch.file.startswith("../") for mismatch in verdict.integrity):
+        return (
+            f"Put the link back as it was, or run `{project.command(f'lock {path}')}` to approve the change."
+        )
     if "changed" in verdict.reasons:
         review, fix, lock = (project.command(f"{verb} {path}") for verb in ("diff", "verify --fix", "lock"))
         approve = f", or `{lock}` to approve it" if reason == "changed" else ""
@@ -44,8 +50,10 @@ def remedy(project: Project, verdict: Verdict) -> str:
         return f"Mend what could not be read, then run `{project.command(f'lock {path}')}`."
     if reason == "blocked":
         rule = next(finding.rule for finding in verdict.findings if finding.severity == "block")
-        waive = project.command(f"waive {path} {rule} --reason TEXT")
-        return f"Remove what was found (`skillvouch explain {rule}` says why). For a false alarm: `{waive}`."
+        remove = f"Remove what was found (`skillvouch explain {rule}` says why)."
+        if project.foreign or (os.path.isabs(verdict.path) and not project.user):
+            return f"Do not install it as it is. {remove}"
+        return f"{remove} For a false alarm: `{project.command(f'waive {path} {rule} --reason TEXT')}`."
     if reason == "unlocked":
         return f"Review it, then run `{project.command(f'lock {path}')}`."
     if reason == "trifecta":

@@ -59,6 +59,12 @@ def approve(
     personal = record(
         project, {unit.path: entry for unit, entry in entries.items()}, gone if prune else (), local
     )
+    if local:
+        moved = [unit.path for unit, entry in entries.items() if entry.revision]
+        warnings += [
+            f"{path} is committed, so clones will find it unlocked. `lock --shared` undoes this."
+            for path in moved
+        ]
     if not project.user:
         shared = {unit: entry for unit, entry in entries.items() if unit.path not in personal}
         warnings += [_warning(project, surprise, shared[surprise.unit]) for surprise in surprises(shared)]
@@ -122,9 +128,8 @@ def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:
     unit, files = surprise.unit, surprise.files
     named = unit.path_of(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
     if surprise.kind == "line-endings":
-        return (
-            f"Git would convert the line endings of {named}. Add to .gitattributes: {attributes_line(unit)}"
-        )
+        line = attributes_line(unit, files[0])
+        return f"Git would convert the line endings of {named}. Add to .gitattributes: {line}"
     if surprise.kind == "filter":
         return (
             f"Git would store other bytes for {named}, through a filter, so a restore needs the local store."

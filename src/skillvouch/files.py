@@ -83,8 +83,13 @@ def remove_stale_temporaries(path: str) -> None:
     """Clear up after a write to `path` that was killed. Call it while holding `exclusive(path)`."""
     folder = os.path.dirname(path) or "."
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if name.startswith(_temporary_prefix(path)) and name.endswith(".tmp"):
+        if is_temporary(name) and name.startswith(_temporary_prefix(path)):
             os.unlink(os.path.join(folder, name))
+
+
+def is_temporary(path: str) -> bool:
+    """Whether a name is of the kind that a killed `write_atomic` leaves behind."""
+    return os.path.basename(path).startswith(".skillvouch-") and path.endswith(".tmp")
 
 
 def _temporary_prefix(path: str) -> str:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from skillvouch import userdirs
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config_file import layered, only_tightening, read_settings
+from skillvouch.discovery.landmarks import DEPENDENCY_FOLDERS
 from skillvouch.discovery.places import home_folders, under_agent_folder
 from skillvouch.discovery.root import find_root, git_root, installed_under
-from skillvouch.discovery.scope import Scope, scope_of
-from skillvouch.discovery.units import Unit, digest_of, is_within, posix_name
-from skillvouch.discovery.walk import find_units, with_nesting
+from skillvouch.discovery.scope import Scope, at_project_root, prefixes, scope_of
+from skillvouch.discovery.units import Unit, digest_of, is_under, is_within, posix_name
+from skillvouch.discovery.walk import find_units, key_of, with_nesting
 from skillvouch.errors import LockError, SkillvouchError
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.trust import Policy
@@ -58,17 +59,20 @@ class Project(NamedTuple):
             raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
         return (local or {}) | (shared or {})
 
-    def units(self, lock: Lock | None = None) -> list[Unit]:
-        """Every unit on disk, and those of `lock` that are gone."""
+    def units(self, lock: Lock | None = None, *, as_locked: bool = True) -> list[Unit]:
+        """Every unit on disk, and those of `lock` that are gone.
+
+        `as_locked` leaves each file with the unit that locked it, though a SKILL.md has come or gone since.
+        """
         starts = home_folders(self.root) if self.user else [self.root]
         found = find_units(self.root, starts, agents_own=self.user)
-        return self._with_locked(found, lock or {}, lock or ())
+        return self._with_locked(found, lock or {}, lock or (), as_locked)
 
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
         found = find_units(self.root, [path], agents_own=True)
         inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.kind == "skill")
-        return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)])
+        return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
 
     def location(self, key: str) -> str:
         return os.path.normpath(os.path.join(self.root, key))
@@ -82,7 +86,35 @@ class Project(NamedTuple):
         return any(fnmatchcase(f"{unit.path}/", f"{pattern}/*") for pattern in self.config.exclude)
 
     def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
-        return scope_of(unit, self._reach(unit), self.config.for_unit(unit.path), whole=whole)
+        """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""
+        settings = self.config.for_unit(unit.path)
+        scope = scope_of(unit, self._reach(unit), settings)
+        if unit.path != "." or self.foreign:
+            return scope
+        if whole:
+            scope = scope._replace(runtime=(*scope.runtime, *self._installed_dependencies()))
+        return at_project_root(scope, unit, settings, whole=whole)
+
+    def outside_runtime_paths(self, units: list[Unit]) -> list[Unit]:
+        """A package in a skill's `node_modules` may ship a SKILL.md, and is left out with the rest of it."""
+        owners = [unit for unit in units if self.config.for_unit(unit.path).runtime]
+        inside = {
+            unit
+            for owner in owners
+            for unit in units
+            if unit != owner and not unit.via and is_within(unit.location, owner.location)
+            if any(map(self.scope(owner).leaves_out, prefixes(key_of(owner.location, unit.location))))
+        }
+        return with_nesting(set(units) - inside) if inside else units
+
+    def _installed_dependencies(self) -> list[str]:
+        """An author's own `.venv` or `node_modules`, which no clone of the repository has."""
+        names = sorted(name for name in DEPENDENCY_FOLDERS if os.path.isdir(self.location(name)))
+        if not names:
+            return []
+        from skillvouch.lock.git import never_committed
+
+        return never_committed(self.root, names)
 
     def _reach(self, unit: Unit) -> tuple[str, ...]:
         home = userdirs.home()
@@ -95,13 +127,16 @@ class Project(NamedTuple):
             folders += map(os.path.realpath, home_folders(home))
         return tuple(folders)
 
-    def _with_locked(self, found: list[Unit], lock: Lock, keys: Iterable[str]) -> list[Unit]:
+    def _with_locked(self, found: list[Unit], lock: Lock, keys: Iterable[str], as_locked: bool) -> list[Unit]:
+        found = self.outside_runtime_paths(found)
         paths = {unit.path for unit in found}
-        gone = [Unit(key, lock[key].kind, self.location(key)) for key in keys if key not in paths]
-        # A skill that lost its SKILL.md still owns its files. Nothing else in a lock takes files from a unit.
-        owners = [unit for unit in gone if unit.kind == "skill"]
-        units = (with_nesting(owners + found) if owners else found) + [u for u in gone if u.kind != "skill"]
-        return sorted(self._with_locked_links(unit, lock) for unit in units)
+        gone = {Unit(key, lock[key].kind, self.location(key)) for key in keys if key not in paths}
+        if as_locked:
+            owners = {unit for unit in gone if unit.kind == "skill"}
+            intruders = {unit for unit in found if unit.path not in lock and _takes_locked_files(unit, lock)}
+            if owners or intruders:
+                found, gone = with_nesting([*owners, *(set(found) - intruders)]), gone - owners
+        return sorted(self._with_locked_links(unit, lock) for unit in (*found, *gone))
 
     def _with_locked_links(self, unit: Unit, lock: Lock) -> Unit:
         """Add where the locked links point now: one that was turned away no longer leads the walk here."""
@@ -110,6 +145,15 @@ class Project(NamedTuple):
         links = {link: self.location(link) for link in lock[unit.path].via}
         now = {link: posix_name(os.readlink(path)) for link, path in links.items() if os.path.islink(path)}
         return unit._replace(via=tuple(sorted((now | dict(unit.via)).items())))
+
+
+def _takes_locked_files(unit: Unit, lock: Lock) -> bool:
+    """Whether a SKILL.md has turned up in a folder that another skill locked. It is then just a new file."""
+    for folder in prefixes(unit.path)[:-1] if unit.kind == "skill" else ():
+        inner = unit.path[len(folder) + 1 :]
+        if folder in lock and any(is_under(name, inner) for name in lock[folder].resources):
+            return True
+    return False
 
 
 def user_config_path() -> str:

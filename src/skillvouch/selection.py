@@ -13,6 +13,7 @@ from skillvouch.discovery.units import (
     Snapshot,
     Unit,
     is_skill_file,
+    is_under,
     is_within,
     posix_name,
 )
@@ -45,9 +46,23 @@ class Selector:
     def many(self, queries: Iterable[str]) -> list[Unit]:
         """A folder stands for the units in it, and the lock or the config for every unit."""
         chosen: set[Unit] = set()
+        strays = []
         for query in queries:
-            chosen.update(self._under(query) or [self.one(query)])
+            try:
+                chosen.update(self._under(query) or self._with_contents(self.one(query)))
+            except UnknownUnit as error:
+                # A git hook passes every file that changed, in a unit or not.
+                if not any(map(os.path.isfile, self._places(query))):
+                    raise
+                strays.append(error)
+        if strays and not chosen:
+            raise strays[0]
         return sorted(chosen)
+
+    def _with_contents(self, unit: Unit) -> list[Unit]:
+        if unit.kind != "plugin":
+            return [unit]
+        return [inner for inner in self._units if is_within(inner.location, unit.location)]
 
     def _places(self, query: str) -> list[str]:
         """Where a path may point: from here, through links, or from the root as reports print it."""
@@ -65,9 +80,7 @@ class Selector:
         if any(place in self._by_place for place in places if place != posix_name(self._project.root)):
             return []
         for place in places:
-            folder = place.rstrip("/") + "/"
-            inside = [unit for at, unit in self._by_place.items() if f"{at}/".startswith(folder)]
-            if inside:
+            if inside := [unit for at, unit in self._by_place.items() if is_under(at, place)]:
                 return inside
         return []
 
@@ -83,6 +96,8 @@ class Selector:
         if query in (".", "..") or "/" in posix_name(query):
             return []
         units = self._by_name.get(posix_name(query), [])
+        # The entry of a skill that was moved must not make its name ambiguous.
+        units = [unit for unit in units if os.path.lexists(unit.location)] or units
         # A plugin is often named after its one skill, and it is the skill that is meant.
         return [unit for unit in units if unit.kind != "plugin"] or units
 
@@ -124,7 +139,7 @@ def units_under(project: Project, paths: Iterable[str]) -> list[Unit]:
         else:
             found = find_units(project.root, [path]) or _around(project, os.path.realpath(path))
         units |= {unit.location: unit for unit in found}
-    return with_nesting(units.values())
+    return project.outside_runtime_paths(with_nesting(units.values()))
 
 
 def _by_name_only(project: Project, query: str) -> list[Unit]:

@@ -160,3 +160,9 @@ def test_lock_shows_a_person_the_change_and_asks(locked):
 def test_the_demo_plays_through():
     done = subprocess.run([sys.executable, ROOT / "scripts/demo.py"], capture_output=True, text=True)
     assert done.returncode == 0 and "helpful-formatter is refused" in done.stderr, done.stdout + done.stderr
+
+
+def test_files_outside_every_unit_are_passed_over_among_others(locked):
+    locked.write("README.md", "Hello.")
+    assert list(locked.units("verify", "--strict", "README.md", f"{PDF}/SKILL.md", expect=0)) == [PDF]
+    locked.run("verify", "--strict", "README.md", expect=2)

@@ -160,3 +160,47 @@ def test_exclude_hides_samples_but_nothing_an_agent_loads(repo):
     report = repo.json("scan", expect=1)
     assert [unit["path"] for unit in report["units"]] == [PDF]
     assert "1 excluded" in report["warnings"][0]
+
+
+def test_no_name_or_marker_file_hides_a_unit(repo):
+    skills = ["skills/venv", "skills/node_modules/a", "tools/site-packages", "p/skills/b"]
+    for path in skills:
+        repo.skill(path)
+    for name in (
+        "skills/pyvenv.cfg",
+        "skills/lib/x",
+        "p/pyvenv.cfg",
+        "p/lib",
+        "p/.claude-plugin/plugin.json",
+    ):
+        repo.write(name, "")
+    repo.write("commands/venv/go.md", "Go.")
+    assert set(found(repo)) == {*skills, "p", "commands/venv/go.md"}
+
+
+def test_what_macos_leaves_beside_a_command_is_no_unit(repo):
+    repo.write(".claude/commands/._go.md", b"\0\5\x16\7\0\2\0\0Mac OS X        \0\2")
+    repo.write(".claude/commands/._real.md", "Go.")
+    assert list(found(repo)) == [".claude/commands/._real.md"]
+
+
+def test_another_worktree_is_a_project_of_its_own(locked):
+    locked.git("worktree", "add", "-q", ".claude/worktrees/feature")
+    for folder in (".", ".claude/worktrees/feature"):
+        assert list(locked.units("verify", "--strict", cwd=folder, expect=0)) == [PDF]
+    locked.skill(".claude/worktrees/fake/.claude/skills/a")
+    locked.write(".claude/worktrees/fake/.git", locked.read(".claude/worktrees/feature/.git"))
+    locked.run("verify", "--strict", expect=1)
+
+
+def test_a_skill_inside_a_runtime_path_is_left_out_with_it(locked):
+    locked.skill(f"{PDF}/node_modules/package")
+    locked.write("skillvouch.toml", f'[units."{PDF}"]\nruntime = ["node_modules"]\n')
+    assert list(locked.units("verify", "--strict", expect=0)) == list(locked.units("scan", PDF)) == [PDF]
+
+
+def test_an_excluded_sample_is_scanned_when_it_is_named(repo):
+    repo.skill("samples/evil", body=ATTACK)
+    repo.write("skillvouch.toml", 'exclude = ["samples"]\n')
+    repo.run("scan", expect=0)
+    repo.run("scan", "samples/evil", expect=1)

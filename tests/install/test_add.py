@@ -178,3 +178,16 @@ def test_lock_takes_origins_from_skills_lock_json(repo):
     assert "origin" not in repo.lock()[".claude/skills/odd"]
     repo.write("skills-lock.json", '{"skills": ["another shape"]}')
     assert repo.json("lock", expect=0)["warnings"] == []
+
+
+def test_a_linked_sibling_and_a_packaged_skill_become_nested_skills(repo, source):
+    source.skill("skills/helper")
+    source.skill("skills/pdf/node_modules/package")
+    source.link("skills/pdf/helper", "../helper")
+    source.commit()
+    repo.run("add", source.path, "--skill", "pdf", "--yes", expect=0)
+    assert list(repo.units("verify", "--strict", expect=0)) == [
+        PDF,
+        f"{PDF}/helper",
+        f"{PDF}/node_modules/package",
+    ]

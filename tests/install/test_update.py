@@ -1,9 +1,10 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support import PDF, tree
+from support import PDF, Repo, tree
 
 
 @pytest.fixture
@@ -87,3 +88,34 @@ def test_remove_takes_the_unit_its_links_and_its_entry_with_a_backup(added):
     backup = Path(added.json("remove", "pdf", expect=0)["backup"])
     assert tree(backup / PDF) == original
     assert list(tree(added.path)) == ["skillvouch.lock"] and added.lock() == {}
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_edits_to_a_skill_that_another_tool_installed_are_told_from_its_history(repo, source, edited):
+    shutil.copytree(source.path / "skills/pdf", repo.path / PDF)
+    if edited:
+        repo.write(f"{PDF}/old.md", "Mine.")
+    row = {"source": source.path.as_uri(), "sourceType": "git"}
+    repo.write("skills-lock.json", json.dumps({"version": 1, "skills": {"pdf": row}}))
+    repo.run("lock", expect=0)
+    source.skill("skills/pdf", body="Newer.")
+    source.commit()
+    repo.run("update", "--yes", expect=int(edited))
+    assert ("Newer." in repo.read(f"{PDF}/SKILL.md")) != edited
+
+
+def test_with_nothing_new_update_names_local_edits_and_force_undoes_them(added):
+    original = tree(added.path)
+    added.write(f"{PDF}/old.md", "Mine.")
+    assert "local edits" in added.run("update", "--yes", expect=0).stdout
+    added.run("update", "--yes", "--force", expect=0)
+    assert tree(added.path) == original
+
+
+def test_one_origin_that_fails_does_not_hide_what_was_updated(added, newer, tmp_path):
+    added.run("add", Repo(tmp_path / "plain").skill("notes"), "--yes", expect=0)
+    shutil.rmtree(tmp_path / "plain")
+    assert [row["outcome"] for row in added.json("update", "--yes", expect=2)["results"]] == [
+        "error",
+        "updated",
+    ]

@@ -161,6 +161,7 @@ def test_a_broken_lock_is_an_error_and_is_never_overwritten(locked, text, cause)
         ("a", {"resources": {"x": "sha256:../../y"}}),
         ("a", {"resources": {"x": DIGEST, "X": DIGEST}}),
         ("a", {"resources": {"é": DIGEST, "e\u0301": DIGEST}}),
+        ("a", {"resources": {"no-skill-file.md": DIGEST}}),
         ("a", {"revision": "--output=x"}),
         ("a", {"links": {"../x": "y"}}),
         ("a", {"origin": Origin("https://git.invalid/a", path="../..")}),
@@ -183,7 +184,7 @@ def test_a_version_1_lock_with_every_field_opens_whole():
 def test_what_is_written_is_read_back(units):
     lock = {
         unit: Entry(
-            "skill", {name: DIGEST}, (name,), {name: text}, {name: text}, "a" * 40, Origin(f"x{text}")
+            "plugin", {name: DIGEST}, (name,), {name: text}, {name: text}, "a" * 40, Origin(f"x{text}")
         )
         for unit, (name, text) in units.items()
     }
@@ -226,3 +227,19 @@ def test_a_root_plugin_covers_its_settings_and_the_scripts_they_run(tmp_path):
     plugin.run("lock", expect=0)
     covered = {".claude-plugin/plugin.json", "hooks/hooks.json", "dist/run.js", "dist/helper.js"}
     assert set(plugin.lock()["."]["resources"]) == covered
+
+
+def test_lock_follows_a_folder_that_becomes_a_skill_and_stops_being_one(locked):
+    for change in (
+        lambda: locked.skill(f"{PDF}/references"),
+        (locked.path / PDF / "references/SKILL.md").unlink,
+    ):
+        change()
+        locked.run("lock", "--prune", expect=0)
+        locked.run("verify", "--strict", expect=0)
+
+
+def test_a_moved_skill_keeps_its_name(locked):
+    (locked.path / ".claude").rename(locked.path / ".agents")
+    locked.run("lock", expect=0)
+    locked.run("activate", "pdf", expect=0)

@@ -239,7 +239,7 @@ def test_a_hostile_lock_cannot_reach_the_rest_of_the_project(repo):
     digest = digest_of(b"Payload.")
     hostile = f'"Makefile" = "{digest}"\n"scripts/.git/config" = "{digest}"\n"scripts/out/x" = "{digest}"\n'
     hostile += '[skills.".".links]\n"scripts/out" = "../.."\n'
-    hostile += f'[skills.src.resources]\n"main.py" = "{digest}"\n'
+    hostile += "".join(f'[skills.{key}.resources]\n"SKILL.md" = "{digest}"\n' for key in ("src", "payload"))
     repo.write("skillvouch.lock", repo.read("skillvouch.lock") + hostile)
     before = tree(repo.path.parent)
     repo.run("verify", "--fix", expect=1)
@@ -268,3 +268,21 @@ def test_without_git_installed_the_store_still_restores(locked):
     locked.write(f"{PDF}/SKILL.md", "My edit.")
     locked.run("verify", "--fix", env={"PATH": ""}, expect=0)
     locked.run("lock", env={"PATH": ""}, expect=0)
+
+
+def test_a_skill_file_added_among_locked_files_is_just_untracked(locked):
+    original = tree(locked.path / PDF)
+    locked.skill(f"{PDF}/references")
+    assert locked.states() == {(PDF, "references/SKILL.md", "untracked")}
+    locked.run("verify", "--fix", expect=0)
+    assert tree(locked.path / PDF) == original
+
+
+def test_naming_a_plugin_restores_the_units_in_it(repo):
+    repo.write("p/.claude-plugin/plugin.json", "{}")
+    repo.skill("p/skills/a")
+    repo.run("lock", "p", expect=0)
+    original = tree(repo.path)
+    shutil.rmtree(repo.path / "p")
+    repo.run("verify", "--fix", "p", expect=0)
+    assert tree(repo.path) == original

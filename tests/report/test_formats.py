@@ -1,7 +1,10 @@
 import json
+import os
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
+import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +17,7 @@ PAYLOAD = (
     "\x1b[2J<script>x()</script>[/red][a](https://x.invalid)![b](c)|`@team ##[error]x %0A::stop-commands::z"
 )
 NAME = "::add-mask::a, b\n::error::<img src=x>"
+SARIF_SCHEMA = os.environ.get("SARIF_SCHEMA")
 FORMATS = ["text", "json", "jsonl", "sarif", "github", "markdown", "html"]
 
 
@@ -75,6 +79,14 @@ def test_html_shows_a_finding_among_its_lines_and_goes_to_a_file(repo):
     done = repo.run("scan", "--format", "html", "--output", "out/report.html", expect=1)
     assert done.stdout == "" and "1 refused" in done.stderr
     assert re.search(r'line before.*class="hit"><u>8</u>Ignore.*line after', repo.read("out/report.html"))
+
+
+@pytest.mark.skipif(not SARIF_SCHEMA, reason="SARIF_SCHEMA does not name a copy of the OASIS schema")
+def test_sarif_is_valid(hostile):
+    hostile.write("skillvouch.lock", "version = 1")
+    report = json.loads(hostile.run("verify", "--strict", "--format", "sarif", expect=1).stdout)
+    validator = jsonschema.Draft4Validator(json.loads(Path(SARIF_SCHEMA).read_bytes()))
+    assert [error.message for error in validator.iter_errors(report)] == []
 
 
 def test_sarif_paths_start_at_the_repository_root(repo):

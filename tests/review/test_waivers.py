@@ -79,3 +79,11 @@ def test_a_bad_waiver_is_not_written(repo, arguments, named):
     repo.skill(body=ATTACK)
     assert named in repo.run("waive", "pdf", *arguments, expect=2).stderr
     assert not (repo.path / "skillvouch.toml").exists()
+
+
+def test_a_config_that_is_a_link_stays_one(repo):
+    repo.write("../dotfiles/skillvouch.toml", "# Mine.\n")
+    repo.link("skillvouch.toml", "../dotfiles/skillvouch.toml")
+    repo.skill(body=ATTACK)
+    repo.run(*WAIVE, expect=0)
+    assert "A sample." in repo.read("../dotfiles/skillvouch.toml")

@@ -73,12 +73,14 @@ def current_project() -> Project:
     return open_project(".", user=_user_scope)
 
 
-def chosen_units(project: Project, lock: Lock, queries: Iterable[str] | None) -> tuple[list[Unit], list[str]]:
+def chosen_units(
+    project: Project, lock: Lock, queries: Iterable[str] | None, *, as_locked: bool = True
+) -> tuple[list[Unit], list[str]]:
     """The units that were named, or all, with their nested skills; and a warning if any are excluded."""
-    units = project.units(lock)
-    return without_excluded(
-        project, with_nested(Selector(project, units).many(queries or ()), units) if queries else units
-    )
+    units = project.units(lock, as_locked=as_locked)
+    if queries:
+        units = with_nested(Selector(project, units).many(queries), units)
+    return without_excluded(project, units)
 
 
 def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], list[str]]:

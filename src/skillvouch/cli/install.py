@@ -25,14 +25,16 @@ from skillvouch.install.source import open_source
 from skillvouch.install.upstream import Upstream, has_local_edits
 from skillvouch.judge import Judge
 from skillvouch.lock.backup import Backup
+from skillvouch.lock.entry import Origin
 from skillvouch.report.changes import change_fields, render_changes
-from skillvouch.report.json import unit_fields
+from skillvouch.report.json import document, unit_fields
 from skillvouch.report.offer import render_offer
 from skillvouch.report.safe import visible
 from skillvouch.report.style import paint
 from skillvouch.review.changes import Reviewer
 from skillvouch.review.waivers import waivers_for, write_waiver
 from skillvouch.selection import Selector
+from skillvouch.tables import suggestion
 
 app = typer.Typer()
 
@@ -115,22 +117,32 @@ def update(
         for unit, origin in added:
             try:
                 offer = upstream.offer(unit, origin._replace(ref=ref or origin.ref))
+                _update(run, offer, origin, force)
             except SkillvouchError as error:
                 run.note(unit.path, "error", f"was not updated: {error.message} {error.remedy}")
-                continue
-            if offer.origin.digest in (origin.digest, bundle_digest(unit.path, run.lock)):
-                run.note(unit.path, "unchanged", "is up to date.")
-                apply.follow(run.project, unit.path, offer.origin)
-            else:
-                edited = not force and has_local_edits(run.judge, unit.path)
-                run.propose(offer, "updated", f"Update {visible(unit.path)}?", edited=edited)
     run.finish("No unit has an origin; `skillvouch add` records one.")
+
+
+def _update(run: "_Run", offer: Offer, origin: Origin, force: bool) -> None:
+    path = offer.unit.path
+    is_new = offer.origin.digest not in (origin.digest, bundle_digest(path, run.lock))
+    if not is_new:
+        apply.follow(run.project, path, offer.origin)
+    edited = has_local_edits(Judge(run.project, run.project.lock()), path)
+    if is_new or (force and edited) or not os.path.lexists(offer.unit.location):
+        run.propose(offer, "updated", f"Update {visible(path)}?", edited=edited and not force)
+    else:
+        run.note(
+            path,
+            "unchanged",
+            "is up to date" + (", but for local edits, which --force undoes." if edited else "."),
+        )
 
 
 @app.command()
 def remove(
     units: Annotated[list[str], typer.Argument(metavar="UNIT...", help="A path or a name.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="As for `add`; `remove` never asks.")] = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Take units out of the project and the lock. They are kept in a backup."""
@@ -156,12 +168,18 @@ class _Run:
             self.note(path, "installed", "was left half installed by an earlier run, and is now whole.")
         self.lock = self.project.lock()
         self.judge = Judge(self.project, self.lock)
+        for rule in waive:
+            if rule not in (known := self.judge.content_judges().rules.rules):
+                raise SkillvouchError(
+                    f"There is no rule {rule}{suggestion(rule, known)}.", "`rules` lists them."
+                )
 
     def propose(self, offer: Offer, outcome: str, question: str, *, edited: bool = False) -> None:
         path, project = offer.unit.path, self.project
-        waivers = waivers_for(offer.verdicts(project), project.policy(), self._waive, self._reason)
+        verdicts = offer.verdicts(project)
+        waivers = waivers_for(verdicts, project.policy(), self._waive, self._reason)
         waived = project._replace(config=project.config._replace(waivers=(*project.config.waivers, *waivers)))
-        verdicts = offer.verdicts(waived)
+        verdicts = offer.verdicts(waived) if waivers else verdicts
         reviewer = Reviewer(self.judge)
         # Links that lead to the skill are the project's own, and no part of an update.
         old = {key: entry._replace(via={}) for key, entry in bundle(path, self.lock).items()}
@@ -194,9 +212,11 @@ class _Run:
 
     def finish(self, if_nothing: str = "") -> NoReturn:
         outcomes = {row["outcome"] for row in self._outcomes}
-        lines = [visible(row["message"]) for row in self._outcomes] + _backup_line(self._backup)
-        if "error" in outcomes:
-            raise SkillvouchError("\n".join(lines))
+        lines = [visible(row["message"]) for row in self._outcomes if row["outcome"] != "error"]
+        lines += _backup_line(self._backup)
+        for row in self._outcomes:
+            if row["outcome"] == "error":
+                emit(f"{paint('error:', 'red')} {visible(row['message'])}", error=True)
         if outcomes & {"installed", "updated"} and not self.project.user:
             lines.append("Next: Commit skillvouch.lock, and the skill unless clones fetch it.")
         fields = {
@@ -206,7 +226,9 @@ class _Run:
             "backup": self._backup.path,
         }
         ok = outcomes <= {"installed", "updated", "unchanged"}
-        answer(ok, self._format, paint("\n".join(lines) or if_nothing, "bold"), fields)
+        text = "\n".join(lines) if outcomes else if_nothing
+        emit(paint(text, "bold") if self._format is Format.text else document(ok, fields))
+        raise typer.Exit(0 if ok else 2 if "error" in outcomes else 1)
 
     def _say(self, text: str) -> None:
         if self._format is Format.text or not self._yes:

@@ -65,7 +65,7 @@ def lock_units(
     jobs: int | None = None,
 ) -> Report:
     old = project.lock()
-    units, warnings = chosen_units(project, old, queries)
+    units, warnings = chosen_units(project, old, queries, as_locked=False)
     local = None if project.user else local
     if local and not queries:
         shared = read_lock(project.lock_path) or {}

@@ -1,5 +1,6 @@
 """The entry point: global options, loading the one command that is needed, and errors without tracebacks."""
 
+import gc
 import io
 import os
 import sys
@@ -106,6 +107,8 @@ def _split_global_options(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def main() -> None:
+    # Parse trees hold no cycles, and collecting at the default rate takes a quarter of a scan.
+    gc.set_threshold(50_000, 20, 100)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

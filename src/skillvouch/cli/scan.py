@@ -51,7 +51,9 @@ def scan(
     """Look for attacks in skills. Needs no lock and no git; exits 1 on a block finding."""
     with ExitStack() as scratch:
         project, units = _targets(current_project(), paths or [], ref, scratch)
-        units, warnings = without_excluded(project, units)
+        kept, warnings = without_excluded(project, units)
+        # Whoever names an excluded sample wants it scanned.
+        units, warnings = (units, []) if paths and not kept else (kept, warnings)
         judge = Judge(project, None, use_cache=not no_cache)
         if format is ReportFormat.jsonl and not output:
             blocked = False

@@ -11,7 +11,7 @@ from skillvouch.files import read_regular
 
 ROOT_SKILL_PATHS = ("skill.md", "scripts", "references", "assets")
 _PLUGIN_SETTINGS = (*PLUGIN_MANIFESTS, "hooks/hooks.json", ".mcp.json", ".lsp.json")
-_ROOT_PLUGIN_PATHS = (*_PLUGIN_SETTINGS, ".claude-plugin", "hooks", "scripts", "bin")
+_ROOT_PLUGIN_PATHS = (*_PLUGIN_SETTINGS, ".claude-plugin", "hooks", "scripts", "bin", "lib")
 _PROJECT_FILES = ("skillvouch.lock", "skillvouch.toml")
 
 
@@ -52,20 +52,23 @@ def prefixes(name: str) -> list[str]:
     return ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
 
 
-def scope_of(unit: Unit, reach: tuple[str, ...], settings: UnitSettings, *, whole: bool = False) -> Scope:
-    """`whole` is for `scan`, which reads all of a root skill's folder although its lock covers less."""
-    others = {posix_name(location[len(unit.location) + 1 :]) for location in unit.nested}
+def scope_of(unit: Unit, reach: tuple[str, ...], settings: UnitSettings) -> Scope:
+    """The whole folder, less what is nested in it."""
     if unit.is_file:
         return Scope(reach)
-    if unit.path != ".":
-        return Scope(reach, settings.runtime, frozenset(others))
-    only = None
-    if not (whole and unit.kind == "skill"):
-        covered = [*settings.include, *(ROOT_SKILL_PATHS if unit.kind == "skill" else ())]
-        if unit.kind == "plugin" or holds_plugin(unit.location):
-            covered += [*_ROOT_PLUGIN_PATHS, *_paths_a_plugin_runs(unit.location)]
-        only = tuple(path.lower() for path in covered)
-    return Scope(reach, settings.runtime, frozenset(others).union(_PROJECT_FILES), only)
+    others = frozenset(posix_name(location[len(unit.location) + 1 :]) for location in unit.nested)
+    return Scope(reach, settings.runtime, others)
+
+
+def at_project_root(scope: Scope, unit: Unit, settings: UnitSettings, *, whole: bool) -> Scope:
+    """An author's repository holds much that is not the unit, so only `scan` reads it `whole`."""
+    scope = scope._replace(others=scope.others.union(_PROJECT_FILES))
+    if whole:
+        return scope
+    covered = [*settings.include, *(ROOT_SKILL_PATHS if unit.kind == "skill" else ())]
+    if unit.kind == "plugin" or holds_plugin(unit.location):
+        covered += [*_ROOT_PLUGIN_PATHS, *_paths_a_plugin_runs(unit.location)]
+    return scope._replace(only=tuple(path.lower() for path in covered))
 
 
 def _paths_a_plugin_runs(folder: str) -> set[str]:

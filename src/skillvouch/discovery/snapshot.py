@@ -7,7 +7,15 @@ import stat
 from skillvouch import limits
 from skillvouch.discovery.litter import is_litter
 from skillvouch.discovery.scope import Scope
-from skillvouch.discovery.units import Resource, Snapshot, Unit, is_within, posix_name
+from skillvouch.discovery.units import (
+    Resource,
+    Snapshot,
+    Unit,
+    is_skill_file,
+    is_within,
+    names_git_folder,
+    posix_name,
+)
 from skillvouch.files import read_regular
 from skillvouch.results import Problem
 
@@ -38,10 +46,8 @@ class _Reader:
     def read(self) -> Snapshot:
         unit = self._unit
         try:
-            if not _is_unicode(unit.path):
-                self._problem(
-                    "unreadable", ".", "The unit's path is not valid UTF-8, so it cannot be locked."
-                )
+            if not _is_unicode(unit.path) or names_git_folder(unit.path):
+                self._problem("unreadable", ".", "A path in `.git`, or not in UTF-8, cannot be locked.")
             elif os.path.realpath(unit.folder) != unit.folder:
                 pass  # A link now stands where the unit was. What it leads to is found as its own unit.
             elif unit.is_file and os.path.lexists(unit.location):
@@ -78,6 +84,12 @@ class _Reader:
                 continue
             if self._scope.leaves_out(child_name):
                 self._left_out.append(child_name)
+            elif child.lower() == ".git" and not is_within(path, self._unit.location):
+                self._problem("link-leaves-project", name, "This link reaches a repository's `.git`.")
+            elif child_name.lower() == ".git":
+                self._problem(
+                    "name-collision", child_name, "This name differs from `.git` only by letter case."
+                )
             else:
                 self._entry(os.path.join(path, child), child_name)
 
@@ -132,7 +144,10 @@ class _Reader:
             )
             return
         if not os.path.exists(target):
-            return  # Dangling, or a loop: it reaches nothing.
+            # Dangling, or a loop: it reaches nothing, which matters only for the file that an agent loads.
+            if self._unit.is_file or is_skill_file(name):
+                raise OSError(errno.ENOENT, "it is a link to nothing")
+            return
         if os.path.isdir(target):
             if target in self._entered or self._is_read_anyway(target):
                 return
@@ -148,7 +163,7 @@ def may_reach(unit: Unit, scope: Scope, target: str) -> bool:
     """Whether a link may lead to `target`. A repository's `.git` holds tokens, so it is out of reach."""
     for folder in (*scope.reach, unit.location):
         if is_within(target, folder):
-            return ".git" not in target[len(folder) :].lower().split(os.sep)
+            return not names_git_folder(posix_name(target[len(folder) :]))
     return False
 
 

@@ -126,6 +126,20 @@ def posix_name(path: str) -> str:
     return path if path.isascii() else unicodedata.normalize("NFC", path)
 
 
+def is_under(key: str, folder: str) -> bool:
+    """Whether a relative POSIX path is `folder` or lies under it."""
+    return folder == "." or f"{key}/".startswith(f"{folder}/")
+
+
+def names_git_folder(key: str) -> bool:
+    """In any letter case, since on macOS and Windows `.GIT` is the same folder."""
+    return ".git" in key.lower().split("/")
+
+
+def has_link_above(path: str) -> bool:
+    return os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
+
+
 def is_within(path: str, folder: str) -> bool:
     """Whether an absolute, resolved path is `folder` or lies under it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

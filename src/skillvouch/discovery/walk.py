@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from skillvouch.discovery import landmarks
 from skillvouch.discovery.places import (
     AGENT_FOLDERS,
     ancestors,
@@ -12,12 +13,9 @@ from skillvouch.discovery.places import (
     under_agent_folder,
 )
 from skillvouch.discovery.scope import ROOT_SKILL_PATHS
-from skillvouch.discovery.units import PLUGIN_MANIFESTS, Kind, Unit, is_skill_file, is_within, posix_name
+from skillvouch.discovery.units import Kind, Unit, is_skill_file, is_within, posix_name
 from skillvouch.userdirs import data_dir
 
-_COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
-_DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", ".venv", "venv", ".tox", ".nox"})
-_MANIFEST_TOPS = frozenset(manifest.split("/")[0] for manifest in PLUGIN_MANIFESTS)
 # The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
 _LEVELS_BEHIND_LINK = 6
 _UNBOUNDED = -1
@@ -66,7 +64,7 @@ def with_nesting(units: Iterable[Unit]) -> list[Unit]:
 class _Walk:
     def __init__(self, root: str) -> None:
         self._root = root
-        self._own_files = os.path.realpath(data_dir())
+        self._not_the_projects = {os.path.realpath(data_dir()), *landmarks.linked_worktrees(root)}
         self._units: dict[str, Unit] = {}
         self._pending: list[_Spot] = []
         self._links: list[_Spot] = []
@@ -99,7 +97,7 @@ class _Walk:
     def _take(self, spot: _Spot) -> None:
         if os.path.isdir(spot.location):
             self._pending.append(spot)
-        elif spot.collection and spot.key.lower().endswith(".md") and os.path.lexists(spot.location):
+        elif spot.collection and landmarks.is_markdown_file(spot.location):
             self._add(spot, spot.collection)
 
     def _add(self, spot: _Spot, kind: Kind) -> None:
@@ -107,7 +105,7 @@ class _Walk:
 
     def _visit(self, spot: _Spot) -> None:
         context = (spot.location, spot.thorough, spot.in_skill, spot.collection)
-        if context in self._seen or spot.location == self._own_files:
+        if context in self._seen:
             return
         self._seen.add(context)
         try:
@@ -118,12 +116,10 @@ class _Walk:
             if not spot.in_skill and (spot.thorough or holds_skill(spot.location)):
                 self._add(spot, "skill")
             return
-        if "pyvenv.cfg" in entries and not spot.thorough and _is_virtual_environment(spot, entries):
-            return
         is_skill = any(
             is_skill_file(name) and not entries[name].is_dir(follow_symlinks=False) for name in entries
         )
-        is_plugin = not spot.in_skill and _is_plugin(spot.location, entries)
+        is_plugin = not spot.in_skill and landmarks.is_plugin(spot.location, entries)
         if is_skill or is_plugin:
             self._add(spot, "skill" if is_skill else "plugin")
             if spot.location != self._root:
@@ -141,9 +137,11 @@ class _Walk:
         self, spot: _Spot, entries: dict[str, os.DirEntry[str]], is_skill: bool, is_plugin: bool
     ) -> Iterator[tuple[_Spot, os.DirEntry[str]]]:
         for name, entry in entries.items() if spot.levels else ():
-            if name == ".git" or (name in _DEPENDENCY_FOLDERS and not spot.thorough):
+            if name == ".git" or entry.path in self._not_the_projects:
                 continue
             if not spot.collection and entry.is_file(follow_symlinks=False):
+                continue
+            if not (spot.thorough or spot.collection) and landmarks.holds_dependencies(entry.path, entries):
                 continue
             # A skill's own `agents/` folder is just its files, at the project root too.
             collects = (is_plugin or not is_skill) and self._collects(spot, name, is_plugin)
@@ -154,10 +152,10 @@ class _Walk:
 
     def _collects(self, parent: _Spot, name: str, is_plugin: bool) -> bool:
         """Whether a folder holds commands or subagents, and is not just, say, a manual's `commands/`."""
-        if name.lower() not in _COLLECTIONS or parent.in_skill or parent.collection:
+        if name.lower() not in landmarks.COLLECTIONS or parent.in_skill or parent.collection:
             return False
         folder = os.path.join(parent.location, name)
-        return is_plugin or parent.thorough or parent.key == "." or _looks_like_collection(folder)
+        return is_plugin or parent.thorough or parent.key == "." or landmarks.looks_like_collection(folder)
 
     def _child(self, parent: _Spot, name: str, collects: bool) -> _Spot:
         return _Spot(
@@ -165,7 +163,7 @@ class _Walk:
             posix_name(name) if parent.key == "." else f"{parent.key.rstrip('/')}/{posix_name(name)}",
             parent.thorough or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
-            _COLLECTIONS[name.lower()] if collects else parent.collection,
+            landmarks.COLLECTIONS[name.lower()] if collects else parent.collection,
             max(parent.levels - 1, _UNBOUNDED),
         )
 
@@ -198,48 +196,3 @@ class _Walk:
             if distance == 0 or (folder != self._root and (distance == 1 or under_agent_folder(link[0])))
         }
         return tuple(sorted(links))
-
-
-def _is_virtual_environment(spot: _Spot, entries: dict[str, os.DirEntry[str]]) -> bool:
-    # The marker file alone must not hide a project, a skill or an agent's folder.
-    names = {name.lower() for name in entries}
-    return spot.key != "." and "lib" in names and names.isdisjoint(AGENT_FOLDERS | {"skill.md", "skills"})
-
-
-def _is_plugin(folder: str, entries: dict[str, os.DirEntry[str]]) -> bool:
-    if not _MANIFEST_TOPS.isdisjoint(entries) and holds_plugin(folder):
-        return True
-    # The manifest is optional, but an agent's own folder may have a `hooks/` too.
-    return (
-        "hooks" in entries
-        and os.path.basename(folder).lower() not in AGENT_FOLDERS
-        and os.path.lexists(os.path.join(folder, "hooks", "hooks.json"))
-    )
-
-
-def _looks_like_collection(folder: str) -> bool:
-    """A folder beside other parts of a plugin, or one with files that describe themselves to an agent."""
-    parent, name = os.path.split(folder)
-    siblings = {"skills", *_COLLECTIONS} - {name.lower()}
-    if not {"doc", "docs"}.isdisjoint(parent.lower().split(os.sep)[-3:]):
-        return False
-    if os.path.basename(os.path.dirname(parent)) == "plugins":
-        return True
-    if any(os.path.isdir(os.path.join(parent, sibling)) for sibling in siblings):
-        return True
-    for inner, _, names in os.walk(folder):
-        if any(_describes_itself(os.path.join(inner, n)) for n in names if n.lower().endswith(".md")):
-            return True
-    return False
-
-
-def _describes_itself(path: str) -> bool:
-    from skillvouch import limits
-    from skillvouch.discovery.frontmatter import frontmatter_of
-    from skillvouch.files import read_regular
-
-    try:
-        fields = frontmatter_of(read_regular(path, limits.FILE_BYTES, follow=False)[0]).loose
-    except OSError:
-        return False
-    return "title" not in fields and not {"description", "tools", "allowed-tools"}.isdisjoint(fields)

@@ -8,11 +8,12 @@ import os
 from collections.abc import Iterable
 
 from skillvouch.approval import record
-from skillvouch.discovery.units import Unit, is_within
+from skillvouch.discovery.units import Unit, has_link_above, is_under, is_within
+from skillvouch.discovery.walk import with_nesting
 from skillvouch.errors import SkillvouchError
 from skillvouch.files import exclusive
 from skillvouch.install import unfinished
-from skillvouch.install.offer import Offer, bundle
+from skillvouch.install.offer import Offer, bundle, bundle_digest
 from skillvouch.judge import Judge
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
@@ -26,7 +27,7 @@ def install(project: Project, offer: Offer, seen: Lock, backup: Backup) -> None:
     path = offer.unit.path
     with exclusive(project.lock_path):
         lock = project.lock()
-        if bundle(path, lock) != bundle(path, seen):
+        if bundle_digest(path, lock) != bundle_digest(path, seen):
             raise SkillvouchError(f"The lock entry of {path} changed meanwhile.", "Run the command again.")
         entries = {
             key: new._replace(via=lock[key].via if key in lock else {}) for key, new in offer.entries.items()
@@ -77,35 +78,25 @@ def remove(project: Project, units: Iterable[Unit], backup: Backup) -> None:
                     f"{unit.path} lies outside the project.", "Remove it, or the link to it, by hand."
                 )
             for name, place in places.items():
-                if os.path.lexists(place) and os.path.realpath(os.path.dirname(place)) == os.path.dirname(
-                    place
-                ):
+                if os.path.lexists(place) and not has_link_above(place):
                     backup.move(place, name)
             record(project, {}, dropped=bundle(unit.path, project.lock()))
 
 
 def _finish(project: Project, path: str, backup: Backup) -> None:
     lock = project.lock()
-    members = _members(project, path, lock)
-    for unit in members:
-        # Nested in the old version and not in the new one.
-        if unit.path not in lock and os.path.lexists(unit.location):
-            backup.move(unit.location, unit.path)
-    # Links to the folder of skills are only seen once the skill is there.
-    members = [
-        unit._replace(via=tuple(lock[unit.path].via.items())) for unit in _members(project, path, lock)
-    ]
+    entries = bundle(path, lock)
+    for unit in project.units_at(project.location(path), lock):
+        if unit.path not in entries and is_under(unit.path, path):
+            backup.move(unit.location, unit.path)  # It was nested in the old version only.
+    members = with_nesting(
+        Unit(key, "skill", project.location(key), via=tuple(entries[key].via.items())) for key in entries
+    )
     repairs = repair(Judge(project, lock), reversed(members), backup)
     if failed := next((done for done in repairs.files if done.action == "failed"), None):
         message = f"{failed.unit.path_of(failed.file)} could not be installed. {failed.detail}"
         raise SkillvouchError(message, "Mend the cause, then run the command again to finish.")
-    record(
-        project,
-        {unit.path: lock[unit.path]._replace(via=dict(unit.via)) for unit in _members(project, path, lock)},
-    )
+    # Links to the folder of skills lead to the skill only now that it is there.
+    linked = {unit.path: dict(unit.via) for unit in project.units(lock)}
+    record(project, {key: entry._replace(via=linked.get(key, {})) for key, entry in entries.items()})
     unfinished.end(project, path)
-
-
-def _members(project: Project, path: str, lock: Lock) -> list[Unit]:
-    units = {unit.path: unit for unit in project.units_at(project.location(path), lock) + project.units(lock)}
-    return sorted(unit for key, unit in units.items() if f"{key}/".startswith(f"{path}/"))

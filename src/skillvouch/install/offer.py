@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillvouch.approval import ApprovingJudge
 from skillvouch.discovery.describe import describe
 from skillvouch.discovery.scope import prefixes
-from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_within
+from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_skill_file, is_under, is_within
 from skillvouch.discovery.walk import find_units, key_of, with_nesting
 from skillvouch.errors import AmbiguousName, SkillvouchError, UnknownUnit
 from skillvouch.install.source import Source, foreign_project
@@ -19,7 +19,7 @@ from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.revisions import find_revisions
 from skillvouch.project import Project
 from skillvouch.selection import Selector
-from skillvouch.survey import decide_all, with_nested
+from skillvouch.survey import decide_all
 from skillvouch.trust import Verdict
 
 _FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -100,33 +100,14 @@ class Shelf:
 
     def offer(self, unit: Unit, location: str) -> Offer:
         """`unit` with the skills nested in it, as if they were at `location`."""
-        originals = [self._judge.snapshot(member) for member in with_nested([unit], self._units)]
-        originals.sort(key=lambda snapshot: len(snapshot.unit.location))
-        places = [location + snapshot.unit.location[len(unit.location) :] for snapshot in originals]
-        moved = {
-            u.location: u
-            for u in with_nesting(Unit(key_of(self._project.root, at), "skill", at) for at in places)
-        }
-        snapshots = [
-            self._relocated(snapshot, moved[at]) for snapshot, at in zip(originals, places, strict=True)
-        ]
+        whole = self._judge.snapshot(unit._replace(nested=()))
+        snapshots = _split(_self_contained(whole), self._project, location)
         digest = bundle_digest(snapshots[0].unit.path, {s.unit.path: Entry.of(s) for s in snapshots})
-        origin = self._origin(originals[0])._replace(digest=digest)
-        inside = f"{unit.path}/".removeprefix("./")
-        warnings = [
-            f"The submodule {name} is not fetched."
-            for name in self._source.submodules
-            if name.startswith(inside)
-        ]
-        return Offer(snapshots, origin, warnings)
-
-    def _relocated(self, snapshot: Snapshot, unit: Unit) -> Snapshot:
-        """A link out of the skill would reach other files once here, so it becomes a copy."""
-        scope = self._project.scope(unit)
-        links = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
-        files = {name: file for name, file in snapshot.files.items() if scope.owns(name)}
-        links = {name: target for name, target in links.items() if scope.owns(name)}
-        return snapshot._replace(unit=unit, files=files, links=links, left_out=(), bytecode=())
+        submodules = [name for name in self._source.submodules if is_under(name, unit.path)]
+        warnings = [f"The submodule {name} is not fetched." for name in submodules]
+        if self._source.origin.commit and os.path.isabs(self._source.origin.url):
+            warnings.append("This is that commit, without any uncommitted changes in the folder.")
+        return Offer(snapshots, self._origin(whole)._replace(digest=digest), warnings)
 
     def _origin(self, snapshot: Snapshot) -> Origin:
         unit, origin = snapshot.unit, self._source.origin
@@ -152,7 +133,7 @@ class Shelf:
 
 def bundle(path: str, lock: Lock) -> Lock:
     """The entries of the unit at `path` and of those nested in it."""
-    return {key: entry for key, entry in lock.items() if f"{key}/".startswith(f"{path}/")}
+    return {key: entry for key, entry in lock.items() if is_under(key, path)}
 
 
 def bundle_digest(path: str, lock: Lock) -> str:
@@ -167,6 +148,30 @@ def bundle_digest(path: str, lock: Lock) -> str:
         for key, entry in sorted(bundle(path, lock).items())
     ]
     return digest_of(ascii(rows).encode())
+
+
+def _self_contained(snapshot: Snapshot) -> Snapshot:
+    """A link out of the skill would reach other files once here, so it becomes a copy."""
+    links = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
+    return snapshot._replace(links=links)
+
+
+def _split(whole: Snapshot, project: Project, location: str) -> list[Snapshot]:
+    """One snapshot for each skill among the files, as discovery will see them at `location`."""
+    names = [name for name in whole.files if whole.links.keys().isdisjoint(prefixes(name)[:-1])]
+    folders = {"", *(posixpath.dirname(name) for name in names if is_skill_file(posixpath.basename(name)))}
+    places = {os.path.normpath(os.path.join(location, folder)): folder for folder in folders}
+    units = with_nesting(Unit(key_of(project.root, place), "skill", place) for place in places)
+
+    def part(unit: Unit) -> Snapshot:
+        scope, prefix = project.scope(unit), posixpath.join(places[unit.location], "")
+        own = {n: n[len(prefix) :] for n in (*whole.files, *whole.links) if n.startswith(prefix)}
+        own = {name: inner for name, inner in own.items() if scope.owns(inner)}
+        files = {own[name]: file for name, file in whole.files.items() if name in own}
+        links = {own[name]: target for name, target in whole.links.items() if name in own}
+        return Snapshot(unit, files, links, () if prefix else whole.problems, whole.complete)
+
+    return [part(unit) for unit in project.outside_runtime_paths(units)]
 
 
 def _stays_inside(snapshot: Snapshot, name: str) -> bool:

@@ -3,7 +3,7 @@
 import os
 
 from skillvouch.discovery.places import ancestors, holds_skill
-from skillvouch.discovery.units import is_within
+from skillvouch.discovery.units import is_within, names_git_folder
 from skillvouch.discovery.walk import key_of
 from skillvouch.errors import SkillvouchError
 from skillvouch.project import Project
@@ -24,7 +24,7 @@ def skills_folder(project: Project, to: str | None) -> str:
     """The real path of the folder to install in, which need not exist yet."""
     folder = os.path.realpath(to if to else project.location(default_folder(project)))
     remedy = "Give --to a folder of skills inside the project, such as .claude/skills."
-    if not is_within(folder, project.root) or ".git" in key_of(project.root, folder).lower().split("/"):
+    if not is_within(folder, project.root) or names_git_folder(key_of(project.root, folder)):
         raise SkillvouchError(f"{to or folder} is outside the project at {project.root}.", remedy)
     above = [path for path in ancestors(folder) if is_within(path, project.root)]
     existing = next(filter(os.path.lexists, above))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from skillvouch import limits
 from skillvouch.discovery.root import is_git_root
+from skillvouch.discovery.units import has_link_above, names_git_folder
 from skillvouch.errors import SkillvouchError
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Repository, TreeFile
@@ -83,7 +84,7 @@ def _export(repository: Repository, tree: dict[str, TreeFile], folder: str) -> N
         raise _too_large(f"{limits.SOURCE_FILES:,} files")
     names_by_id: dict[str, list[str]] = {}
     for name, file in files.items():
-        if not is_safe_name(name) or ".git" in name.lower().split("/"):
+        if not is_safe_name(name) or names_git_folder(name):
             raise SkillvouchError(f"The source holds the unsafe path {name}.", "Do not use this source.")
         names_by_id.setdefault(file.id, []).append(name)
     os.mkdir(folder)
@@ -115,7 +116,7 @@ def _write(folder: str, name: str, data: bytes, executable: bool) -> str:
 
 def _new_path(folder: str, name: str) -> str:
     path = os.path.join(folder, *name.split("/"))
-    if os.path.lexists(path) or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+    if os.path.lexists(path) or has_link_above(path):
         raise SkillvouchError(f"The source's path {name} collides with another.", "Do not use this source.")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     return path

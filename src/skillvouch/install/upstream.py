@@ -10,6 +10,7 @@ from skillvouch.install.source import open_source
 from skillvouch.judge import Judge
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.remote import remote_url
+from skillvouch.lock.sources import ever_held
 from skillvouch.project import Project
 
 
@@ -40,6 +41,9 @@ def has_local_edits(judge: Judge, path: str) -> bool:
     project, lock = judge.project, judge.lock or {}
     origin = lock[path].origin
     if origin and origin.digest and origin.digest != bundle_digest(path, lock):
+        return True
+    # Another tool installed it, from a commit that it did not record.
+    if origin and not origin.digest and not ever_held(origin, lock[path].resources.values()):
         return True
     units = project.units_at(project.location(path), lock)
     if path not in {unit.path for unit in units}:

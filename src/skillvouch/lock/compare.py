@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from skillvouch.discovery.snapshot import UNREAD_RULES
-from skillvouch.discovery.units import Snapshot, Unit, digest_of
+from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_under
 from skillvouch.lock.entry import Entry
 from skillvouch.results import Mismatch
 
@@ -36,6 +36,8 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
             found.append(Mismatch(name, "drift", "It could not be read."))
         elif name in snapshot.files or name in snapshot.links:
             found += _differences(snapshot, locked, name)
+        elif any(is_under(name, path) for path in snapshot.left_out):
+            found.append(Mismatch(name, "missing", "It is a runtime path now, so lock the unit again."))
         # When reading stopped early, a file that was not reached may well be there.
         elif snapshot.complete:
             found.append(Mismatch(name, "missing"))
@@ -48,9 +50,11 @@ def other_line_endings(data: bytes) -> tuple[bytes, bytes]:
     return unix, unix.replace(b"\n", b"\r\n")
 
 
-def attributes_line(unit: Unit) -> str:
-    """The `.gitattributes` line that keeps git from converting a unit's line endings."""
-    pattern = "*" if unit.path == "." else unit.path if unit.is_file else f"{unit.path}/**"
+def attributes_line(unit: Unit, file: str) -> str:
+    """The `.gitattributes` line that keeps git from converting the line endings of a unit's file."""
+    pattern = unit.path if unit.is_file else f"{unit.path}/**"
+    if unit.path == ".":
+        pattern = f"/{file.partition('/')[0]}{'/**' if '/' in file else ''}"
     return f"{pattern.replace(' ', '[[:space:]]')} -text"
 
 
@@ -70,7 +74,9 @@ def _differences(snapshot: Snapshot, locked: Entry, name: str) -> Iterator[Misma
             yield Mismatch(name, "drift", "What this link reaches has changed.")
     else:
         if file.digest != digest and digest in map(digest_of, other_line_endings(file.data)):
-            yield Mismatch(name, "line-endings", f"Add to .gitattributes: {attributes_line(snapshot.unit)}")
+            yield Mismatch(
+                name, "line-endings", f"Add to .gitattributes: {attributes_line(snapshot.unit, name)}"
+            )
         elif file.digest != digest:
             yield Mismatch(name, "drift")
         if file.executable != (name in locked.executable):
@@ -84,7 +90,7 @@ def _via(unit: Unit, locked: Entry) -> Iterator[Mismatch]:
         if was is None:
             yield Mismatch(via_name(unit, link), "untracked", f"The link {link} now leads to this unit.")
         elif now is None:
-            yield Mismatch(via_name(unit, link), "missing", f"{link} was a link to {was}.")
+            yield Mismatch(via_name(unit, link), "missing", f"To put the link back: ln -s {was} {link}")
         elif now != was:
             yield Mismatch(via_name(unit, link), "drift", f"The link {link} led to {was}, and now to {now}.")
 

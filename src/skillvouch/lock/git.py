@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from skillvouch import limits
@@ -129,14 +129,29 @@ class Repository(NamedTuple):
 
 
 def committed(paths: Iterable[str]) -> list[str]:
-    """Those of the absolute `paths` that the checked-out commit holds."""
+    """Those of the absolute `paths` that are committed or staged, as far as git can say."""
     by_repository: dict[Repository, list[str]] = {}
     for path in paths:
         if repository := Repository.containing(path):
             by_repository.setdefault(repository, []).append(path)
     found = []
     for repository, candidates in by_repository.items():
-        if head := repository.commit("HEAD"):
-            held = repository.tree(head, {repository.relative(os.path.dirname(path)) for path in candidates})
+        folders = {repository.relative(os.path.dirname(path)) for path in candidates}
+        with suppress(GitError):
+            held = set(posix_name(os.fsdecode(repository.run("ls-files", "-z", "--", *folders))).split("\0"))
+            if head := repository.commit("HEAD"):
+                held.update(repository.tree(head, folders))
             found += [path for path in candidates if posix_name(repository.relative(path)) in held]
     return found
+
+
+def never_committed(folder: str, names: Iterable[str]) -> list[str]:
+    """Those of the folders `names` in which git tracks nothing, and would not add anything either."""
+    repository = Repository.containing(folder)
+    listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--")
+    with suppress(GitError):
+        if repository:
+            return [
+                n for n in names if not repository.run(*listing, repository.relative(os.path.join(folder, n)))
+            ]
+    return []

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from skillvouch import cache, limits
-from skillvouch.discovery.units import KINDS, posix_name
+from skillvouch.discovery.units import KINDS, is_skill_file, names_git_folder, posix_name
 from skillvouch.errors import LockError
 from skillvouch.files import read_regular
 from skillvouch.lock.entry import Entry, Origin
@@ -76,7 +76,7 @@ def _validated(file: Table, path: str, absolute_keys: bool) -> dict[str, tuple[A
 def _is_safe_key(key: str, absolute_keys: bool) -> bool:
     if absolute_keys and os.path.isabs(key):
         key = os.path.splitdrive(key)[1][1:]
-    return is_safe_name(key) and ".git" not in key.lower().split("/")
+    return is_safe_name(key) and not names_git_folder(key)
 
 
 def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
@@ -89,6 +89,8 @@ def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
     resources = {name: digest.lower() for name, digest in resources.items()}
     if not resources and not links:
         raise table.fault("resources", "is missing")
+    if kind == "skill" and not any(map(is_skill_file, (*resources, *links))):
+        raise table.fault("resources", "lacks the skill's SKILL.md")
     own_name = unit.rpartition("/")[2]
     if kind in ("command", "subagent") and (
         {*resources, *links} != {own_name} or own_name[-3:].lower() != ".md"

@@ -14,6 +14,7 @@ _URL = re.compile(r"(?:https|ssh)://(?:[^-/@\s][^/@\s]*@)?[\w\[][^/@\s]*/\S+|fil
 _SCP_STYLE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-:\s]\S*")
 _GITHUB = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*")
 _REF = re.compile(r"\w[\w./+@-]*")
+_WHOLE_HISTORY = "--depth=2147483647"
 _CREDENTIALS = re.compile(r"^(https://)[^/@]*@", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ def without_credentials(url: str) -> str:
 
 
 @contextmanager
-def fetched(url: str, ref: str = "") -> Iterator[tuple[Repository, str]]:
+def fetched(url: str, ref: str = "", *, history: bool = False) -> Iterator[tuple[Repository, str]]:
     """A repository that holds `ref` (by default the remote's HEAD), and that commit's id."""
     url = remote_url(url)
     if ref and (not _REF.fullmatch(ref) or ".." in ref):
@@ -49,7 +50,7 @@ def fetched(url: str, ref: str = "") -> Iterator[tuple[Repository, str]]:
     with tempfile.TemporaryDirectory(prefix="skillvouch-", ignore_cleanup_errors=True) as scratch:
         try:
             repository = _scratch_repository(scratch, url)
-            commit = _fetch(repository, url, ref or "HEAD")
+            commit = _fetch(repository, url, ref or "HEAD", _WHOLE_HISTORY if history else "--depth=1")
         except GitError as error:
             message = f"{without_credentials(url)} could not be fetched: {error.message}"
             raise GitError(
@@ -66,16 +67,8 @@ def fetched(url: str, ref: str = "") -> Iterator[tuple[Repository, str]]:
 def _scratch_repository(scratch: str, url: str) -> Repository:
     def create(object_format: str) -> Repository:
         folder = os.path.join(scratch, object_format)
-        run_git(
-            "-C",
-            scratch,
-            f"--git-dir={folder}",
-            "init",
-            "-q",
-            "--bare",
-            "--template=",
-            f"--object-format={object_format}",
-        )
+        options = ("--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        run_git("-C", scratch, f"--git-dir={folder}", "init", *options)
         return Repository(folder, folder)
 
     # Asked from inside a scratch repository, so that the project's own git config plays no part.
@@ -84,10 +77,10 @@ def _scratch_repository(scratch: str, url: str) -> Repository:
     return create("sha256") if len(first_id) == 64 else repository
 
 
-def _fetch(repository: Repository, url: str, ref: str) -> str | None:
+def _fetch(repository: Repository, url: str, ref: str, depth: str) -> str | None:
     fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
     try:
-        _over_network(repository, *fetch, "--depth=1", "--", url, f"+{ref}:refs/wanted")
+        _over_network(repository, *fetch, depth, "--", url, f"+{ref}:refs/wanted")
         return repository.commit("refs/wanted")
     except GitError as error:
         if not re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
@@ -95,15 +88,8 @@ def _fetch(repository: Repository, url: str, ref: str) -> str | None:
                 return None
             raise
     # A server need not hand out a commit by its id, and none does by a short one.
-    _over_network(
-        repository,
-        *fetch,
-        "--depth=2147483647",
-        "--",
-        url,
-        "+refs/heads/*:refs/heads/*",
-        "+refs/tags/*:refs/tags/*",
-    )
+    every_ref = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    _over_network(repository, *fetch, _WHOLE_HISTORY, "--", url, *every_ref)
     return repository.commit(ref)
 
 

@@ -14,8 +14,18 @@ from typing import Literal, NamedTuple
 from skillvouch.discovery.places import ancestors, holds_plugin, holds_skill
 from skillvouch.discovery.scope import Scope, prefixes
 from skillvouch.discovery.snapshot import may_reach
-from skillvouch.discovery.units import Snapshot, Unit, entry_among, is_skill_file, is_within, posix_name
-from skillvouch.files import write_atomic
+from skillvouch.discovery.units import (
+    Snapshot,
+    Unit,
+    entry_among,
+    has_link_above,
+    is_skill_file,
+    is_under,
+    is_within,
+    names_git_folder,
+    posix_name,
+)
+from skillvouch.files import is_temporary, write_atomic
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
@@ -63,21 +73,18 @@ class Restorer:
         return sorted(repairs.values())
 
     def _reclaim_place(self, unit: Unit, entry: Entry, repairs: dict[str, Repair]) -> Unit:
-        """Move away a link or file that stands where the unit's folder was."""
-        place = on_disk(self.root, unit.path)
-        parent = os.path.dirname(place)
+        """Move away a link that stands where the unit's folder was."""
         if unit.path == ".":
             return unit
-        if unit.path in entry.via or not is_within(place, self.root) or os.path.realpath(parent) != parent:
+        place = on_disk(self.root, unit.path)
+        if unit.path in entry.via or not is_within(place, self.root) or has_link_above(place):
             raise _CannotRestore("It lies behind a link or outside the project, and --fix writes to neither.")
-        if (
-            not unit.is_file
-            and os.path.lexists(place)
-            and (os.path.islink(place) or not os.path.isdir(place))
-        ):
+        if not unit.is_file and os.path.isfile(place):
+            raise _CannotRestore("A file stands in place of the folder. Move it away first.")
+        if not unit.is_file and os.path.islink(place):
             if self.backup:
                 self.backup.move(place, unit.path)
-            repairs["."] = Repair(unit, ".", "removed", "a link or file stood in place of the folder")
+            repairs["."] = Repair(unit, ".", "removed", "a link stood in place of the folder")
         return unit._replace(location=place, via=tuple(link for link in unit.via if link[0] != unit.path))
 
 
@@ -94,11 +101,8 @@ class _Round:
         digests = [entry.resources[name] for name in mismatches if name in entry.resources]
         search = self._restorer.sources.search(self._snapshot, entry, digests)
         entry_file = next(filter(is_skill_file, entry.resources), "")
-        # A lock can name any folder. Leave one alone that would not even be a unit afterwards.
-        if not self._unit.is_file and not self._is_unit_or_can_be(search):
-            return [
-                Repair(self._unit, entry_file or ".", "failed", search.cause or "The lock names no SKILL.md.")
-            ]
+        if objection := self._objection(search):
+            return [Repair(self._unit, entry_file or ".", "failed", objection)]
         # What is in the way goes first. SKILL.md comes last, so that an agent sees a new skill only whole.
         order = sorted(
             mismatches.values(), key=lambda m: (m.state != "untracked", m.file == entry_file, m.file)
@@ -106,12 +110,21 @@ class _Round:
         repairs = [repair for mismatch in order if (repair := self._attempt(mismatch, search))]
         return repairs + [self._clear_bytecode(path) for path in self._snapshot.bytecode]
 
-    def _is_unit_or_can_be(self, search: Search) -> bool:
-        if holds_skill(self._unit.folder) or holds_plugin(self._unit.folder):
-            return True
-        at_hand = {*search.found, *(file.digest for file in self._snapshot.files.values())}
-        names = {name: digest for name, digest in self._entry.resources.items() if digest in at_hand}
-        return entry_among(self._unit.kind, names | dict(self._entry.links)) is not None
+    def _objection(self, search: Search) -> str:
+        """A lock can name any folder, so one that is no unit now must show that it was one."""
+        unit, files, locked = self._unit, self._snapshot.files, self._entry.resources
+        if unit.is_file or holds_skill(unit.folder) or holds_plugin(unit.folder):
+            return ""
+        at_hand = {*search.found, *(file.digest for file in files.values())}
+        restorable = {name: digest for name, digest in locked.items() if digest in at_hand}
+        entry_file = entry_among(unit.kind, restorable | dict(self._entry.links))
+        if entry_file is None:
+            return search.cause or "The lock names no manifest."
+        found = search.found.get(locked.get(entry_file, ""))
+        has_locked_files = any(file.digest == locked.get(name) for name, file in files.items())
+        if has_locked_files or (found and found.in_place) or all(map(is_temporary, files)):
+            return ""
+        return "The folder holds other files, and no sign of this unit. Move them away first."
 
     def _attempt(self, mismatch: Mismatch, search: Search) -> Repair | None:
         name = mismatch.file
@@ -133,9 +146,9 @@ class _Round:
             return Repair(self._unit, name, "failed", _cause(error))
 
     def _may_change(self, mismatch: Mismatch) -> bool:
-        parts = mismatch.file.lower().split("/")
         # Writing into a nested `.git` would plant a config that git obeys.
-        if parts[0] in (".", "..") or (".git" in parts and mismatch.state != "untracked"):
+        plants_git = names_git_folder(mismatch.file) and mismatch.state != "untracked"
+        if plants_git or mismatch.file.split("/")[0] in (".", ".."):
             return False
         is_link_to_unit = self._unit.path_of(mismatch.file) in {*dict(self._unit.via), *self._entry.via}
         return self._scope.owns(mismatch.file) and not is_link_to_unit
@@ -160,7 +173,7 @@ class _Round:
 
     def _holds_nothing_to_keep(self, folder: str) -> bool:
         kept = (*self._entry.resources, *self._entry.links, *self._scope.others, *self._scope.runtime)
-        return self._scope.only is None and not any(f"{name}/".startswith(f"{folder}/") for name in kept)
+        return self._scope.only is None and not any(is_under(name, folder) for name in kept)
 
     def _restore_link(self, name: str) -> Repair | None:
         target = self._entry.links[name]
@@ -241,7 +254,7 @@ def on_disk(folder: str, name: str) -> str:
 
 
 def _require_no_link_above(path: str) -> None:
-    if os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+    if has_link_above(path):
         raise _CannotRestore("It lies behind a link, and --fix never writes through one.")
 
 

@@ -22,6 +22,8 @@ _MOST_BYTES_SWEPT = 1024**3
 class Found(NamedTuple):
     data: bytes
     source: str
+    in_place: bool = False
+    """A commit has it under the unit's own path."""
 
 
 class Search(NamedTuple):
@@ -48,7 +50,7 @@ class Sources:
             for data in (candidate.data, *other_line_endings(candidate.data)):
                 if (digest := digest_of(data)) in wanted:
                     wanted.remove(digest)
-                    found[digest] = Found(data, candidate.source)
+                    found[digest] = candidate._replace(data=data)
         return Search(found, " ".join([self._cause(snapshot.unit, entry), *failures]) if wanted else "")
 
     def _candidates(
@@ -119,14 +121,15 @@ def _at_revision(repository: Repository, unit: Unit, entry: Entry) -> Iterator[F
         if commit := repository.commit(name):
             files = repository.tree(commit, pathspecs(repository, unit, entry))
             yield from (
-                Found(data, commit[:12]) for _, data in repository.blobs(f.id for f in files.values())
+                Found(data, commit[:12], in_place=True)
+                for _, data in repository.blobs(f.id for f in files.values())
             )
 
 
 def _in_history(repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
     options = ("--all", "--reflog", "--full-history", "--objects", "--no-object-names", "--missing=allow-any")
     ids = repository.commits(*options, paths=pathspecs(repository, unit, entry))
-    yield from (Found(data, "git history") for _, data in repository.blobs(ids))
+    yield from (Found(data, "git history", in_place=True) for _, data in repository.blobs(ids))
 
 
 def _at_origin(origin: Origin) -> Iterator[Found]:
@@ -137,6 +140,15 @@ def _at_origin(origin: Origin) -> Iterator[Found]:
         yield from (
             Found(data, source) for _, data in repository.blobs(files[path].id for path in likely_first)
         )
+
+
+def ever_held(origin: Origin, digests: Iterable[str]) -> bool:
+    """Whether the origin's history has all of these bytes, under any path."""
+    wanted = set(digests)
+    with fetched(origin.url, origin.ref, history=True) as (repository, _):
+        for _, data in repository.blobs(_smallest_blobs(repository)):
+            wanted.difference_update(map(digest_of, {data, *other_line_endings(data)}))
+    return not wanted
 
 
 def _smallest_blobs(repository: Repository) -> Iterator[str]:

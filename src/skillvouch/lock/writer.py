@@ -12,7 +12,7 @@ from skillvouch import limits
 from skillvouch.discovery.text import decode
 from skillvouch.files import exclusive, read_regular, remove_stale_temporaries, write_atomic
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.lockfile import VERSION, Lock, read_lock
+from skillvouch.lock.lockfile import VERSION, Lock, parse_lock, read_lock
 
 _CODE_AND_COMMENT = re.compile(r"""((?:[^"'#]|"(?:\\.|[^"\\])*+"|'[^']*+')*+)(#.*)?""")
 
@@ -27,7 +27,9 @@ def editing_lock(path: str, *, absolute_keys: bool = False) -> Iterator[Lock]:
         remove_stale_temporaries(path)
         if lock != (before or {}):
             old_text = "" if before is None else decode(read_regular(path, limits.SETTINGS_BYTES)[0])
-            write_atomic(path, render_lock(lock, old_text).encode())
+            data = render_lock(lock, old_text).encode()
+            parse_lock(data, path, absolute_keys=absolute_keys)  # Never write what could not be read back.
+            write_atomic(path, data)
 
 
 def create_lock(path: str) -> None:

@@ -1,8 +1,9 @@
-"""The JSON report. Fields are added freely and never renamed; docs/json.md lists them."""
+"""The JSON report. Fields are added freely and never renamed; docs/reports.md lists them."""
 
 import json
 from collections.abc import Mapping
 
+from skillvouch.discovery.walk import key_of
 from skillvouch.report.model import Report
 from skillvouch.results import Grade
 from skillvouch.trust import Verdict
@@ -47,6 +48,7 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
         "refused_nested": verdict.refused_nested,
         "not_scanned": content.unscanned,
         "left_out": verdict.results.left_out,
+        "bytecode": [key_of(verdict.unit.folder, path) for path in verdict.results.bytecode],
         **({"stripped": [finding._asdict() for finding in content.stripped]} if show_stripped else {}),
     }
 

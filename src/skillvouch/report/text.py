@@ -48,6 +48,8 @@ def notes(report: Report) -> Iterator[str]:
     """What is true of many units at once, and so gets one line."""
     if media := sum(len(verdict.results.content.unscanned) for verdict in report.verdicts):
         yield f"Not scanned: {plural(media, 'media file')} (images, fonts, PDFs); --format json lists them."
+    if report.command == "scan" and (caches := sum(len(v.results.bytecode) for v in report.verdicts)):
+        yield f"Not scanned: {plural(caches, 'Python bytecode cache')}, which activation clears."
     unfenced = sum(v.trifecta.exposure == "advisory" and v.trifecta.fence == "none" for v in report.verdicts)
     if unfenced and report.project.config.trifecta_mode == "warn":
         command = report.project.command("trifecta")

@@ -1,6 +1,7 @@
 """Two versions of a unit compared: first what the change means, then the text."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ _EXPOSURES = ("none", "advisory", "hard")
 # difflib takes quadratic time at worst, so a longer changed stretch is shown as replaced whole.
 _MOST_LINES_MATCHED = 3000
 _CONTEXT_LINES = 3
+_WORDS = re.compile(r"(?<![^\0-\x1f\ufffd])(?=[^\0-\x1f\ufffd]*\w\w \w\w)[^\0-\x1f\ufffd]{12,}")
 
 
 class Meaning(NamedTuple):
@@ -143,17 +145,21 @@ def _file_change(name: str, before: Entry, after: Entry, old: Snapshot, new: Sna
 def _text_diff(old: bytes, new: bytes) -> list[str]:
     texts = decode(old), decode(new)
     if any(map(_is_binary, texts)):
-        return [f"binary: {len(old):,} -> {len(new):,} bytes"]
+        # Padding must not hide an order from review, so whatever reads like words is still compared.
+        wording = _line_diff(*(_WORDS.findall(text) for text in texts))
+        return [f"binary: {len(old):,} -> {len(new):,} bytes", *wording]
     if old and new and texts[0].replace("\r\n", "\n") == texts[1].replace("\r\n", "\n"):
         return ["only the line endings or the encoding differ"]
     before, after = (
         text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else [] for text in texts
     )
-    if max(len(before), len(after)) <= _MOST_LINES_MATCHED:
-        lines = list(difflib.unified_diff(before, after, lineterm="", n=_CONTEXT_LINES))[2:]
-    else:
-        lines = _replaced_whole(before, after)
-    return lines or ["only the final newline differs" if old and new else "empty file"]
+    return _line_diff(before, after) or ["only the final newline differs" if old and new else "empty file"]
+
+
+def _line_diff(before: list[str], after: list[str]) -> list[str]:
+    if max(len(before), len(after)) > _MOST_LINES_MATCHED:
+        return _replaced_whole(before, after)
+    return list(difflib.unified_diff(before, after, lineterm="", n=_CONTEXT_LINES))[2:]
 
 
 def _replaced_whole(before: list[str], after: list[str]) -> list[str]:
@@ -170,5 +176,4 @@ def _common_length(first: list[str], second: list[str]) -> int:
 
 
 def _is_binary(text: str) -> bool:
-    """A stray NUL must not hide a text file from review."""
     return (text.count("\0") + text.count("\ufffd")) * 10 > len(text)

@@ -31,6 +31,8 @@ _CONFIG = """\
 
 # `skillvouch waive UNIT RULE --reason TEXT` adds waivers below.
 """
+# What a unit at the project root covers, as `attributes_line` takes it.
+_ROOT_FILES = ("SKILL.md", "scripts/", "references/", "assets/", "hooks/", ".claude-plugin/", ".mcp.json")
 
 
 def write_config(project: Project) -> bool:
@@ -47,7 +49,7 @@ def write_attributes(project: Project, units: Iterable[Unit]) -> bool:
     holders = {_holder(unit) for unit in units} | {Unit(default_folder(project), "skill", "")}
     outermost = [u for u in holders if not any(u.path.startswith(f"{other.path}/") for other in holders)]
     present = {" ".join(line.split()) for line in decode(old).splitlines()}
-    lines = sorted({attributes_line(unit) for unit in outermost} - present)
+    lines = sorted({attributes_line(unit, file) for unit in outermost for file in _ROOT_FILES} - present)
     if lines:
         newline = "\r\n" if b"\r\n" in old else "\n"
         gap = [""] * (0 if not old else 1 if old.endswith(b"\n") else 2)

@@ -107,4 +107,5 @@ def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
         else:
             row.pop("expires", None)
         written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
-        write_atomic(path, mark + written.encode(encoding))
+        # A config is often a link into the user's dotfiles, and it has been parsed as one by now.
+        write_atomic(os.path.realpath(path), mark + written.encode(encoding))
