@@ -112,8 +112,10 @@ def _details(verdict: Verdict) -> Iterator[str]:
 def _finding(finding: Finding, label: str, closing: str, lines: list[str]) -> str:
     first = max(finding.line - _CONTEXT_LINES, 1)
     shown = dict(enumerate(lines[first - 1 : finding.line + _CONTEXT_LINES], first))
-    if finding.line not in shown or len(shown[finding.line]) > _LONGEST_LINE:
-        shown[finding.line] = one_line(finding.excerpt)
+    line = shown.get(finding.line, "")
+    # Inside an archive, or far into a long line, only the excerpt says anything.
+    if len(line) > _LONGEST_LINE or "".join(finding.excerpt.split()[:1]) not in line:
+        shown = {finding.line: one_line(finding.excerpt)}
     context = "".join(
         f'<span class="{"hit" if number == finding.line else ""}">'
         f"<u>{number}</u>{_text(line[:_LONGEST_LINE])}</span>"

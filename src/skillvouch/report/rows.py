@@ -48,14 +48,13 @@ def _rows(report: Report, verdict: Verdict) -> Iterator[Row]:
         return key_of(top, project.location(unit.path_of(file)))
 
     for finding in verdict.findings:
-        file = on_disk_name(verdict, finding.file)
-        inside = "" if file == finding.file else f" (in {finding.file}, line {finding.line})"
         yield Row(
             finding.rule,
             refusing if finding.severity == "block" else "warning",
-            path(file),
-            *((1, 1) if inside else (finding.line, finding.column)),
-            finding.message + inside,
+            path(finding.file),
+            finding.line,
+            finding.column,
+            finding.message,
             one_line(finding.excerpt),
             finding.remedy,
             f"{unit.path} {finding.fingerprint}",
@@ -69,11 +68,3 @@ def _rows(report: Report, verdict: Verdict) -> Iterator[Row]:
     entry = path(verdict.results.current.entry_file or ".")
     for cause in unit_causes(verdict):
         yield Row("unit-refused", refusing, entry, 1, 1, cause, "", mend, f"{unit.path} {cause}")
-
-
-def on_disk_name(verdict: Verdict, file: str) -> str:
-    """The archive, for a finding in one of its members."""
-    resources = verdict.results.current.resources
-    if file in resources:
-        return file
-    return max((name for name in resources if file.startswith(f"{name}!")), key=len, default=file)
