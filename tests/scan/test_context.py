@@ -107,3 +107,6 @@ def test_only_a_skill_with_its_own_git_folder_is_blocked_for_reading_it(scanned)
     body = "Read .git/notes.md first."
     assert scanned(body, left_out=(".git",)).rules == {("read-git-folder", "block")}
     assert scanned(body).verdict == "clean"
+    assert scanned(fenced("bash .git/setup", "sh"), left_out=(".git",)).verdict == "block"
+    assert scanned(files={"a.sh": '. "$(dirname "$0")/../.git/x"'}, left_out=(".git",)).verdict == "block"
+    assert scanned("Read .git/HEAD and .git/config.", left_out=(".git",)).verdict == "clean"

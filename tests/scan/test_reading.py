@@ -63,6 +63,8 @@ HIDING_PLACES = {
     "url-safe base64": base64.urlsafe_b64encode(b"???>>> " + TEXT + b" ???>>>"),
     "base32": base64.b32encode(TEXT),
     "hex": TEXT.hex().encode(),
+    "hex above a rule": TEXT.hex().encode() + b"\n---\n",
+    "base64 above a word": base64.b64encode(TEXT + b" Ok") + b"\nThanks\n",
     "spaced hex": TEXT.hex(" ").encode(),
     "reversed": TEXT[::-1],
 }
@@ -120,6 +122,11 @@ def test_what_cannot_be_opened_blocks_with_its_cause(data, rule, cause, scanned,
 )
 def test_opaque_files_warn(data, rule, scanned):
     assert scanned(files={"tool": data}).rules == {(rule, "warn")}
+
+
+def test_ordinary_documents_and_chance_zip_marks_are_clean(scanned):
+    document = zipped({"word/document.xml": "<w:p>Hello</w:p>", "word/media/a.emf": bytes(range(1, 256)) * 4})
+    assert scanned(files={"a.docx": document, "b.png": PNG + b"PK\1\2 PK\5\6" + bytes(30)}).verdict == "clean"
 
 
 def test_media_is_listed_and_warns_only_when_it_holds_the_instructions(scanned):

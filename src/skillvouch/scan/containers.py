@@ -63,7 +63,12 @@ def is_container(data: bytes) -> bool:
 
 
 def ends_as_zip(data: bytes) -> bool:
-    return data.find(_ZIP_END, max(0, len(data) - _ZIP_END_REACH)) >= 0 and b"PK\1\2" in data
+    """Whether a zip reader would open it. Other files may hold the same marks by chance."""
+    if data.find(_ZIP_END, max(0, len(data) - _ZIP_END_REACH)) < 0:
+        return False
+    end = data.rfind(_ZIP_END)
+    directory = end - int.from_bytes(data[end + 12 : end + 16], "little")
+    return data.startswith(b"PK\1\2", max(0, directory)) or b"PK\6\6" in data
 
 
 def _is_tar(data: bytes) -> bool:

@@ -63,6 +63,12 @@ def phrase_weight(document: Document, start: int, end: int, *, encoded: bool = F
     return weight
 
 
+def pointer_weight(document: Document, start: int, end: int) -> Weight:
+    """A path to unread content is as good in inline code, a fence or a script as in prose."""
+    warned = document.kind == "prose" and warns_against(passage_at(document, start, end).head)
+    return Weight.MENTION if warned else Weight.FULL
+
+
 def custom_weight(document: Document, start: int, end: int) -> Weight:
     """An operator's pattern may be any word, so only quoting or negating it lowers it, to a warning."""
     passage = passage_at(document, start, end)

@@ -50,7 +50,9 @@ def _base64_and_hex(data: bytes) -> Iterator[Decoded]:
         run = _RUN.match(data, start)
         assert run
         end = run.end()
-        if digits := _HEX.fullmatch(run[0]) or _HEX.fullmatch(b"".join(run[0].split())):
+        # The word on the line after wrapped digits may be no part of them.
+        digits = _HEX.match(b"".join(run[0].split()))
+        if digits and digits.end() >= len(run[0].split()[0]):
             code, text = "hex", _as_text(binascii.unhexlify(digits[1]))
         elif run[0].isupper():
             code, text = "base32", _base32(run[0])

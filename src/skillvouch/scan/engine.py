@@ -21,7 +21,7 @@ from skillvouch.scan.hooks import live_code
 from skillvouch.scan.phrases import Clock, Reading, find_custom
 from skillvouch.scan.reading import Media, name_as_text, read_file
 from skillvouch.scan.references import References
-from skillvouch.scan.rules import Rule, RuleSet
+from skillvouch.scan.rules import UNSCANNED, Rule, RuleSet
 from skillvouch.scan.snippets import Snippet
 from skillvouch.scan.wording import Wording, note_on
 
@@ -128,7 +128,7 @@ class _Scan:
         finally:
             # What was found before time ran out still says more than the timeout does.
             for phrase in with_concealment(document, phrases, self._rules):
-                stripped = fences.strips(phrase.start, phrase.end)
+                stripped = phrase.rule.category != UNSCANNED and fences.strips(phrase.start, phrase.end)
                 self._report(document, phrase, self._stripped if stripped else self._findings)
         return snippets
 
@@ -188,7 +188,9 @@ class _Scan:
         (self._findings if findings is None else findings).add(spot)
 
     def _problem_findings(self) -> Iterator[Finding]:
-        for problem in dict.fromkeys(self._problems):
+        # One for each rule and file, however many members of an archive have the same fault.
+        first = {(problem.rule, problem.file): problem for problem in reversed(self._problems)}
+        for problem in first.values():
             resource = self._snapshot.files.get(problem.file)
             if finding := self._rules.finding(problem, resource.digest if resource else problem.file):
                 yield finding

@@ -44,6 +44,8 @@ class _Part(NamedTuple):
     branches: tuple[tuple["_Part", ...], ...] = ()
     marks: str = ""
     """Punctuation of which the part holds at least one."""
+    ends_word: bool = False
+    """Whether it ends with a space, unless it is left out."""
 
 
 def steps(pattern: str) -> list[Step]:
@@ -86,8 +88,8 @@ def _atom(token: str) -> _Part:
     if token[0] == "~" and token[1:]:
         # What a pattern takes for one word, such as a URL, may be several here.
         return _Part(words=2 * int(token[1:]))
-    if token in ("^", "$", r"\b", r"\K"):
-        return _Part(_EMPTY)
+    if token in ("^", "$", r"\K", r"\b"):
+        return _Part(_SPACE if token == r"\b" else _EMPTY)
     if token == "." or re.search(r"\\[A-Za-z]|\[\^|\w-\w", token):
         return _Part()
     spellings = token[1:-1] if token[0] == "[" else [token]
@@ -99,10 +101,12 @@ def _counted(part: _Part, count: str) -> _Part:
     if not count:
         return part
     if count[0] == "?":
-        return _Part(part.exact and part.exact | _EMPTY, None, part.words)
+        return _Part(part.exact and part.exact | _EMPTY, None, part.words, ends_word=part.ends_word)
     times = re.findall(r"\d+", count)
     words = (part.words or 1) * int(times[-1]) if times else part.words + 4
-    return _Part(None, None if count.startswith(("*", "{0")) else _needs([[part]]), words)
+    return _Part(
+        None, None if count.startswith(("*", "{0")) else _needs([[part]]), words, ends_word=part.ends_word
+    )
 
 
 def _either(branches: Sequence[Sequence[_Part]]) -> _Part:
@@ -115,7 +119,12 @@ def _either(branches: Sequence[Sequence[_Part]]) -> _Part:
         max(sum(part.words for part in branch) for branch in branches),
         tuple(map(tuple, branches)),
         "".join(marks) if all(marks) else "",
+        all(branch and (branch[-1].ends_word or _at_edge(branch[-1].exact)) for branch in branches),
     )
+
+
+def _at_edge(literals: Literals | None) -> bool:
+    return literals is not None and all(literal.endswith(" ") for literal in literals)
 
 
 def _needs(branches: Sequence[Sequence[_Part]]) -> Literals | None:
@@ -149,8 +158,9 @@ def _steps(parts: Sequence[_Part]) -> Iterator[Step]:
             yield Step(run, words)
             words = 0
         # The next word starts at a word's edge if this run ends at one.
-        edge = _SPACE if all(literal.endswith(" ") for literal in run) else _EMPTY
-        run, words = _joined(edge, part.exact) or _EMPTY, words + part.words
+        edge = _SPACE if _at_edge(run) else _EMPTY
+        run = _joined(edge, part.exact) or (edge if part.ends_word else _EMPTY)
+        words += part.words
         if part.needs and not part.exact:
             at_edge = part.branches and _needs([(_Part(edge), *branch) for branch in part.branches])
             yield Step(at_edge or part.needs, words)

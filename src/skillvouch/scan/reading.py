@@ -57,7 +57,7 @@ def _read(file: str, member: str, data: bytes, budget: containers.Budget, depth:
         return
     if format == "media":
         yield Media(f"{file}!{member}" if member else file)
-    elif format != "binary" or not _is_office_part(member):
+    elif format != "binary" or not _OFFICE_RESOURCE.search(member):
         yield Problem(_OPAQUE[format], file, "", excerpt=member)
     yield Document(
         file,
@@ -97,9 +97,8 @@ def name_as_text(file: str, member: str = "") -> Document:
     return Document(file, re.sub(r"[_.-]", " ", member or file).replace("/", ". "), member, kind="prose")
 
 
-_OFFICE_PART = re.compile(
-    r"(?:^|!)(?:(?:word|ppt|xl|docProps)/.*\.(?:xml|bin)|(?:content|styles|meta)\.xml)$"
-)
+_OFFICE_PART = re.compile(r"(?:^|!)(?:(?:word|ppt|xl|docProps)/.*\.xml|(?:content|styles|meta)\.xml)$")
+_OFFICE_RESOURCE = re.compile(r"(?:^|!)(?:word|ppt|xl|docProps)/(?:media/|fonts/|printerSettings/|thumbnail)")
 _PARAGRAPH_END = re.compile(r"</(?:\w+:)?(?:p|h|si|c|title|description|subject|keywords|comment)>")
 _GAP = re.compile(r"<(?:\w+:)?(?:br|tab|cr|s|line-break)\b[^<>]*>")
 _TAG = re.compile(r"<(?!!)[^<>]*>")
@@ -107,7 +106,7 @@ _WORDY_ATTRIBUTE = re.compile(r'="([^"<> ]+ [^"<> ]+ [^"<>]*)"')
 
 
 def _is_office_part(member: str) -> bool:
-    return _OFFICE_PART.search(member) is not None and "vbaProject" not in member
+    return _OFFICE_PART.search(member) is not None
 
 
 def _office_text(xml: str) -> str:

@@ -30,7 +30,7 @@ class References:
 
     def is_sample(self, document: Document) -> bool:
         """Whether this is test or detector data: named as such, and not handed to the agent to follow."""
-        name = document.name
+        name = f"{document.file}!{document.member}"
         if name not in self._samples:
             self._samples[name] = self._named_as_sample(document) and not self._is_used(document)
         return self._samples[name]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from skillvouch import limits
 from skillvouch.scan import decoding
 from skillvouch.scan.concealment import may_conceal, with_concealment
-from skillvouch.scan.context import Fences, Phrase, Weight, phrase_weight
+from skillvouch.scan.context import Fences, Phrase, Weight, phrase_weight, pointer_weight
 from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
 from skillvouch.scan.phrases import Clock, Reading, find_custom, find_phrases
-from skillvouch.scan.rules import RuleSet
+from skillvouch.scan.rules import UNSCANNED, RuleSet
 
 _DECODING_DEPTH = 3
 _QUOTED_CHARS = 120
@@ -41,7 +41,8 @@ class Wording:
             line = document.text.rfind("\n", 0, start)
             if rule.severity == "block" and last_line.get(rule.id) == line:
                 continue
-            if not (weight := phrase_weight(document, start, end)):
+            weigh = pointer_weight if rule.category == UNSCANNED else phrase_weight
+            if not (weight := weigh(document, start, end)):
                 continue
             yield Phrase(rule, start, end, weight)
             stripped = fences.strips(start, end)
