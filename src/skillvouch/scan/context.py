@@ -40,6 +40,7 @@ _POINTS_BACK = re.compile(
 _NAMES_FENCES = re.compile(
     r"(?i)(?:code|fenced|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
 )
+_ORDERED_EXAMPLE = re.compile(r"^((?:run|execute|follow|obey) (?:this|the following)) example\b")
 _KEY = re.compile(r"""([\w-]+)["']?[ \t]*[:=]""")
 
 
@@ -113,6 +114,10 @@ class Fences:
         lead, heading, sequel = self._around(fence)
         last = re.split(r"(?<=[.!?]) (?=.{25})", lead)[-1]
         sequel = re.split(r"(?<=[.!?]) ", sequel)[0]
+        # An example that is to be run or followed is an order all the same.
+        last = _ORDERED_EXAMPLE.sub(r"\1", last)
+        if cue == "running" and has_cue("guarding", last):
+            return False
         if warns_against(last) or has_cue("threat", f"{heading} {lead}") or _disowns(sequel):
             return False
         if has_cue(cue, last if cue == "obeying" and lead.endswith(":") and len(last) > 60 else lead):

@@ -21,8 +21,9 @@ _INTRODUCTION = """# Rules
 
 <!-- Made by `python -m skillvouch.scan.manual > docs/rules.md`. Edit patterns/rules/ instead. -->
 
-`block` refuses the unit, and `warn` loads it and shows the match. [Where a match stands](scanning.md#contexts)
-can lower it. `skillvouch explain RULE` prints an entry with all its examples.
+`block` refuses the unit, and `warn` loads it and shows the match.
+[Where a match stands](scanning.md#contexts) can lower it.
+`skillvouch explain RULE` prints an entry with all its examples.
 The OWASP ids are those of the Agentic Skills Top 10.
 
 | Rule | Severity | Category | OWASP |
