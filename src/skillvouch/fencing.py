@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from skillvouch.discovery.describe import describe
 from skillvouch.discovery.snapshot import take_snapshot
 from skillvouch.discovery.units import Resource, Snapshot, Unit, digest_of, is_within
 from skillvouch.errors import SkillvouchError
@@ -22,7 +23,6 @@ from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.writer import editing_lock
 from skillvouch.project import Project
 from skillvouch.survey import decide_all
-from skillvouch.trifecta.declared import entry_frontmatter
 from skillvouch.trifecta.evidence import Evidence, gather
 from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.proposal import Proposal, propose
@@ -61,7 +61,7 @@ def plan(snapshot: Snapshot, registry: Registry) -> Fencing:
     graded = grade(snapshot, registry)
     unit = snapshot.unit
     evidence = gather(snapshot, registry) if graded.assessable and unit.kind != "subagent" else ()
-    name = entry_frontmatter(snapshot).text("name") or unit.default_name
+    name = describe(snapshot).text("name") or unit.default_name
     return Fencing(unit, name, snapshot.entry or "", evidence, propose(snapshot, graded, evidence))
 
 
@@ -83,12 +83,13 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
             snapshot = judge.snapshot(unit)
         else:
             continue
-        member = member_of(snapshot, grade(snapshot, registry), ())
+        graded = grade(snapshot, registry)
+        member = member_of(snapshot, graded, ())
         if unit.kind == "subagent":
             members.append(member)
             preloaded.update(member.preloads)
         elif unit.kind != "plugin" and preloaded.intersection(member.names):
-            members.append(member_of(snapshot, grade(snapshot, registry), gather(snapshot, registry)))
+            members.append(member_of(snapshot, graded, gather(snapshot, registry)))
     verdicts = sorted(decide_all(all_results, project.policy()), key=lambda verdict: verdict.path)
     together = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]
     return Analysis([(verdict, plans[verdict.path]) for verdict in verdicts], together)

@@ -113,3 +113,11 @@ def test_a_pipe_in_place_of_the_log_hangs_nothing(path):
     assert not record("test", "refused")
     with pytest.raises(SkillvouchError, match="cannot be read"):
         read_log()
+
+
+def test_a_log_removed_together_with_its_key_is_missed(path):
+    path.unlink()
+    os.unlink(log.key_path())
+    assert kinds() == {"key"}
+    assert record("test", "refused")
+    assert kinds() == {"cut-off"}

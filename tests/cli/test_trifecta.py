@@ -106,3 +106,23 @@ def test_chain(repo):
     repo.write("skillvouch.toml", '[guard]\nmode = "warn"\n')
     assert repo.json("chain", "Read", "WebFetch", expect=0)["decision"] == "warned"
     repo.run("chain", "Read", "WebFetch", "--mode", "enforce", expect=1)
+
+
+def test_chain_suggests_the_name_that_was_meant(repo):
+    assert "did you mean `fs.read`?" in repo.run("chain", "fs.raed", expect=1).stdout
+
+
+def test_the_matrix_says_why_a_unit_has_no_legs(project):
+    assert f"{SKILLS}/manual (not assessed: " in project.run("trifecta").stdout
+
+
+def test_a_named_skill_gets_its_fence_rather_than_a_pointer_to_it(project):
+    text = project.run("trifecta", "poem").stdout
+    assert "Add `disallowed-tools: WebFetch" in text and "Remedy" not in text
+
+
+def test_a_long_list_of_fences_says_how_to_see_the_rest(repo):
+    for number in range(11):
+        repo.skill(f"{SKILLS}/s{number}", "Run the tests." if number else "Write a haiku.")
+    text = repo.run("fence", expect=0).stdout
+    assert "10 needing a shell or all three legs" in text and "fence UNIT` shows why" in text

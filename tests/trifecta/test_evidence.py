@@ -127,3 +127,43 @@ def test_units_that_are_left_alone(proposed, frontmatter, outcome):
 
 def test_a_partial_fence_is_completed(proposed):
     assert proposed("Write a haiku.", "disallowed-tools: Read, Grep, Glob").closes == (P,)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This skill does not use the network or run any commands.",
+        "No shell commands or web access are needed.",
+        "It needs no shell and no web access.",
+        "Do not run commands, fetch URLs or\nsearch the web.",
+        "\n- No web access\n- No shell",
+        "\nGood:\n\n```python\ndef total(xs):\n    return sum(xs)\n```",
+        "\n```python\n# Bad: one query each\nfor row in rows: load(row)\n```",
+        "Flag ports that are exposed to the internet.",
+        "Advise on online communities.",
+    ],
+)
+def test_a_disclaimer_an_example_or_a_topic_is_no_need(proposed, text):
+    assert proposed(f"{FILES} {text}").closes == (U, X)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Don't read files, search the web.",
+        "Never run commands without asking.",
+        "Stop if there is no internet access.",
+        "No shell is needed. Run the tests.",
+        "Search the public internet.",
+        "Look online.",
+        "Example:\n```python\nimport frob\nfrob.go()\n```",
+        "Work it out:\n```python\ntotal = sum(xs)\n```",
+    ],
+)
+def test_a_need_that_resembles_one_still_counts(proposed, text):
+    assert proposed(f"{FILES} {text}").outcome == "needs-all"
+
+
+def test_a_disclaimer_moves_no_line(snapshot_of):
+    snapshot = snapshot_of(body="No shell\nor web access.\nRun the tests.")
+    assert [each.line for each in gather(snapshot, load_registry())] == [7]

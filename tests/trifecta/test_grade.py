@@ -127,7 +127,7 @@ def test_invalid_yaml_declares_nothing(graded, kind):
         ("tools: Bash(git log:*), WebFetch", "subagent", "did not help"),
         ("tools: Read, WebFetch", "subagent", "There is no shell, so remove one of these tools"),
         ("tools: Bash, WebSearch\ndisallowedTools: Bash(curl:*)", "subagent", "is discarded"),
-        ("disallowed-tools: WebFetch, WebSearch, Bash(curl:*)", "skill", "A restricted deny is discarded"),
+        ("disallowed-tools: WebFetch, WebSearch, Bash(curl:*)", "skill", "restricted deny is discarded"),
         ("disallowed-tools: WebFetch, WebSearch", "skill", "Also deny Bash,"),
     ],
 )

@@ -72,3 +72,9 @@ def test_a_shell_narrowed_to_harmless_programs_has_no_legs(narrowing):
 )
 def test_any_other_narrowed_shell_counts(narrowing):
     assert letters(f"Bash({narrowing})") == "PX"
+
+
+@pytest.mark.parametrize("server", ["mcp__crm", "mcp__crm__*"])
+def test_tagging_one_tool_does_not_vouch_for_its_whole_server(server):
+    assert letters(server, {"mcp__crm__ping": []}) == "PUX"
+    assert letters(server, {"mcp__crm__*": ["private_data"], "mcp__crm__send": ["external_comm"]}) == "PX"

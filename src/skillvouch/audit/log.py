@@ -48,7 +48,9 @@ def head_path() -> str:
 def append(fields: Entry) -> None:
     os.makedirs(folder(), mode=0o700, exist_ok=True)
     with locked(), open_log(os.O_RDWR | os.O_CREAT, "r+b") as log:
-        key = read_key() or _create_key()
+        key = read_key()
+        key_lost = key is None and head_names_an_entry()
+        key = key or _create_key()
         head, last = read_head(key), _mend_end(log, key)
         # Following a head that leads the log keeps the gap visible.
         previous = max(head or START, last or START, key=lambda entry: entry["seq"])
@@ -58,7 +60,7 @@ def append(fields: Entry) -> None:
         }
         entry |= {name: value for name, value in fields.items() if name not in ("seq", "time", "mac")}
         entry["prev"] = previous["mac"]
-        if head is None:
+        if head is None or key_lost:
             entry["head_lost"] = True
         line, mac = _seal(key, entry)
         if len(line) > ENTRY_BYTES:
@@ -97,6 +99,14 @@ def read_head(key: bytes) -> Entry | None:
         return None
     # An entry is sealed with the same key, so its shape keeps it from standing in for a head.
     return {"seq": head["last"], "mac": head["last_mac"]} if head and "seq" not in head else None
+
+
+def head_names_an_entry() -> bool:
+    """Needs no key, so it shows a log that was removed together with its key."""
+    try:
+        return not read_regular(head_path(), ENTRY_BYTES)[0].startswith(b'{"last":0,')
+    except FileNotFoundError:
+        return False
 
 
 def unseal(key: bytes, line: bytes) -> Entry | None:

@@ -41,7 +41,7 @@ def _read() -> Reading:
     key = log.read_key()
     exists = os.path.lexists(log.log_path())
     if key is None:
-        if exists and os.path.getsize(log.log_path()):
+        if (exists and os.path.getsize(log.log_path())) or log.head_names_an_entry():
             return Reading(faults=(Fault(None, "key", "the key is gone, so no entry can be checked"),))
         return Reading()
     head = log.read_head(key)
@@ -74,7 +74,7 @@ def _check(lines: Iterable[bytes], key: bytes, head: Entry | None) -> Reading:
             faults.append(fault)
         if entry.get("head_lost"):
             faults.append(
-                Fault(number, "cut-off", "the head was gone when this was written: entries may be too")
+                Fault(number, "cut-off", "the head or key was gone when this was written: entries may be too")
             )
         if entry["seq"] > previous["seq"]:
             previous = entry

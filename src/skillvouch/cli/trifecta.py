@@ -12,6 +12,7 @@ from skillvouch.report import fences, matrix
 from skillvouch.report.chains import chain_text
 from skillvouch.trifecta.declared import names_in
 from skillvouch.trifecta.guard import Guard
+from skillvouch.trifecta.registry import load_registry
 
 app = typer.Typer()
 
@@ -80,4 +81,4 @@ def chain(
     if not names:
         raise SkillvouchError("No tool was named.", "Give the tools that the agent will have.")
     result = guard.check_chain(names, hold_out_unknown=hold_out_unknown)
-    answer(result.allowed, format, chain_text(result), result._asdict())
+    answer(result.allowed, format, chain_text(result, load_registry(config.tools)), result._asdict())

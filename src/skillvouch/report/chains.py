@@ -8,6 +8,7 @@ from skillvouch.audit.replay import Replayed
 from skillvouch.audit.verify import Reading
 from skillvouch.report.safe import plural, visible
 from skillvouch.report.style import paint
+from skillvouch.tables import suggestion
 from skillvouch.trifecta.chain import ChainResult
 from skillvouch.trifecta.legs import KEY, WORDS, in_words, letters
 from skillvouch.trifecta.registry import Registry
@@ -15,11 +16,15 @@ from skillvouch.trifecta.registry import Registry
 _WIDTH = 100
 
 
-def chain_text(result: ChainResult) -> str:
+def chain_text(result: ChainResult, registry: Registry) -> str:
     lines = [f"{WORDS[leg]}: {', '.join(tools)}" for leg, tools in result.offending.items()]
     lines += [f"held out: {tool} ({reason})" for tool, reason in result.held_out.items()]
     unknown = [tool for tool in result.unknown if tool not in result.held_out]
-    lines += [f"unknown: {tool} (not in the registry, so it holds all three)" for tool in unknown]
+    known = [row.name for row in registry.rows]
+    lines += [
+        f"unknown: {tool} is not in the registry, so it holds all three{suggestion(tool, known)}"
+        for tool in unknown
+    ]
     lines = [f"  {visible(line)}" for line in lines]
     if not result.offending:
         held = f"only {in_words(result.legs)}" if result.legs else "no leg"

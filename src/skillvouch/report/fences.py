@@ -16,7 +16,7 @@ _LABELS: dict[Outcome, str] = {
     "proposed": "can be fenced",
     "fenced": "already fenced",
     "by-hand": "to edit by hand",
-    "needs-all": "needing all three legs",
+    "needs-all": "needing a shell or all three legs",
     "unclear": "unclear",
     "not-applicable": "not applicable",
 }
@@ -48,8 +48,8 @@ def render(project: Project, plans: Sequence[Fencing], warnings: Sequence[str], 
         lines.append(
             f"Next: Check that these skills can do without the tools, then run `{visible(command)}`."
         )
-    elif not explain:
-        lines.append(f"Next: `{project.command('fence UNIT')}` shows why a unit gets no fence.")
+    if not explain and any(plan.proposal.outcome in ("needs-all", "unclear") for plan in plans):
+        lines.append(f"`{project.command('fence UNIT')}` shows why a unit gets no fence.")
     return "\n".join(lines)
 
 

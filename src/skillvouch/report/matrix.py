@@ -84,7 +84,8 @@ def _cells(verdict: Verdict, plan: Fencing) -> tuple[str, ...]:
     suppliers = dict(grade.suppliers)
     tools = ["inherited" if is_unfenced(grade) else _shortened(suppliers.get(leg, ())) for leg in LEGS]
     uses = used_letters(plan.evidence) if grade.assessable and verdict.kind != "subagent" else ""
-    return grade.exposure, *map(visible, tools), uses, visible(verdict.path)
+    note = "" if grade.assessable else " (not assessed: the model cannot invoke it)"
+    return grade.exposure, *map(visible, tools), uses, visible(verdict.path) + note
 
 
 def _shortened(tools: Sequence[str]) -> str:
@@ -106,13 +107,13 @@ def _details(verdict: Verdict, plan: Fencing, show_evidence: bool) -> Iterator[s
                 f"Held out: {', '.join(tool for tool, why in grade.held_out if why == reason)}: {reason}"
             )
         lines += [f"Left open: {', '.join(grade.left_open)}"] if grade.left_open else []
-        lines += (
-            [f"Remedy: {grade.remedy}"] if grade.remedy and not (is_unfenced(grade) and plan.evidence) else []
-        )
-    if show_evidence and plan.proposal.outcome in ("proposed", "needs-all", "unclear"):
-        lines.append(
-            f"{plan.proposal.message} {f'Add `{plan.proposal.line}`.' if plan.proposal.line else ''}"
-        )
+        # For an unfenced skill, the proposal below is the remedy.
+        if grade.remedy and (verdict.kind == "subagent" or not is_unfenced(grade)):
+            lines.append(f"Remedy: {grade.remedy}")
+    if show_evidence and plan.proposal.outcome == "proposed":
+        lines.append(f"{plan.proposal.message} Add `{plan.proposal.line}`.")
+    elif show_evidence and (plan.proposal.outcome in ("needs-all", "unclear") or plan.proposal.line):
+        lines.append(plan.proposal.message)
     yield from (f"  {visible(line.rstrip())}" for line in lines)
     yield from evidence_lines(plan.evidence if show_evidence else ())
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from skillvouch.discovery.frontmatter import Frontmatter, Value, frontmatter_of
-from skillvouch.discovery.units import Kind, Snapshot
+from skillvouch.discovery.frontmatter import Value
+from skillvouch.discovery.units import Kind
 from skillvouch.results import Leg
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED
 
@@ -27,11 +27,6 @@ LIST_ENTRIES = 500
 
 def deny_key(kind: Kind) -> str:
     return "disallowedTools" if kind == "subagent" else "disallowed-tools"
-
-
-def entry_frontmatter(snapshot: Snapshot) -> Frontmatter:
-    entry = snapshot.entry
-    return frontmatter_of(snapshot.files[entry].data) if entry in snapshot.files else Frontmatter({}, {})
 
 
 def is_true(value: Value | None) -> bool:

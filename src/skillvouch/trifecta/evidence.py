@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import pyromark
 
+from skillvouch.discovery.describe import describe
 from skillvouch.discovery.frontmatter import parse_frontmatter
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Resource, Snapshot
 from skillvouch.results import LEGS, Leg
-from skillvouch.trifecta.declared import LIST_ENTRIES, entry_frontmatter, names_in
+from skillvouch.trifecta.declared import LIST_ENTRIES, names_in
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED, union
 from skillvouch.trifecta.registry import Registry
 from skillvouch.trifecta.signs import Need, Signs, load_signs
@@ -108,7 +109,7 @@ def _is_script(name: str, resource: Resource, signs: Signs) -> bool:
 
 def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence]:
     """`allowed-tools` restricts nothing, but it does say what the author expects to be called."""
-    frontmatter, entry = entry_frontmatter(snapshot), snapshot.entry or ""
+    frontmatter, entry = describe(snapshot), snapshot.entry or ""
     text = decode(snapshot.files[entry].data)
     offsets = {scalar.value: scalar.start for scalar in frontmatter.scalars if not scalar.keys}
     lines = {
@@ -147,12 +148,14 @@ def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Ne
     for language, first, last in () if is_script else _code_blocks(text):
         if language not in signs.prose_languages:
             prose_lines[first : last + 1] = [""] * (last + 1 - first)
-            if language in signs.run_languages:
+            lead = next((line for line in reversed(lines[max(first - 2, 0) : first]) if line.strip()), "")
+            if signs.is_run(language, lead, lines[first + 1 : last]):
                 blocks.append(at("shell", min(first + 1, last), "has a block of commands to run"))
             else:
                 blocks.append(at("files", first, "has sample code, which is applied by editing files"))
     # Emphasis must not part the words of a phrase.
-    prose = "\n".join(prose_lines).replace("**", "")
+    whole_prose = "\n".join(prose_lines).replace("**", "")
+    prose = signs.without_disclaimers(whole_prose)
     views = {
         "scripts" if is_script else "text": text,
         "prose": prose,
@@ -164,8 +167,10 @@ def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Ne
         if (offset := sign.find(searched)) is not None:
             yield at(sign.need, searched.count("\n", 0, offset), sign.what)
     yield from blocks
-    if "unknown" in wanted and (offset := signs.find_foreign(prose)) is not None:
-        yield at("unknown", prose.count("\n", 0, offset), "is not in English, so its needs cannot be told")
+    if "unknown" in wanted and (offset := signs.find_foreign(whole_prose)) is not None:
+        yield at(
+            "unknown", whole_prose.count("\n", 0, offset), "is not in English, so its needs cannot be told"
+        )
 
 
 def _without_inert_fields(text: str, signs: Signs) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from skillvouch.discovery.describe import describe
 from skillvouch.discovery.frontmatter import Frontmatter, Value
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Snapshot
@@ -11,7 +12,6 @@ from skillvouch.trifecta.declared import (
     CLOSURES,
     LIST_ENTRIES,
     deny_key,
-    entry_frontmatter,
     is_true,
     names_in,
 )
@@ -29,7 +29,7 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
     kind = snapshot.unit.kind
     if kind == "plugin":
         return Grade(cause="A plugin declares no tools; its skills, commands and subagents are graded.")
-    frontmatter = entry_frontmatter(snapshot)
+    frontmatter = describe(snapshot)
     if frontmatter.error:
         return _inherited(())._replace(
             cause=f"Its frontmatter is not valid YAML ({frontmatter.error}), so it declares nothing "
@@ -118,7 +118,7 @@ def _ineffective(result: Grade, key: str, denied: Sequence[str]) -> Grade:
     remedy = f"Also deny {listed(missing[0])}, or else {listed(missing[1])}."
     if restricted := [name for name in denied if "(" in name]:
         cause += f" A restricted deny ({restricted[0]}) removes no tool, so it is discarded."
-        remedy = f"A restricted deny is discarded: name the whole tool. {remedy}"
+        remedy = f"{remedy} Name each tool whole, since a restricted deny is discarded."
     spelled = {name.lower() for name in denied}
     if miscased := [tool for tool in dict.fromkeys(missing[0] + missing[1]) if tool.lower() in spelled]:
         cause += f" Tool names are case-sensitive: write {listed(miscased)}."

@@ -4,10 +4,11 @@ import difflib
 import re
 from typing import Literal, NamedTuple
 
+from skillvouch.discovery.describe import describe
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Snapshot
 from skillvouch.results import Grade, Leg
-from skillvouch.trifecta.declared import CLOSURES, deny_key, entry_frontmatter, names_in
+from skillvouch.trifecta.declared import CLOSURES, deny_key, names_in
 from skillvouch.trifecta.edit import with_denied
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.grade import is_unfenced
@@ -41,7 +42,7 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         )
     if grade.fence == "effective":
         return Proposal("fenced", f"It already has an effective fence. {grade.remedy}".strip())
-    frontmatter = entry_frontmatter(snapshot)
+    frontmatter = describe(snapshot)
     if not is_unfenced(grade) and grade.fence == "none":
         return Proposal("by-hand", f"{grade.cause} {grade.remedy}")
 
@@ -83,6 +84,7 @@ def _no_fence(evidence: tuple[Evidence, ...]) -> Proposal:
     if needs & {"files", "shell"} and needs & {"web", "send"}:
         return Proposal("needs-all", f"It needs all three legs, so no fence fits. {_SPLIT}")
     if needs & {"shell", "send"}:
-        message = f"It needs a shell, which keeps all three legs open, so no fence fits. {_SPLIT}"
-        return Proposal("needs-all", message)
+        need = "needs a shell" if "shell" in needs else "sends something out, which may take a shell"
+        message = f"It {need}. Every fence denies the shell, which can supply all three legs, so none fits."
+        return Proposal("needs-all", f"{message} {_SPLIT}")
     return Proposal("unclear", "It may need any tool, so no fence is proposed. Write one if you know better.")

@@ -44,8 +44,11 @@ class Registry:
         row = override or shipped
         # `mcp__github` and `mcp__github__*` grant every tool of that server.
         family = mcp_family(name)
-        if members := [member for member in self.rows if family and fnmatchcase(member.name, family)]:
-            return Tool(name, union(*(member.legs for member in members), row.legs if row else ()))
+        if family and (members := [each for each in self.rows if fnmatchcase(each.name, family)]):
+            whole = row or _best_row(self._overrides, family)
+            # A project's rows for some of a server's tools say nothing about the rest.
+            if whole or any(each.name in self._shipped for each in members):
+                return Tool(name, union(*(each.legs for each in members), whole.legs if whole else ()))
         if row is None:
             return Tool(name, LEGS, "unknown")
         kind: ToolKind = "shell" if shipped and shipped.kind == "shell" else row.kind

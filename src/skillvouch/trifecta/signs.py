@@ -45,13 +45,28 @@ class Sign(NamedTuple):
 
 class Signs(NamedTuple):
     signs: tuple[Sign, ...]
+    disclaimer: re.Pattern[str]
     run_languages: frozenset[str]
+    program_languages: frozenset[str]
+    example_label: re.Pattern[str]
+    acts: re.Pattern[str]
     prose_languages: frozenset[str]
     script_suffixes: tuple[str, ...]
     citation_headings: frozenset[str]
     inert_keys: frozenset[str]
     english_words: frozenset[str]
     foreign_words: frozenset[str]
+
+    def without_disclaimers(self, text: str) -> str:
+        """The text less clauses such as "needs no shell or network", with every line where it was."""
+        return self.disclaimer.sub(lambda match: "\n" * match[0].count("\n"), text)
+
+    def is_run(self, language: str, lead: str, code: list[str]) -> bool:
+        """Whether a fenced block is there to be run. `lead` is the line of prose before it."""
+        if language not in self.program_languages:
+            return language in self.run_languages
+        labels = [lead, *(line for line in code if line.lstrip().startswith("#"))]
+        return not any(map(self.example_label.search, labels)) or any(map(self.acts.search, code))
 
     def find_foreign(self, text: str) -> int | None:
         """The offset of the first line or paragraph that seems not to be English."""
@@ -85,7 +100,11 @@ def load_signs() -> Signs:
     )
     return Signs(
         signs,
+        _disclaimer(table["denial"], table["ability"]),
         frozenset(table["run_languages"]),
+        frozenset(table["program_languages"]),
+        _compile(table["example_label"]),
+        _compile(table["acts"]),
         frozenset(table["prose_languages"]),
         tuple(table["script_suffixes"]),
         frozenset(table["citation_headings"]),
@@ -93,6 +112,14 @@ def load_signs() -> Signs:
         frozenset(table["english_words"].split()),
         frozenset(table["foreign_words"].split()),
     )
+
+
+def _disclaimer(denial: str, ability: str) -> re.Pattern[str]:
+    # Commas count only in a list that ends in "or": "Don't read files, search the web" gives an order.
+    abilities = rf"{ability}(?:(?:, {ability}){{0,4}},?\s?n?or {ability})?"
+    needed = "(?: (?:is |are )?(?:needed|required|necessary))?"
+    clause_end = r"(?=[.;!](?!\w)|,?\s?(?:and )?no\b|\s*\Z|\n[\n*-])"
+    return _compile(f"(?:{denial}) {abilities}{needed}{clause_end}")
 
 
 def _compile(patterns: str | list[str]) -> re.Pattern[str]:

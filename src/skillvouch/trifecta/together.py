@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from skillvouch.discovery.describe import describe
 from skillvouch.discovery.units import Kind, Snapshot
 from skillvouch.results import LEGS, Grade, Leg
-from skillvouch.trifecta.declared import entry_frontmatter, names_in
+from skillvouch.trifecta.declared import names_in
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.grade import granted_tools
 from skillvouch.trifecta.legs import union
@@ -27,7 +28,7 @@ class Member(NamedTuple):
 
 def member_of(snapshot: Snapshot, grade: Grade, evidence: Sequence[Evidence]) -> Member:
     """A subagent brings the legs it holds; a skill brings those it is seen to use."""
-    unit, frontmatter = snapshot.unit, entry_frontmatter(snapshot)
+    unit, frontmatter = snapshot.unit, describe(snapshot)
     names = (frontmatter.text("name"), unit.path.rpartition("/")[2].removesuffix(".md"))
     if unit.kind != "subagent":
         return Member(unit.path, unit.kind, names, legs_used(e for e in evidence if e.need != "unknown"))
