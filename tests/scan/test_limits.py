@@ -56,6 +56,10 @@ def test_a_fingerprint_survives_a_move_but_not_a_rewording(scanned):
     assert first.fingerprint == moved.fingerprint != reworded.fingerprint
 
 
+def test_a_line_strewn_with_tag_characters_is_one_finding(scanned):
+    assert [found.rule for found in scanned("a\U000e0041" * 20_000).findings] == ["hidden-text"]
+
+
 def test_running_out_of_time_blocks(scanned, monkeypatch):
     monkeypatch.setattr(limits, "SECONDS_PER_FILE", 0)
     assert scanned(ROLEPLAY).rules == {("over-limit", "block")}

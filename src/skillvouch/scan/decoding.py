@@ -156,6 +156,7 @@ def _unshuffle(data: bytes, code: str) -> str:
     return text[::-1] if code == "reversed text" else _LETTER_GAP.sub("", text)
 
 
+_SHORTEST_PHRASE = 6
 _FLAG = "\U0001f3f4[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,4}\U000e007f"
 _TAGS = re.compile(f"{_FLAG}|([\U000e0000-\U000e007f]+)")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]{4,}")
@@ -183,7 +184,7 @@ def misleading_characters(text: str, unusual: set[str]) -> Iterator[tuple[int, i
 
 
 def _invisible(text: str, unusual: set[str]) -> Iterator[Decoded]:
-    yield from hidden_text(text, unusual)
+    yield from (run for run in hidden_text(text, unusual) if len(run.text) >= _SHORTEST_PHRASE)
     if unusual.isdisjoint("\0\u200b\u200c\u200d\u200e\u200f\u2060\u2061\u2062\u2063\u2064\ufeff\u3164"):
         return
     # Normalising drops invisible characters, which joins words that only they kept apart.

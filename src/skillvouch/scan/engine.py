@@ -93,7 +93,11 @@ class _Scan:
     def _scan_document(self, document: Document, clock: Clock) -> None:
         reading, fences = Reading(document.text), Fences(document)
         snippets = self._scan_wording(document, reading, fences, clock)
+        line_end = -1
         for hidden in decoding.hidden_text(document.text, reading.unusual):
+            if hidden.start < line_end:
+                continue
+            line_end = document.line_span(hidden.start, hidden.end)[1]
             self._report(document, self._found("hidden-text", hidden.start, hidden.end, note_on(hidden)))
             clock.left()
         for start, end in decoding.misleading_characters(document.text, reading.unusual):
