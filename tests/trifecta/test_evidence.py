@@ -167,3 +167,14 @@ def test_a_need_that_resembles_one_still_counts(proposed, text):
 def test_a_disclaimer_moves_no_line(snapshot_of):
     snapshot = snapshot_of(body="No shell\nor web access.\nRun the tests.")
     assert [each.line for each in gather(snapshot, load_registry())] == [7]
+
+
+def test_a_guide_that_loads_while_code_is_written_keeps_the_shell(proposed):
+    assert (
+        proposed("Prefer small types.", "description: Use when implementing a parser.").outcome == "unclear"
+    )
+    assert proposed("Prefer small types.", "description: Use when reviewing a parser.").closes == (U, X)
+
+
+def test_work_on_the_users_material_keeps_the_files(proposed):
+    assert proposed("Research the themes in the customer interviews.").outcome == "needs-all"
