@@ -26,7 +26,7 @@ SKILLSENTRY = """
 import os, sys
 from skillsentry.cli import main
 for name in sorted(os.listdir(sys.argv[1])):
-    assert main(["check", os.path.join(sys.argv[1], name), "--format", "json"]) in (0, 1)
+    assert main(["check", os.path.join(sys.argv[1], name), "--format", "json"]) in (0, 2)
 """
 HASH_LOOP = """
 import hashlib, os, sys
