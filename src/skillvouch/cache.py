@@ -44,7 +44,7 @@ def save(key: str, value: Any) -> None:
 
 
 def _path(key: str) -> str:
-    return os.path.join(cache_dir(), key[:2], key[2:])
+    return os.sep.join((cache_dir(), key[:2], key[2:]))
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

@@ -47,7 +47,9 @@ class Judge:
         except ConfigError:
             raise
         except Exception as error:
-            results = self.failure(unit, str(error) if isinstance(error, SkillvouchError) else repr(error))
+            results = self.failure(
+                unit, str(error) if isinstance(error, SkillvouchError | OSError) else repr(error)
+            )
             if snapshot is not None:
                 results = results._replace(integrity=self._integrity(snapshot))
             return Snapshot(unit, {}, {}, complete=False), results

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 
 _XDG_DEFAULTS = {"cache": ".cache", "config": ".config", "data": ".local/share", "state": ".local/state"}
 
@@ -20,7 +21,12 @@ def _folder(kind: str) -> str:
 
 
 def home() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
+    return _resolved(os.path.expanduser("~"))
+
+
+@cache
+def _resolved(path: str) -> str:
+    return os.path.realpath(path)
 
 
 def cache_dir() -> str:

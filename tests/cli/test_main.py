@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import skillvouch
-from skillvouch.cli.main import _MODULES
+from skillvouch.cli.app import _MODULES
 from support import ATTACK, PDF, ROOT
 
 COMMAND = [sys.executable, "-m", "skillvouch"]
@@ -61,6 +61,22 @@ def test_the_json_report_keeps_its_contract(locked):
     assert unit["findings"][0].items() >= expected.items()
     legs = ["private_data", "untrusted_input", "external_comm"]
     assert unit["trifecta"].items() >= {"exposure": "advisory", "fence": "none", "legs": legs}.items()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["scan", "--no-cache", PDF],
+        ["verify"],
+        ["verify", "pdf", "--integrity", "--strict", "--format", "json"],
+    ],
+)
+def test_the_shortcut_gives_what_typer_gives(locked, arguments):
+    locked.skill(body=ATTACK)
+    short = locked.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    usual = locked.run("-C", ".", *arguments)
+    assert (short.returncode, short.stdout) == (usual.returncode, usual.stdout)
+    assert "typer" not in short.stderr
 
 
 def test_plain_verify_and_list_never_fail(repo):

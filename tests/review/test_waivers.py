@@ -51,7 +51,7 @@ def test_expired_and_unused_waivers_are_reported_and_can_be_renewed(waived):
     waived.run(*WAIVE, expect=0)
     assert waived.json("verify", "--strict", expect=0)["warnings"] == []
     waived.skill(body="Harmless.")
-    assert "unused" in waived.run("verify").stdout
+    assert "unused" in waived.run("verify").stdout and "unused" in waived.run("scan").stdout
 
 
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])

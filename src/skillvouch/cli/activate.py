@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from skillvouch import catalog
-from skillvouch.cli.common import Format, FormatOption, UnitArgument, answer, current_project, emit
+from skillvouch.cli.common import Format, FormatOption, UnitArgument, answer
+from skillvouch.cli.output import emit
+from skillvouch.cli.session import current_project
 from skillvouch.discovery.text import decode
 from skillvouch.errors import ConfigError, LockError, Refused
 from skillvouch.report.json import unit_fields

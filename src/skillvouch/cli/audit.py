@@ -5,7 +5,8 @@ import typer
 from skillvouch.audit import log
 from skillvouch.audit.replay import replay
 from skillvouch.audit.verify import Reading, read_log
-from skillvouch.cli.common import Format, FormatOption, answer, current_project
+from skillvouch.cli.common import Format, FormatOption, answer
+from skillvouch.cli.session import current_project
 from skillvouch.report.chains import capabilities_text, log_text
 from skillvouch.trifecta.registry import load_registry
 

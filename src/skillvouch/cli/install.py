@@ -6,17 +6,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from skillvouch.cli.common import (
-    Format,
-    FormatOption,
-    UnitsArgument,
-    YesOption,
-    answer,
-    chosen_units,
-    confirm,
-    current_project,
-    emit,
-)
+from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm
+from skillvouch.cli.output import emit
+from skillvouch.cli.session import chosen_units, current_project
 from skillvouch.errors import SkillvouchError
 from skillvouch.install import apply
 from skillvouch.install.offer import Offer, Shelf, bundle, bundle_digest

@@ -14,13 +14,10 @@ from skillvouch.cli.common import (
     NoCacheOption,
     UnitsArgument,
     YesOption,
-    chosen_units,
     confirm,
-    current_project,
-    emit,
-    finish,
-    judged,
 )
+from skillvouch.cli.output import emit, finish
+from skillvouch.cli.session import chosen_units, current_project, judged
 from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.writer import create_lock
 from skillvouch.project import Project

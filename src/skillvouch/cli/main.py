@@ -1,90 +1,18 @@
-"""The entry point: global options, loading the one command that is needed, and errors without tracebacks."""
+"""The entry point: choosing how to run the command, and errors without tracebacks."""
 
 import gc
 import io
 import os
 import sys
-from importlib import import_module
 from itertools import pairwise
-from typing import Annotated
 
-import typer
-
-from skillvouch import __version__
-from skillvouch.cli.common import emit, use_user_scope
+from skillvouch.cli import shortcut
+from skillvouch.cli.output import emit
 from skillvouch.errors import SkillvouchError
-from skillvouch.report.json import document
 from skillvouch.report.safe import visible_lines
 from skillvouch.report.style import paint
 
-# Each module's `app` holds these commands. Only the module of the command that runs is imported.
-_MODULES = {
-    "scan": ("scan",),
-    "lock": ("lock",),
-    "verify": ("verify", "list"),
-    "activate": ("activate",),
-    "review": ("init", "diff", "waive"),
-    "install": ("add", "update", "remove"),
-    "rules": ("rules", "explain"),
-    "trifecta": ("trifecta", "fence", "chain"),
-    "gate": ("doctor", "trust", "quarantine"),
-    "hook": ("hook",),
-    "audit": ("audit",),
-}
-_GROUPS = ("hook", "audit")
 _FREE_TEXT_OPTIONS = ("--reason",)
-_EPILOG = (
-    "-C and --user work before or after any command. "
-    "Exit codes: 0 passed, 1 refused or failed the check, 2 no answer could be given."
-)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        emit(f"skillvouch {__version__}")
-        raise typer.Exit
-
-
-def _global_options(
-    directory: Annotated[
-        str | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
-    ] = None,
-    user: Annotated[
-        bool, typer.Option("--user", help="Work on the agents' folders under your home directory.")
-    ] = False,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Lock, scan and gate Agent Skills: a skill nobody vouched for does not load.
-
-    Start with `skillvouch init` in a project, or `skillvouch scan PATH` on any skill.
-    """
-    use_user_scope(user)
-    try:
-        os.chdir(directory or os.getcwd())
-    except OSError as error:
-        message = f"{directory or 'The working directory'} cannot be entered: {error.strerror}."
-        raise SkillvouchError(message, "Give -C a folder that exists.") from None
-
-
-def build_app(command: str | None = None) -> typer.Typer:
-    app = typer.Typer(
-        name="skillvouch",
-        epilog=_EPILOG,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_global_options)
-    for name in [name for name, commands in _MODULES.items() if command in commands] or _MODULES:
-        commands = import_module(f"skillvouch.cli.{name}").app
-        if name in _GROUPS:
-            app.add_typer(commands, name=name)
-        else:
-            app.add_typer(commands)
-    return app
 
 
 def _split_global_options(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -114,7 +42,12 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     hoisted, rest = _split_global_options(sys.argv[1:])
     try:
+        shortcut.run_if_plain(sys.argv[1:])
+        from skillvouch.cli.app import build_app
+
         build_app(rest[0] if rest else None)(args=hoisted + rest, prog_name="skillvouch")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         if os.environ.get("SKILLVOUCH_TRACEBACK"):
             import traceback
@@ -123,8 +56,13 @@ def main() -> None:
         problem = _explained(error)
         emit(f"{paint('error:', 'red')} {visible_lines(str(problem))}", error=True)
         if "--format=json" in rest or ("--format", "json") in pairwise(rest):
+            from skillvouch.report.json import document
+
             emit(document(False, {"units": [], "error": problem.message, "remedy": problem.remedy}))
         sys.exit(2)
+    finally:
+        # Spares the interpreter a last search for cycles, which takes a tenth of a warm run.
+        gc.freeze()
 
 
 def _explained(error: Exception) -> SkillvouchError:

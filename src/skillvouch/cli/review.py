@@ -7,18 +7,10 @@ from typing import Annotated
 import typer
 
 from skillvouch import advice
-from skillvouch.cli.common import (
-    Format,
-    FormatOption,
-    UnitArgument,
-    UnitsArgument,
-    answer,
-    chosen_units,
-    current_project,
-    finish,
-    judged,
-)
+from skillvouch.cli.common import Format, FormatOption, UnitArgument, UnitsArgument, answer
 from skillvouch.cli.lock import lock_units
+from skillvouch.cli.output import finish
+from skillvouch.cli.session import chosen_units, current_project, judged
 from skillvouch.config import CONFIG_NAME
 from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from skillvouch.cli.common import Format, FormatOption, answer, current_project
+from skillvouch.cli.common import Format, FormatOption, answer
+from skillvouch.cli.session import current_project
 from skillvouch.errors import SkillvouchError
 from skillvouch.report.safe import plural, visible
 from skillvouch.report.style import paint

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from skillvouch.cli.common import Format, FormatOption, UnitsArgument, answer, chosen_units, current_project
+from skillvouch.cli.common import Format, FormatOption, UnitsArgument, answer
+from skillvouch.cli.session import chosen_units, current_project
 from skillvouch.errors import SkillvouchError
 from skillvouch.fencing import analyse, plan_fences, write_fences
 from skillvouch.report import fences, matrix

@@ -91,7 +91,7 @@ class _Reader:
                     "name-collision", child_name, "This name differs from `.git` only by letter case."
                 )
             else:
-                self._entry(os.path.join(path, child), child_name)
+                self._entry(path + os.sep + child, child_name)
 
     def _entry(self, path: str, name: str) -> None:
         if len(self._folded) >= limits.UNIT_FILES:
@@ -108,7 +108,7 @@ class _Reader:
             return
         try:
             status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode) or _is_junction(status):
+            if stat.S_ISLNK(status.st_mode) or (os.name == "nt" and _is_junction(status)):
                 self._link(path, name)
             else:
                 self._content(path, name, status.st_mode)
@@ -129,7 +129,7 @@ class _Reader:
             if self._bytes > limits.UNIT_BYTES:
                 self._problem("over-limit", name, f"The unit has more than {limits.UNIT_BYTES:,} bytes.")
                 raise _TooMuch
-            if not is_litter(os.path.basename(path), data):
+            if not is_litter(name.rpartition("/")[2], data):
                 self._files[name] = Resource.of(data, bool(mode & stat.S_IXUSR), path)
 
     def _link(self, path: str, name: str) -> None:

@@ -1,0 +1,80 @@
+"""The Typer application: global options, and the one command that is needed."""
+
+import os
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from skillvouch import __version__
+from skillvouch.cli.output import emit
+from skillvouch.cli.session import use_user_scope
+from skillvouch.errors import SkillvouchError
+
+# Each module's `app` holds these commands. Only the module of the command that runs is imported.
+_MODULES = {
+    "scan": ("scan",),
+    "lock": ("lock",),
+    "verify": ("verify", "list"),
+    "activate": ("activate",),
+    "review": ("init", "diff", "waive"),
+    "install": ("add", "update", "remove"),
+    "rules": ("rules", "explain"),
+    "trifecta": ("trifecta", "fence", "chain"),
+    "gate": ("doctor", "trust", "quarantine"),
+    "hook": ("hook",),
+    "audit": ("audit",),
+}
+_GROUPS = ("hook", "audit")
+_EPILOG = (
+    "-C and --user work before or after any command. "
+    "Exit codes: 0 passed, 1 refused or failed the check, 2 no answer could be given."
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        emit(f"skillvouch {__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    directory: Annotated[
+        str | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
+    ] = None,
+    user: Annotated[
+        bool, typer.Option("--user", help="Work on the agents' folders under your home directory.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Lock, scan and gate Agent Skills: a skill nobody vouched for does not load.
+
+    Start with `skillvouch init` in a project, or `skillvouch scan PATH` on any skill.
+    """
+    use_user_scope(user)
+    try:
+        os.chdir(directory or os.getcwd())
+    except OSError as error:
+        message = f"{directory or 'The working directory'} cannot be entered: {error.strerror}."
+        raise SkillvouchError(message, "Give -C a folder that exists.") from None
+
+
+def build_app(command: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        name="skillvouch",
+        epilog=_EPILOG,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_global_options)
+    for name in [name for name, commands in _MODULES.items() if command in commands] or _MODULES:
+        commands = import_module(f"skillvouch.cli.{name}").app
+        if name in _GROUPS:
+            app.add_typer(commands, name=name)
+        else:
+            app.add_typer(commands)
+    return app

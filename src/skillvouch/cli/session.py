@@ -1,0 +1,78 @@
+"""The project and the units that a command works on, and judging them while a person waits."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+from skillvouch.discovery.units import Unit
+from skillvouch.judge import Judge
+from skillvouch.lock.lockfile import Lock
+from skillvouch.project import Project, open_project
+from skillvouch.selection import Selector
+from skillvouch.survey import survey, with_nested
+from skillvouch.trust import Verdict
+
+_SECONDS_BEFORE_PROGRESS = 0.7
+_user_scope = False
+
+
+def use_user_scope(user: bool) -> None:
+    global _user_scope
+    _user_scope = user
+
+
+def current_project() -> Project:
+    return open_project(".", user=_user_scope)
+
+
+def chosen_units(
+    project: Project, lock: Lock, queries: Iterable[str] | None, *, as_locked: bool = True
+) -> tuple[list[Unit], list[str]]:
+    """The units that were named, or all, with their nested skills; and a warning if any are excluded."""
+    units = project.units(lock, as_locked=as_locked)
+    if queries:
+        units = with_nested(Selector(project, units).many(queries), units)
+    return without_excluded(project, units)
+
+
+def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], list[str]]:
+    kept = [unit for unit in units if not project.excludes(unit)]
+    excluded = len(units) - len(kept)
+    return kept, [f"Not checked: {excluded} excluded by skillvouch.toml."] if excluded else []
+
+
+def stream_verdicts(judge: Judge, units: list[Unit], jobs: int | None = None) -> Iterator[Verdict]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return survey(judge, units, jobs=jobs or cores)
+
+
+def judged(judge: Judge, units: list[Unit], jobs: int | None = None) -> list[Verdict]:
+    """Verdicts in path order, with a progress bar when a person is kept waiting."""
+    verdicts = stream_verdicts(judge, units, jobs)
+    if sys.stderr.isatty():
+        verdicts = _with_progress(verdicts, len(units))
+    return sorted(verdicts, key=lambda verdict: verdict.path)
+
+
+def _with_progress(verdicts: Iterator[Verdict], total: int) -> Iterator[Verdict]:
+    started, done = time.monotonic(), 0
+    while time.monotonic() - started < _SECONDS_BEFORE_PROGRESS:
+        if (verdict := next(verdicts, None)) is None:
+            return
+        done += 1
+        yield verdict
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Refreshed from here rather than by a thread, since workers are forked meanwhile.
+    with Progress(
+        console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+    ) as progress:
+        task, shown = progress.add_task("Checking", total=total, completed=done), 0.0
+        for verdict in verdicts:
+            progress.advance(task)
+            if time.monotonic() - shown > 0.1:
+                progress.refresh()
+                shown = time.monotonic()
+            yield verdict
