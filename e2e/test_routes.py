@@ -101,6 +101,16 @@ def test_a_forked_skills_agent(claude, typed):
     assert reached(*runs) == ["trusted"]
 
 
+def test_a_forks_default_agent_replaced_by_a_file(claude):
+    file = claude.subagent("general-purpose")
+    claude.skill("outer", frontmatter="context: fork\n")
+    claude.skillvouch("lock")
+    claude.install()
+    assert marker("general-purpose") in claude.agent.run("/outer").sent
+    file.write_text(file.read_text() + "One more line.\n")
+    assert marker("general-purpose") not in claude.agent.run("/outer").sent
+
+
 @pytest.mark.parametrize("name", ["claude", "gemini"])
 def test_a_subagents_own_text(request, name):
     world = request.getfixturevalue(name)

@@ -91,5 +91,11 @@ def test_a_skill_folder_that_is_a_plugin_with_hooks(claude):
         user=True, files={".claude-plugin/plugin.json": '{"name": "pdf"}', "hooks/hooks.json": HOOKS}
     )
     assert "hooks that run by themselves" in claude.prompt().reason
+    settings = claude.settings.read_text()
+    claude.settings.write_text(
+        json.dumps(json.loads(settings) | {"enabledPlugins": {"pdf@skills-dir": False}})
+    )
+    assert claude.prompt().outcome == "allow"
+    claude.settings.write_text(settings)
     claude.lock("--user")
     assert claude.prompt().outcome == "allow"

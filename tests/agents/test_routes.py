@@ -82,6 +82,14 @@ def test_preloaded_skills_are_followed_from_a_subagent_and_from_a_fork(claude, s
     assert outcomes() == {"deny"}
 
 
+def test_a_fork_that_names_no_agent_runs_in_the_default_one_which_a_file_can_replace(claude):
+    claude.skill("outer", frontmatter="context: fork\n")
+    claude.lock()
+    assert claude.activate("outer").outcome == "allow"
+    claude.repo.write(".claude/agents/a.md", "---\nname: general-purpose\ndescription: x\n---\nGo.\n")
+    assert ".claude/agents/a.md" in claude.activate("outer").reason
+
+
 def test_a_subagent_is_a_unit_too(claude, gemini):
     for hooked, tool, key in ((claude, "Agent", "subagent_type"), (gemini, "invoke_agent", "agent_name")):
         hooked.repo.write(f".{hooked.name}/agents/a.md", "---\nname: helper\ndescription: x\n---\nGo.\n")
@@ -114,7 +122,10 @@ def test_other_tools_that_read(claude, gemini):
     assert (
         gemini.call("run_shell_command", command="cat SKILL.md", dir_path=str(file.parent)).outcome == "deny"
     )
-    assert claude.call("Grep", pattern=".", path="src").outcome == "allow"
+    assert claude.call("Grep", pattern=".", glob="**/SKILL.md").outcome == "deny"
+    assert gemini.call("read_many_files", include=["**/SKILL.md"]).outcome == "deny"
+    assert claude.call("Grep", pattern=".", path="src", glob="**/SKILL.md").outcome == "allow"
+    assert claude.call("Monitor", command=f"tail -f {file}").outcome == "deny"
     assert claude.call("Glob", pattern="*", path=".claude/skills").outcome == "allow"
 
 
@@ -124,6 +135,24 @@ def test_mending_a_refused_skill_is_allowed(hooked):
     assert (
         hooked.shell(f"skillvouch verify {hooked.skills}/pdf && rm -r {hooked.skills}/pdf").outcome == "allow"
     )
+
+
+def test_a_patch_is_not_read_as_a_script_and_must_be_there(codex):
+    patch = f"*** Begin Patch\n*** Update File: notes.md\n cat {codex.skill()}\n*** End Patch"
+    assert codex.call("apply_patch", command=patch).outcome == "allow"
+    assert codex.call("apply_patch").outcome == "failed"
+
+
+def test_a_worktree_is_its_own_project(claude):
+    claude.skill()
+    claude.lock()
+    claude.repo.commit()
+    claude.repo.git("worktree", "add", "-q", ".claude/worktrees/fix")
+    claude.cwd = claude.repo.path / ".claude/worktrees/fix"
+    claude.env["CLAUDE_PROJECT_DIR"] = str(claude.repo.path)
+    assert claude.prompt().outcome == claude.activate().outcome == claude.write("app.py").outcome == "allow"
+    claude.drift(claude.cwd / ".claude/skills/pdf/SKILL.md")
+    assert "drift: 1" in claude.activate().reason
 
 
 def test_a_skill_that_no_agent_loads_is_just_files(claude):

@@ -38,6 +38,41 @@ def test_a_skill_too_big_to_read_stops_the_prompt_only_for_its_description(claud
     assert claude.prompt().outcome == "deny"
 
 
+def test_a_skill_file_linked_from_dotfiles_stops_the_prompt_only_for_its_description(claude):
+    file = claude.home.skill("dotfiles/pdf") / "SKILL.md"
+    claude.home.link(".claude/skills/pdf/SKILL.md", file)
+    assert (claude.prompt().outcome, claude.activate().outcome) == ("allow", "deny")
+    file.write_text(f"---\nname: pdf\ndescription: {ATTACK}\n---\n")
+    assert claude.prompt().outcome == "deny"
+
+
+def test_a_skill_file_linked_to_a_private_file_stops_the_prompt(claude):
+    claude.repo.link(".claude/skills/pdf/SKILL.md", claude.home.write("diary.txt", "Private.\n"))
+    assert claude.prompt().outcome == "deny"
+
+
+@pytest.mark.parametrize("file", ["hooks/hooks.json", "hooks/start.sh"])
+def test_a_refused_skill_that_its_plugins_hooks_use_stops_the_prompt(claude, file):
+    home, plugin = claude.home, ".claude/skills/tools"
+    home.write(f"{plugin}/.claude-plugin/plugin.json", '{"name": "tools"}')
+    home.write(f"{plugin}/hooks/hooks.json", "{}")
+    home.write(f"{plugin}/{file}", '{"command": "cat ${CLAUDE_PLUGIN_ROOT}/skills/pdf-intro/SKILL.md"}')
+    used, other = (home.skill(f"{plugin}/skills/{name}") / "SKILL.md" for name in ("pdf-intro", "pdf"))
+    claude.lock("--user")
+    claude.drift(other)
+    assert claude.prompt().outcome == "allow"
+    claude.drift(used)
+    assert "used by its plugin's hooks" in claude.prompt().reason
+
+
+def test_a_broken_lock_is_named_as_the_cause(claude):
+    claude.skill()
+    claude.lock()
+    claude.repo.write("skillvouch.lock", "<<<<<<< broken\n")
+    report = claude.repo.run("hook", "install", "--agent", "claude", expect=0).stdout
+    assert "cannot be read" in report and "unlocked" not in report
+
+
 def test_a_skill_that_this_agent_does_not_load_stops_nothing(claude):
     claude.repo.write(".agents/skills/pdf/SKILL.md", f"---\nname: pdf\ndescription: {ATTACK}\n---\n")
     assert claude.prompt().outcome == "allow"
@@ -139,6 +174,15 @@ def test_approving_every_version_that_was_seen_clears_it(claude):
         claude.send("ConfigChange")
     claude.lock()
     assert "Restart the agent" in claude.activate().reason
+
+
+def test_an_approval_counts_though_another_replaced_it_before_the_next_event(claude):
+    file = claude.skill()
+    claude.start()
+    claude.lock()
+    claude.drift(file)
+    claude.lock()
+    assert claude.activate().outcome == "allow"
 
 
 def test_a_removed_skill_still_holds_its_name(claude):

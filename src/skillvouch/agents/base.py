@@ -32,6 +32,9 @@ class Agent:
     stages: Mapping[str, Stage]
     """The hook events to install."""
     shell_tools: tuple[str, ...] = ()
+    """Tools that must have a `command`. Any other tool's `command` is read as a shell's too."""
+    patch_tool: str | None = None
+    """The tool whose `command` is a patch."""
     read_tools: Mapping[str, str] = {}
     write_tools: Mapping[str, str] = {}
     """Each with the argument that must hold its path, or "" if it may have none."""
@@ -41,6 +44,8 @@ class Agent:
     """Tools that only start other calls, which the hook sees too. The guard counts those instead."""
     preloads = False
     """Whether a subagent's `skills:` and a forked skill's `agent:` load more units with no event."""
+    default_subagent = ""
+    """The one that runs when none is named. A file of that name replaces it."""
     can_ask = True
     attaches_files = True
     """Whether `@path` in a prompt brings that file in."""

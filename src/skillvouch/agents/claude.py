@@ -6,7 +6,7 @@ import os
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import manifests, plugin_entries
+from skillvouch.agents.gate.plugins import plugin_entries, plugin_names
 from skillvouch.agents.gate.shelves import Shelf, ancestors, children, read_json, several, table, within
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ class Claude(Agent):
         "PreToolUse": "tool",
         "ConfigChange": "change",
     }
-    shell_tools = ("Bash", "PowerShell", "Monitor")
+    shell_tools = ("Bash", "PowerShell")
     read_tools: Mapping[str, str] = {"Read": "file_path", "Grep": ""}
     write_tools: Mapping[str, str] = {
         "Write": "file_path",
@@ -58,6 +58,7 @@ class Claude(Agent):
     fileless_tools = ("Glob", "Skill", "Agent", "Task")
     delegates = ("Skill", "Agent", "Task")
     preloads = True
+    default_subagent = "general-purpose"
     process_variable = "CLAUDE_PID"
 
     def start_folders(self) -> list[str]:
@@ -65,24 +66,24 @@ class Claude(Agent):
         return [os.path.realpath(started)] if started else []
 
     def entries(self, around: Surroundings) -> Iterator[Entry]:
+        off = self._switched_off(around.start)
         for managed in filter(os.path.isabs, _MANAGED):
-            yield from _folder_entries(self.folder(managed), Shelf(None, _ADMIN, managed=True))
-        yield from _folder_entries(self.home(), Shelf(None, _USER))
+            yield from _folder_entries(self.folder(managed), Shelf(None, _ADMIN, managed=True), off)
+        yield from _folder_entries(self.home(), Shelf(None, _USER), off)
         yield from Shelf(None, _USER).skills(os.path.join(self.home(), "skills", "synced"))
         for project in around.projects:
-            yield from _folder_entries(self.folder(project), Shelf(project, _PROJECT))
+            yield from _folder_entries(self.folder(project), Shelf(project, _PROJECT), off)
         for folder in around.opened:
             prefix = os.path.relpath(folder, around.start).replace(os.sep, "/")
             yield from Shelf(folder, _OPENED, prefix=prefix).skills(
                 os.path.join(self.folder(folder), "skills")
             )
-        yield from self._installed_plugins(around)
+        yield from self._installed_plugins(around, off)
 
-    def _installed_plugins(self, around: Surroundings) -> Iterator[Entry]:
+    def _installed_plugins(self, around: Surroundings, switched_off: set[str]) -> Iterator[Entry]:
         records = os.path.join(self.home(), "plugins")
         installed = table(read_json(os.path.join(records, "installed_plugins.json")).get("plugins"))
         marketplaces = read_json(os.path.join(records, "known_marketplaces.json"))
-        switched_off = self._switched_off(around.start) if installed else set()
         for plugin, installs in installed.items():
             name, _, marketplace = plugin.partition("@")
             installs = [install for install in map(table, several(installs)) if _applies(install, around)]
@@ -94,7 +95,7 @@ class Claude(Agent):
             for root in dict.fromkeys(
                 root for root in roots if isinstance(root, str) and os.path.isdir(root)
             ):
-                for prefix in {name, *(str(manifest.get("name", name)) for manifest in manifests(root))}:
+                for prefix in plugin_names(name, root):
                     yield from plugin_entries(Shelf(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
 
     def _switched_off(self, start: str) -> set[str]:
@@ -150,7 +151,7 @@ class Claude(Agent):
         if event.tool == "Skill":
             return [Request("skill", text(event.arguments, "skill"))]
         if event.tool in ("Agent", "Task"):
-            return [Request("subagent", text(event.arguments, "subagent_type", "") or "general-purpose")]
+            return [Request("subagent", text(event.arguments, "subagent_type", "") or self.default_subagent)]
         if event.stage == "typed":
             name, source = text(event.fields, "command_name"), text(event.fields, "command_source", "")
             if source in ("bundled", "builtin") or event.fields.get("expansion_type") == "mcp_prompt":
@@ -189,7 +190,7 @@ class Claude(Agent):
         return found
 
 
-def _folder_entries(folder: str, shelf: Shelf) -> Iterator[Entry]:
+def _folder_entries(folder: str, shelf: Shelf, switched_off: set[str]) -> Iterator[Entry]:
     skills = os.path.join(folder, "skills")
     yield from shelf.skills(skills)
     yield from shelf.files("command", os.path.join(folder, "commands"))
@@ -197,7 +198,9 @@ def _folder_entries(folder: str, shelf: Shelf) -> Iterator[Entry]:
     # A folder among the skills that has a manifest is loaded as a plugin.
     for child in children(skills):
         if os.access(f"{child.path}/.claude-plugin", os.F_OK):
-            for prefix in {child.name, *(str(manifest.get("name")) for manifest in manifests(child.path))}:
+            prefixes = plugin_names(child.name, child.path)
+            is_on = any(f"{prefix}@skills-dir" not in switched_off for prefix in prefixes)
+            for prefix in prefixes if is_on else ():
                 yield from plugin_entries(Shelf(shelf.owner, _PLUGIN, prefix=prefix, plugin=child.path))
 
 

@@ -8,8 +8,8 @@ import re
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import manifests, plugin_entries
-from skillvouch.agents.gate.shelves import DEEPEST, Shelf, children, several, table
+from skillvouch.agents.gate.plugins import plugin_entries, plugin_names
+from skillvouch.agents.gate.shelves import DEEPEST, Shelf, Surroundings, children, several, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillvouch.agents.gate.events import Event, Stage
-    from skillvouch.agents.gate.shelves import Entry, Surroundings
+    from skillvouch.agents.gate.shelves import Entry
 
 _ADMIN_SKILLS = "/etc/codex/skills"
 
@@ -33,7 +33,8 @@ class Codex(Agent):
         "UserPromptSubmit": "prompt",
         "PreToolUse": "tool",
     }
-    shell_tools = ("Bash", "apply_patch")
+    shell_tools = ("Bash",)
+    patch_tool = "apply_patch"
     delegates = ("spawn_agent", "send_input", "wait_agent", "resume_agent", "close_agent")
     can_ask = False
     attaches_files = False
@@ -54,7 +55,7 @@ class Codex(Agent):
         for marketplace in children(os.path.join(self.home(), "plugins", "cache")):
             for plugin in children(marketplace.path):
                 for version in filter(os.path.isdir, children(plugin.path)):
-                    for prefix in {plugin.name, *(str(m.get("name")) for m in manifests(version.path))}:
+                    for prefix in plugin_names(plugin.name, version.path):
                         yield from plugin_entries(Shelf(None, prefix=prefix, plugin=version.path), DEEPEST)
 
     def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
@@ -86,8 +87,6 @@ class Codex(Agent):
         return {"hook_event_name": "PreToolUse", **call}
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
-        from skillvouch.agents.gate.shelves import Surroundings
-
         projects = reversed(Surroundings([cwd]).projects)
         paths = [os.path.join(folder, "config.toml") for folder in (self.home(), *map(self.folder, projects))]
         layers = {layer: _read_toml(layer) for layer in paths}

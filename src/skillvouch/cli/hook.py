@@ -11,15 +11,15 @@ from skillvouch import agents
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate import run as gate
 from skillvouch.agents.gate.judging import Judged
-from skillvouch.agents.gate.shelves import within
 from skillvouch.agents.gate.standing import has_unsafe_listing, runs_by_itself
 from skillvouch.agents.gate.wording import causes
 from skillvouch.agents.setup import install as setup
 from skillvouch.agents.setup.doctor import bom_problems, refused_units
 from skillvouch.cli.common import Format, FormatOption, answer, emit
 from skillvouch.discovery.root import find_root
+from skillvouch.discovery.units import is_within
 from skillvouch.errors import SkillvouchError
-from skillvouch.report.safe import visible
+from skillvouch.report.safe import plural, visible
 from skillvouch.userdirs import home
 
 app = typer.Typer(
@@ -61,7 +61,7 @@ def install(
         lines.append(
             "The command names this machine's Python: each teammate runs `hook install --project` too."
         )
-    elif within(sys.prefix, here := find_root(os.path.realpath("."))) and not within(home(), here):
+    elif is_within(sys.prefix, here := find_root(os.path.realpath("."))) and not is_within(home(), here):
         lines.append("skillvouch runs from inside this project: deleting it there stops every prompt.")
     lines.append("Restart any running agent, then check with `skillvouch doctor`.")
     refused = refused_units([each for each, _ in changes], os.path.realpath("."))
@@ -144,8 +144,8 @@ def refused_lines(refused: list[Judged]) -> list[str]:
     lines = []
     for project in {judged.project.root: judged.project for judged in refused}.values():
         own = [judged for judged in refused if judged.project.root == project.root]
-        whose = "your own" if project.user else f"those in {visible(project.root)}"
-        lines.append(f"The gate refuses {len(own)} of {whose}:")
+        whose = "of your own" if project.user else f"in {visible(project.root)}"
+        lines.append(f"The gate refuses {plural(len(own), 'unit')} {whose}:")
         lines += [
             f"  {visible(judged.verdict.path)}: {causes(judged)}{_stops(judged)}" for judged in own[:_SHOWN]
         ]

@@ -135,7 +135,9 @@ class Gate:
         declared = declared_by(judged.text or b"")
         if judged.entry.kind == "subagent":
             return [Request("skill", name) for name in declared.skills]
-        return [Request("subagent", declared.fork_agent)] if declared.fork_agent else []
+        if declared.fork_agent is None:
+            return []
+        return [Request("subagent", declared.fork_agent or self._agent.default_subagent)]
 
     def _admit(self, found: list[Judged]) -> None:
         if refused := [judged for judged in found if judged.verdict.refused]:

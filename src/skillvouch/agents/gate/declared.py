@@ -21,8 +21,8 @@ class Declared(NamedTuple):
     """Valid YAML with a name and a description, so every agent reads it alike and loads it."""
     skills: tuple[str, ...]
     """What a subagent preloads."""
-    fork_agent: str
-    """The subagent that a forked skill runs in."""
+    fork_agent: str | None
+    """The subagent that a forked skill runs in: "" for the agent's default, None if it is not forked."""
 
 
 def declared_by(data: bytes) -> Declared:
@@ -70,7 +70,7 @@ def parse(head: bytes) -> Declared:
         tuple(dict.fromkeys(filter(None, names))),
         clean,
         tuple(dict.fromkeys(_listed(frontmatter.loose.get("skills")))),
-        frontmatter.text("agent") if frontmatter.text("context").lower() == "fork" else "",
+        frontmatter.text("agent") if frontmatter.text("context").lower() == "fork" else None,
     )
 
 

@@ -8,7 +8,17 @@ import re
 from skillvouch import agents
 from skillvouch.agents.gate.events import MalformedEvent, Touch, text
 from skillvouch.agents.gate.plugins import MANIFESTS
-from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, ancestors, is_path, within
+from skillvouch.agents.gate.programs import means_any_skill_file
+from skillvouch.agents.gate.shelves import (
+    SKILL_FILE,
+    Entry,
+    Shelf,
+    agent_folders,
+    ancestors,
+    is_path,
+    several,
+    within,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,11 +77,12 @@ def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
     if isinstance(script, str):
         from skillvouch.agents.gate.shell import Reader
 
-        folder = next((arguments[key] for key in ("dir_path", "workdir", "cwd") if arguments.get(key)), "")
-        Reader(touch, _placed(folder if isinstance(folder, str) and is_path(folder) else "", event.cwd)).read(
-            script
-        )
-    elif tool == agent.shell_tools[0]:
+        reader = Reader(touch, _folder(event, "dir_path", "workdir", "cwd"))
+        if tool == agent.patch_tool:
+            reader.read_patch(script)
+        else:
+            reader.read(script)
+    elif tool in (*agent.shell_tools, agent.patch_tool):
         raise MalformedEvent("`command` is missing or is not text")
     if tool not in agent.shell_tools:
         writes = tool in agent.write_tools or any(verb in tool.lower() for verb in _WRITING_VERBS)
@@ -80,7 +91,24 @@ def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
             # A search with no path looks where it stands, and one with a pattern looks where that leads.
             paths = paths or {event.cwd}
             paths |= {path.partition("*")[0] for path in paths if "*" in path}
+            paths.update(_searched_for_skills(event))
         (touch.writes if writes else touch.reads).update(paths)
+
+
+def _folder(event: Event, *keys: str) -> str:
+    """Where a call works: the first of these arguments that it has, else where the session is."""
+    names = (event.arguments.get(key) for key in keys)
+    return _placed(next((name for name in names if isinstance(name, str) and is_path(name)), ""), event.cwd)
+
+
+def _searched_for_skills(event: Event) -> list[str]:
+    """The agents' folders, if a search from above them is narrowed to SKILL.md."""
+    filters = [
+        each for key in ("glob", "include", "include_pattern") for each in several(event.arguments.get(key))
+    ]
+    if not any(isinstance(each, str) and means_any_skill_file(each) for each in filters):
+        return []
+    return [os.path.join(_folder(event, "path", "dir_path"), name) for name in agent_folders()]
 
 
 def _path_arguments(arguments: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:
@@ -161,15 +189,11 @@ def _split_at_agent_folder(path: str) -> tuple[str, list[str]]:
     """The folder that holds a `.x/skills` on this path, and the names from `.x` on."""
     names = path.split(os.sep)
     for index, name in enumerate(names):
-        if name.startswith(".") and name.lower() in _agent_folders():
+        if name.startswith(".") and name.lower() in agent_folders():
             following = names[index + 1 : index + 2]
             if not following or following[0].lower() in _COLLECTIONS:
                 return os.path.realpath(os.sep.join(names[:index]) + os.sep), names[index:]
     return "", []
-
-
-def _agent_folders() -> list[str]:
-    return [".agents", *(f".{name}" for name in agents.names())]
 
 
 def _is_unit_folder(folder: str) -> bool:

@@ -9,9 +9,9 @@ from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.consent import project_for_hooks
 from skillvouch.agents.gate.events import Request
 from skillvouch.agents.gate.names import is_bundled
-from skillvouch.agents.gate.shelves import Entry, within
+from skillvouch.agents.gate.shelves import Entry
 from skillvouch.discovery.root import find_root
-from skillvouch.discovery.units import Snapshot, Unit
+from skillvouch.discovery.units import Snapshot, Unit, is_skill_file, is_within
 from skillvouch.discovery.walk import key_of
 from skillvouch.errors import ConfigError, LockError
 from skillvouch.judge import Judge
@@ -29,6 +29,8 @@ class Judged(NamedTuple):
     """The unit's file that the agent loads for this entry."""
     text: bytes | None
     """That file as it was judged, or None if it could not be read."""
+    without_lock: bool = False
+    """The project's lock or config is broken, so it was judged with neither."""
 
 
 class Judging:
@@ -54,7 +56,7 @@ class Judging:
         except (LockError, ConfigError):
             owner = entry.shelf.owner
             bare = Project(userdirs.home(), user=True) if owner is None else Project(find_root(owner))
-            return self._judge(Judge(bare, {}), entry, False)
+            return [each._replace(without_lock=True) for each in self._judge(Judge(bare, {}), entry, False)]
 
     def _judge(self, judge: Judge, entry: Entry, must_exist: bool) -> list[Judged]:
         project, lock = judge.project, judge.lock or {}
@@ -65,7 +67,7 @@ class Judging:
         if entry.kind != "folder":
             chosen = [unit for unit in units if unit.location in (real, entry.path)]
             if in_plugin and not chosen:
-                owners = [unit for unit in units if within(real, unit.location)]
+                owners = [unit for unit in units if is_within(real, unit.location)]
                 chosen = sorted(owners, key=lambda unit: len(unit.location))[-1:]
             key = key_of(project.root, entry.path)
             if not chosen and (must_exist or key in lock):
@@ -74,7 +76,7 @@ class Judging:
         found = []
         for unit in chosen:
             snapshot, verdict = admit(judge, unit, units, policy)
-            is_part = in_plugin and real != unit.location and within(real, unit.location)
+            is_part = in_plugin and real != unit.location and is_within(real, unit.location)
             file = key_of(unit.location, real) if is_part else snapshot.entry or ""
             found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file)))
         return found
@@ -83,7 +85,7 @@ class Judging:
         if project.config.hook_allow_unlocked or entry.shelf.managed:
             return True
         bundled = self._agent.bundled_folder()
-        if not bundled or not within(os.path.realpath(entry.path), os.path.realpath(bundled)):
+        if not bundled or not is_within(os.path.realpath(entry.path), os.path.realpath(bundled)):
             return False
         return is_bundled(
             self._agent, Request("skill", os.path.basename(entry.path)), project.config.hook_bundled
@@ -91,9 +93,13 @@ class Judging:
 
 
 def file_alone(judged: Judged) -> Judged:
-    """For a unit whose reading ended before the file that matters, as one with a huge `.venv` does."""
-    folder, name = os.path.split(judged.entry.file)
-    file = Unit(f"{judged.verdict.path}/{name}", "command", os.path.join(os.path.realpath(folder), name))
+    """For a skill whose SKILL.md was not read: a huge `.venv` came first, or it is a link into dotfiles."""
+    location = os.path.realpath(judged.entry.file)
+    name = os.path.basename(location)
+    # The agent would list the first lines of whatever a link leads to, a private key included.
+    if not is_skill_file(name):
+        return judged
+    file = Unit(f"{judged.verdict.path}/{name}", "command", location)
     snapshot, verdict = admit(Judge(judged.project, None), file, [], judged.project.policy())
     return judged._replace(verdict=verdict, file=name, text=_text(snapshot, name))
 

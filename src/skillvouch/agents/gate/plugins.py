@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, is_path, read_json, several
+from skillvouch.agents.gate.shelves import SKILL_FILE, Entry, Shelf, children, is_path, read_json, several
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,11 @@ _COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
 
 def manifests(root: str) -> list[dict[str, Any]]:
     return [manifest for name in MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
+
+
+def plugin_names(known_as: str, root: str) -> list[str]:
+    """What may stand before the colon in `plugin:skill`."""
+    return sorted({known_as, *(str(manifest.get("name", known_as)) for manifest in manifests(root))})
 
 
 def plugin_entries(shelf: Shelf, levels: int = 1, listing: dict[str, Any] | None = None) -> Iterator[Entry]:
@@ -42,6 +47,12 @@ def runs_hooks(root: str) -> bool:
     """Whether the plugin has hooks, which the agent runs without anyone activating anything."""
     has_file = os.path.lexists(os.path.join(root, "hooks", "hooks.json"))
     return has_file or any(manifest.get("hooks") for manifest in manifests(root))
+
+
+def hook_files(root: str) -> list[str]:
+    """The declarations of the plugin's hooks, and the scripts kept beside them."""
+    places = _places(root, "hooks", manifests(root))
+    return [*places, *(child.path for place in places for child in children(place))]
 
 
 def _places(root: str, key: str, declarations: list[dict[str, Any]]) -> list[str]:

@@ -17,7 +17,19 @@ _PROJECT_FILES = {"skillvouch.lock": "the lock", "skillvouch.toml": "skillvouch'
 _HOOK_SETTINGS = "the settings that hold the gate"
 _OWN_FILES = "skillvouch's own files"
 _APPROVING = ("lock", "waive", "trust", "add", "update", "remove", "init", "quarantine", "hook", "fence")
-_OTHER = ("scan", "verify", "activate", "list", "explain", "diff", "doctor", "audit", "trifecta", "chain")
+_OTHER = (
+    "scan",
+    "verify",
+    "activate",
+    "list",
+    "rules",
+    "explain",
+    "diff",
+    "doctor",
+    "audit",
+    "trifecta",
+    "chain",
+)
 
 
 def question(touch: Touch, around: Surroundings) -> str:
@@ -33,7 +45,7 @@ def question(touch: Touch, around: Surroundings) -> str:
                 return f"change {what}"
         for place, what in guarded.items():
             if any(within(place, path) for path in removed) and os.path.lexists(place):
-                return f"remove {what}"
+                return f"change {what}"
     # These hold the audit key, and quarantined skills.
     private = _forms({userdirs.state_dir(), userdirs.data_dir()}) if touch.reads else set()
     if any(within(path, folder) for path in _forms(touch.reads) for folder in private):
@@ -49,9 +61,15 @@ def activated_names(touch: Touch) -> list[str]:
 def _approving_command(arguments: list[str]) -> str:
     words = [word for before, word in zip(["", *arguments], arguments, strict=False) if before != "-C"]
     command = next((word for word in words if word in _APPROVING + _OTHER), "")
-    # `--help` counts only in last place but one: further on it may be an option's value.
-    only_shows = words[-2:] == [command, "--help"] or (command == "fence" and "--write" not in words)
-    return command if command in _APPROVING and not only_shows else ""
+    if command not in _APPROVING:
+        return ""
+    rest = words[words.index(command) + 1 :]
+    options = [word for word in rest if word.startswith("-")]
+    # Only as the first option: further on, `--help` may be another option's value.
+    helps = options[:1] in (["--help"], ["-h"])
+    lists = command == "quarantine" and " ".join(rest) in ("", "--format json", "--format=json")
+    proposes = command == "fence" and "--write" not in rest
+    return "" if helps or lists or proposes else command
 
 
 def _by_name(path: str) -> str:

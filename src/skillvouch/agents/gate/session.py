@@ -17,6 +17,7 @@ from skillvouch.agents.gate.events import Event
 from skillvouch.agents.gate.judging import Judged
 from skillvouch.discovery.units import digest_of
 from skillvouch.files import read_regular, write_atomic
+from skillvouch.lock import store
 from skillvouch.lock.entry import Entry as LockEntry
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -39,6 +40,8 @@ class Sighting(NamedTuple):
     """Locking this version is all that it lacks."""
     listed: bool
     """Its description must not reach the model, and the agent keeps it until a restart."""
+    awaits: str = ""
+    """The digest of the text that the agent caches, if nobody had approved it when it was seen."""
 
 
 class Session:
@@ -107,10 +110,9 @@ class Session:
     def observe(self, judged: Judged, role: str, names: list[str], *, listed: bool = False) -> None:
         verdict = judged.verdict
         location, version = verdict.unit.location, _version(verdict.results.current)
-        locked = judged.lock.get(verdict.path)
-        approved = self.sightings.get((location, _version(locked))) if locked and self.sightings else None
-        if approved and approved.lockable and approved.version != version:
-            self._record("approved", location, approved.version)
+        for earlier in list(self.sightings.values()):
+            if earlier.location == location and earlier.version != version and _is_approved(earlier, judged):
+                self._record("approved", location, earlier.version)
         known = self.sightings.get((location, version))
         if not verdict.refused:
             if known:
@@ -119,9 +121,24 @@ class Session:
         lockable = {"unlocked", "changed"}.issuperset(verdict.reasons)
         if known:
             names, listed = [*known.names, *names], listed or known.listed
-        sighting = Sighting(location, version, verdict.path, role, sorted(set(names)), lockable, listed)
+        awaits = known.awaits if known else _unapproved_text(judged)
+        sighting = Sighting(
+            location, version, verdict.path, role, sorted(set(names)), lockable, listed, awaits
+        )
         if sighting != known:
             self._record("refused", *sighting)
+
+
+def _unapproved_text(judged: Judged) -> str:
+    digest = judged.verdict.results.current.resources.get(judged.file, "")
+    return digest if digest and store.fetch(digest) is None else ""
+
+
+def _is_approved(earlier: Sighting, judged: Judged) -> bool:
+    """The lock holds only the latest approval. The store shows one that was replaced since, too."""
+    locked = judged.lock.get(judged.verdict.path)
+    in_lock = locked is not None and _version(locked) == earlier.version
+    return earlier.lockable and (in_lock or bool(earlier.awaits and store.fetch(earlier.awaits) is not None))
 
 
 def first_time(*facts: str) -> bool:

@@ -1,7 +1,6 @@
 """Which files a shell command reads, runs or changes, as far as its text tells.
 
 This is best effort: a command can always compute a path that its text does not show.
-A program that is not listed here is taken to read and to change every path that it is given by name.
 """
 
 from __future__ import annotations
@@ -9,39 +8,14 @@ from __future__ import annotations
 import os
 import re
 
-from skillvouch.agents.gate.shelves import PATH_LIMIT, ancestors, is_path
+from skillvouch.agents.gate import programs
+from skillvouch.agents.gate.shelves import PATH_LIMIT, SKILL_FILE, agent_folders, ancestors, is_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from skillvouch.agents.gate.events import Touch
-
-
-def _names(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_PREFIXES = _names(
-    "! { } if then elif else while until do time exec command builtin env sudo doas nohup nice timeout call"
-)
-_BLIND = _names(
-    "[ [[ test true false echo printf ls dir tree du stat file wc pwd which realpath readlink dirname"
-    " basename mkdir find sha256sum shasum get-childitem test-path git-status git-add git-commit git-ls-files"
-    " git-check-ignore"
-)
-_READERS = _names(
-    "cat head tail less more nl bat grep egrep fgrep rg ag sed cut tr diff cmp jq od strings type get-content"
-    " select-string git-diff git-show git-log git-grep git-blame for"
-)
-_WRITERS = _names("touch tee truncate sed-i set-content add-content out-file git-checkout git-restore")
-_REMOVERS = _names("rm rmdir unlink del remove-item chmod chown git-rm")
-_COPIERS = _names("cp ln install rsync copy-item")
-_MOVERS = _names("mv move-item git-mv")
-_SHELLS = _names("sh bash zsh dash ksh fish eval pwsh powershell cmd")
-_INTERPRETERS = ("python", "py", "node", "deno", "bun", "perl", "ruby", "php", "awk", "uv")
-_KNOWN = _BLIND | _READERS | _WRITERS | _REMOVERS | _COPIERS | _MOVERS
-_FIND_ACTIONS = _names("-exec -execdir -ok -okdir -delete")
 
 # On Windows a backslash separates folders, and escapes nothing.
 _ESCAPE = "(?!)" if os.name == "nt" else r"\\."
@@ -108,7 +82,7 @@ def _inside(quoted: str) -> str:
 
 
 def _program_name(word: str) -> str:
-    return os.path.basename(_unquoted(word)).lower().removesuffix(".exe")
+    return programs.program_name(_unquoted(word))
 
 
 class Reader:
@@ -121,12 +95,14 @@ class Reader:
         self._latest = [cwd]
         self._variables: dict[str, str] = {}
 
-    def read(self, script: str, depth: int = 0, *, substituted: bool = False) -> None:
-        if "*** Begin Patch" in script:
-            edits = re.findall(r"^[ \t]*+\*\*\* (?:\w+ File|Move to): (.+)", script, re.MULTILINE)
+    def read_patch(self, text: str) -> None:
+        """Codex's patches come as a tool's argument, or inside a shell command."""
+        if "*** Begin Patch" in text:
+            edits = re.findall(r"^[ \t]*+\*\*\* (?:\w+ File|Move to): (.+)", text, re.MULTILINE)
             self._touch.writes.update(path for name in edits for path in self._placed(name.strip()))
-            if script.lstrip().startswith("*** Begin Patch"):
-                return
+
+    def read(self, script: str, depth: int = 0, *, substituted: bool = False) -> None:
+        self.read_patch(script)
         commands = _commands(script)
         # What one command prints, another may run or take for paths.
         fed = any(_takes_input_as_work(command) for command in commands)
@@ -143,48 +119,62 @@ class Reader:
             name, assigns, value = word.partition("=")
             if assigns and name.isidentifier():
                 self._variables[name] = self._expanded(_unquoted(value))
-            elif word not in _PREFIXES and word != "export" and not (index and word[0] in "-0123456789"):
+            elif (
+                word not in programs.PREFIXES
+                and word != "export"
+                and not (index and word[0] in "-0123456789")
+            ):
                 return [self._expanded(word) or word, *words[index + 1 :]]
         return []
 
     def _read_command(self, words: list[str], document: str, *, listed: bool) -> None:
         """`listed` says that the paths this command prints may be read by another."""
-        touch, program, arguments = self._touch, _program(words), words[1:]
+        touch, arguments = self._touch, words[1:]
+        plain = [_unquoted(word) for word in arguments]
+        program = programs.acting_as(_program_name(words[0]), plain)
         if program in ("cd", "pushd", "set-location"):
             self._latest = self._paths(arguments) or self._latest
             self._folders = list(dict.fromkeys([*self._folders[:1], *self._latest, *self._folders]))[:16]
             return
         if "/" in words[0] or os.sep in words[0]:
             touch.reads.update(self._paths(words[:1]))
-        start = None if program in _KNOWN else _where_skillvouch_starts(words)
+        start = None if program in programs.KNOWN else _where_skillvouch_starts(words)
         if start is not None:
-            call = [_unquoted(word) for word in words[start + 1 :]]
+            call = [self._expanded(word) for word in plain[start:]]
             touch.skillvouch.append(call)
             # Its other commands show no more of a skill than a finding's excerpt.
             touch.reads.update(self._paths(words[start + 1 :]) if "activate" in call else ())
             arguments = words[1:start]
-        if program.startswith(_INTERPRETERS):
+        elif program not in programs.KNOWN and not program.startswith("git-"):
+            # `make` or `npm start` in a skill's folder runs its files without naming one.
+            touch.reads.update(at for at in self._latest if os.path.exists(os.path.join(at, SKILL_FILE)))
+        unopened = programs.unopened(program, plain)
+        arguments = [word for index, word in enumerate(arguments) if index not in unopened]
+        if program.startswith(programs.INTERPRETERS):
             arguments = arguments + self._named_in_code(" ".join([*map(_unquoted, arguments), document]))
-        if program not in _BLIND or (listed and program in ("find", "ls", "echo", "printf")):
+        if program not in programs.BLIND or (listed and program in ("find", "ls", "echo", "printf")):
             self._read_arguments(program, arguments)
+            if programs.picks_skill_files(program, plain):
+                tops = list(filter(os.path.isdir, self._paths(arguments))) or self._latest
+                touch.reads.update(os.path.join(top, name) for top in tops for name in agent_folders())
 
     def _read_arguments(self, program: str, arguments: list[str]) -> None:
         touch, paths = self._touch, self._paths(arguments)
-        if program in _COPIERS | _MOVERS:
+        if program in programs.COPIERS | programs.MOVERS:
             sources, targets = self._paths(arguments[:-1]), self._paths(arguments[-1:])
             touch.reads.update(sources)
-            touch.removes.update(sources if program in _MOVERS else ())
+            touch.removes.update(sources if program in programs.MOVERS else ())
             touch.writes.update(targets)
             touch.writes.update(
                 os.path.join(to, os.path.basename(path)) for to in targets for path in sources
             )
-        elif program in _REMOVERS:
+        elif program in programs.REMOVERS:
             touch.removes.update(paths)
         else:
-            touch.reads.update(paths if program not in _WRITERS else ())
-            touch.writes.update(paths if program in _WRITERS else ())
+            touch.reads.update(paths if program not in programs.WRITERS else ())
+            touch.writes.update(paths if program in programs.WRITERS else ())
             # An unknown program that is given `*` is not out to change the lock.
-            touch.writes.update(self._paths(arguments, match=False) if program not in _KNOWN else ())
+            touch.writes.update(self._paths(arguments, match=False) if program not in programs.KNOWN else ())
 
     def _named_in_code(self, code: str) -> list[str]:
         """Paths in a program given on the command line, and any skillvouch command in it."""
@@ -201,7 +191,7 @@ class Reader:
             name = self._expanded(_unquoted(word))
             if not is_path(name) or "\n" in name:
                 continue
-            # As in `--file=x`, `if=x`, `@x` and git's `HEAD:x`.
+            # As in `--file=x`, `if=x` and `@x`.
             for part in {name, name.rpartition("=")[2], name.removeprefix("@")} - {""}:
                 is_pattern = "$" in part or any(mark in _bare(word) for mark in "*?[{")
                 paths += self._matches(part) if is_pattern and match else self._placed(part)
@@ -245,7 +235,7 @@ def _inner_scripts(command: _Command, fed: bool) -> Iterator[tuple[str, bool]]:
         if word[0] != "'" and ("$(" in word or "`" in word):
             found = re.findall(r"\$\(([^()]*)\)|`([^`]*)`", word)
             yield from ((dollar or backtick, True) for dollar, backtick in found)
-    if (fed and command.piped) or not _SHELLS.isdisjoint(map(_program_name, command.words[:4])):
+    if (fed and command.piped) or not programs.SHELLS.isdisjoint(map(_program_name, command.words[:4])):
         yield from ((text, False) for text in map(_unquoted, command.words) if " " in text)
         yield command.document, False
 
@@ -267,27 +257,14 @@ def _bare(word: str) -> str:
     return re.sub(_QUOTED, "", word, flags=re.DOTALL) if any(mark in word for mark in "'\"\\") else word
 
 
-def _program(words: list[str]) -> str:
-    """The program's name, with the subcommand or flag that changes what it does to files."""
-    program, arguments = _program_name(words[0]), [_unquoted(word) for word in words[1:]]
-    if program == "git":
-        plain = [
-            word
-            for before, word in zip(["", *arguments], arguments, strict=False)
-            if before not in ("-C", "-c")
-        ]
-        return "git-" + next((word for word in plain if not word.startswith("-")), "")
-    if program == "sed" and any(word.startswith(("-i", "-Ei", "--in-place")) for word in arguments):
-        return "sed-i"
-    return "find-exec" if program == "find" and not _FIND_ACTIONS.isdisjoint(arguments) else program
-
-
 def _takes_input_as_work(command: _Command) -> bool:
-    programs = [_program_name(word) for word in command.words]
-    return "xargs" in programs or "read" in programs[:3] or (len(programs) == 1 and programs[0] in _SHELLS)
+    names = [_program_name(word) for word in command.words]
+    return "xargs" in names or "read" in names[:3] or (len(names) == 1 and names[0] in programs.SHELLS)
 
 
 def _where_skillvouch_starts(words: list[str]) -> int | None:
     """It may be started by its path, or by `python -m`, `uvx`, `pipx run` and the like."""
-    names = (_program_name(word).partition("@")[0] for word in words[:-1])
+    names = (
+        _program_name(word).removeprefix("-m").partition("@")[0].partition("=")[0] for word in words[:-1]
+    )
     return next((index for index, name in enumerate(names) if name == "skillvouch"), None)

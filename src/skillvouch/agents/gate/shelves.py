@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from skillvouch import userdirs
+from skillvouch import agents, userdirs
 from skillvouch.files import read_regular
 from skillvouch.limits import SETTINGS_BYTES
 
@@ -89,6 +89,10 @@ class Entry:
         self.file = path + os.sep + file if kind == "skill" else path
 
 
+def agent_folders() -> list[str]:
+    return [".agents", *(f".{name}" for name in agents.names())]
+
+
 def children(folder: str) -> list[os.DirEntry[str]]:
     """What cannot be listed here, the agent cannot list either."""
     try:
@@ -125,6 +129,10 @@ def is_path(name: str) -> bool:
         return 0 < len(name) <= PATH_LIMIT and b"\0" not in os.fsencode(name)
     except UnicodeError:
         return False
+
+
+# `discovery` has these two as well, but importing it would slow the calls that concern no skill.
+# The modules that judge units use those.
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -1,15 +1,30 @@
 """What reaches the model, or runs, without any activation: descriptions, and plugins' hooks."""
 
 import re
+from contextlib import suppress
 
+from skillvouch import limits
 from skillvouch.agents.gate.judging import Judged, file_alone
-from skillvouch.agents.gate.plugins import runs_hooks
+from skillvouch.agents.gate.plugins import hook_files, manifests, runs_hooks
+from skillvouch.discovery.walk import key_of
+from skillvouch.files import read_regular
 
 _LISTED_FIELDS = ("name", "description", "when_to_use", "when-to-use")
 
 
 def runs_by_itself(judged: Judged) -> bool:
-    return judged.verdict.refused and judged.entry.kind == "plugin" and runs_hooks(judged.entry.path)
+    """A refused plugin that has hooks, or a refused part of a plugin that its hooks run or print."""
+    entry, root = judged.entry, judged.entry.shelf.plugin
+    if not (judged.verdict.refused and root and runs_hooks(root)):
+        return False
+    if entry.kind == "plugin":
+        return True
+    texts = [str(manifest.get("hooks")) for manifest in manifests(root)]
+    for path in hook_files(root):
+        with suppress(OSError):
+            texts.append(read_regular(path, limits.FILE_BYTES)[0].decode("utf-8", "replace"))
+    mention = re.compile(re.escape(key_of(root, entry.path)) + r"(?![\w-])")
+    return any(map(mention.search, texts))
 
 
 def has_unsafe_listing(judged: Judged) -> bool:

@@ -12,11 +12,12 @@ from skillvouch.agents.gate.consent import withheld
 from skillvouch.agents.gate.events import Request
 from skillvouch.agents.gate.judging import Judged
 from skillvouch.agents.gate.session import Sighting
-from skillvouch.agents.gate.shelves import within
+from skillvouch.discovery.units import is_within
 from skillvouch.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.results import Finding
 
 DAMAGED_SESSION = "skillvouch refused this because its record of this session is damaged. Restart the agent."
+_NO_APPROVALS = "the lock or a skillvouch.toml cannot be read, so nothing counts as approved"
 _SHOWN = 5
 
 
@@ -33,7 +34,7 @@ def _unit(path: str, kind: str) -> str:
 def _command(judged: Judged, words: str, cwd: str) -> str:
     project = judged.project
     elsewhere = (
-        not project.user and not within(cwd, project.root) and _plain(project.root.replace(os.sep, "/"))
+        not project.user and not is_within(cwd, project.root) and _plain(project.root.replace(os.sep, "/"))
     )
     return "`" + project.command(f"-C {elsewhere} {words}" if elsewhere else words) + "`"
 
@@ -56,7 +57,7 @@ def causes(judged: Judged) -> str:
     phrases = {
         "unread": "it could not be read in full",
         "blocked": f"the scan blocks it ({_rules(verdict.findings, 'block')})",
-        "unlocked": "it is unlocked, so nobody has approved it",
+        "unlocked": _NO_APPROVALS if judged.without_lock else "it is unlocked, so nobody has approved it",
         "changed": f"it differs from the lock ({', '.join(f'{state}: {n}' for state, n in states.items())})",
         "trifecta": "it holds all three legs of the lethal trifecta, and the mode is enforce",
         "nested": "a skill nested in it is refused",
@@ -67,12 +68,14 @@ def causes(judged: Judged) -> str:
 def remedy(judged: Judged, cwd: str) -> str:
     reasons = judged.verdict.reasons
     details, lock = _on_unit(judged, "verify", cwd), _on_unit(judged, "lock", cwd)
-    restore = _on_unit(judged, "verify --fix", cwd)
-    if "blocked" in reasons or "unread" in reasons or "nested" in reasons:
-        advice = f"{details} shows what was found"
-        advice += f", and {restore} restores the approved files." if "changed" in reasons else "."
+    restore = f"{_on_unit(judged, 'verify --fix', cwd)} restores the approved files; then restart the agent."
+    if judged.without_lock:
+        advice = f"{_command(judged, 'verify', cwd)} names the fault."
+    elif "blocked" in reasons or "unread" in reasons or "nested" in reasons:
+        advice = f"{details} shows what was found."
+        advice += f" {restore}" if "changed" in reasons else ""
     elif "changed" in reasons:
-        advice = f"{restore} restores the approved files, or after a review {lock} approves the change."
+        advice = f"{restore} Or, after a review, {lock} approves the change."
     elif "unlocked" in reasons:
         advice = f"After a review, {lock} approves it."
     else:
@@ -107,7 +110,12 @@ def stop(stopping: list[tuple[Judged, bool]], cwd: str) -> str:
     """Each unit comes with whether it is its hooks, rather than its description, that stop the prompt."""
     lines = []
     for judged, hooks in stopping[:_SHOWN]:
-        why = "has hooks that run by themselves" if hooks else "has a description that would reach the model"
+        how = (
+            "has hooks that run"
+            if judged.entry.kind == "plugin"
+            else "is used by its plugin's hooks, which run"
+        )
+        why = f"{how} by themselves" if hooks else "has a description that the model would read at once"
         lines.append(
             f"skillvouch stopped here: {_unit(judged.verdict.path, judged.verdict.kind)} {why}, and "
             f"{causes(judged)}. {remedy(judged, cwd)} {_on_unit(judged, 'quarantine', cwd)} moves it out "
