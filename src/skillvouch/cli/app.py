@@ -61,6 +61,11 @@ def _global_options(
         raise SkillvouchError(message, "Give -C a folder that exists.") from None
 
 
+def _first_sentence(text: str | None) -> str:
+    """For the list of commands, which would otherwise cut each off at the end of its line."""
+    return " ".join((text or "").split()).partition(". ")[0].rstrip(".") + "."
+
+
 def build_app(command: str | None = None) -> typer.Typer:
     app = typer.Typer(
         name="skillvouch",
@@ -73,8 +78,10 @@ def build_app(command: str | None = None) -> typer.Typer:
     app.callback()(_global_options)
     for name in [name for name, commands in _MODULES.items() if command in commands] or _MODULES:
         commands = import_module(f"skillvouch.cli.{name}").app
+        for each in commands.registered_commands:
+            each.short_help = _first_sentence(each.callback.__doc__)
         if name in _GROUPS:
-            app.add_typer(commands, name=name)
+            app.add_typer(commands, name=name, short_help=_first_sentence(commands.info.help))
         else:
             app.add_typer(commands)
     return app

@@ -45,10 +45,12 @@ def init(format: FormatOption = Format.text) -> None:
         written.insert(0, "skillvouch.lock")
     lines = {} if project.user else setup.lines_to_add()
     commit = f"Commit {', '.join(written)}." if written and not project.user else ""
+    if not report.verdicts:
+        commit += f" `{project.command('add SOURCE')}` adds a skill; with none, `verify --strict` fails."
     finish(
         report._replace(
             sections=[Section(f"{place}:", added) for place, added in lines.items()],
-            next_step=report.next_step if not report.ok else commit,
+            next_step=report.next_step if not report.ok else commit.strip(),
             fields={**report.fields, "written": written},
         ),
         format,
