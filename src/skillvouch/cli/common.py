@@ -6,10 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from skillvouch.cli.output import emit as emit
-from skillvouch.cli.session import chosen_units as chosen_units
-from skillvouch.cli.session import current_project as current_project
-from skillvouch.cli.session import judged as judged
+from skillvouch.cli.output import emit
 from skillvouch.errors import SkillvouchError
 from skillvouch.report import json
 

@@ -10,8 +10,9 @@ from skillvouch.agents.gate import consent
 from skillvouch.agents.setup import quarantine as holding
 from skillvouch.agents.setup.doctor import examine, refused_units
 from skillvouch.agents.setup.install import agents_found
-from skillvouch.cli.common import Format, FormatOption, answer, current_project
+from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.hook import AgentOption, chosen_agents, refused_lines, refused_rows
+from skillvouch.cli.session import current_project
 from skillvouch.config import Config
 from skillvouch.discovery.root import find_root
 from skillvouch.discovery.units import Unit

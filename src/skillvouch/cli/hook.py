@@ -15,7 +15,8 @@ from skillvouch.agents.gate.standing import has_unsafe_listing, runs_by_itself
 from skillvouch.agents.gate.wording import causes
 from skillvouch.agents.setup import install as setup
 from skillvouch.agents.setup.doctor import bom_problems, refused_units
-from skillvouch.cli.common import Format, FormatOption, answer, emit
+from skillvouch.cli.common import Format, FormatOption, answer
+from skillvouch.cli.output import emit
 from skillvouch.discovery.root import find_root
 from skillvouch.discovery.units import is_within
 from skillvouch.errors import SkillvouchError
