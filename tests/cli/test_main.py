@@ -74,7 +74,7 @@ def test_the_json_report_keeps_its_contract(locked):
 def test_the_shortcut_gives_what_typer_gives(locked, arguments):
     locked.skill(body=ATTACK)
     short = locked.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    usual = locked.run("-C", ".", *arguments)
+    usual = locked.run(*arguments, "--jobs", "1")
     assert (short.returncode, short.stdout) == (usual.returncode, usual.stdout)
     assert "typer" not in short.stderr
 

@@ -1,6 +1,5 @@
 """The Typer application: global options, and the one command that is needed."""
 
-import os
 from importlib import import_module
 from typing import Annotated
 
@@ -8,8 +7,7 @@ import typer
 
 from skillvouch import __version__
 from skillvouch.cli.output import emit
-from skillvouch.cli.session import use_user_scope
-from skillvouch.errors import SkillvouchError
+from skillvouch.cli.session import start_in
 
 # Each module's `app` holds these commands. Only the module of the command that runs is imported.
 _MODULES = {
@@ -53,12 +51,7 @@ def _global_options(
 
     Start with `skillvouch init` in a project, or `skillvouch scan PATH` on any skill.
     """
-    use_user_scope(user)
-    try:
-        os.chdir(directory or os.getcwd())
-    except OSError as error:
-        message = f"{directory or 'The working directory'} cannot be entered: {error.strerror}."
-        raise SkillvouchError(message, "Give -C a folder that exists.") from None
+    start_in(directory, user=user)
 
 
 def _first_sentence(text: str | None) -> str:

@@ -15,9 +15,9 @@ from skillvouch.report.style import paint
 _FREE_TEXT_OPTIONS = ("--reason",)
 
 
-def _split_global_options(arguments: list[str]) -> tuple[list[str], list[str]]:
+def _split_global_options(arguments: list[str]) -> tuple[str | None, bool, list[str]]:
     """Take `-C DIR` and `--user` from wherever they stand."""
-    hoisted: list[str] = []
+    directory, user = None, False
     rest: list[str] = []
     words = iter(arguments)
     for word in words:
@@ -26,12 +26,12 @@ def _split_global_options(arguments: list[str]) -> tuple[list[str], list[str]]:
         elif rest and rest[-1] in _FREE_TEXT_OPTIONS:
             rest.append(word)
         elif word == "--user":
-            hoisted.append(word)
-        elif word == "-C" and (directory := next(words, None)) is not None:
-            hoisted += [word, directory]
+            user = True
+        elif word == "-C" and (value := next(words, None)) is not None:
+            directory = os.path.join(directory or "", value)
         else:
             rest.append(word)
-    return hoisted, rest
+    return directory, user, rest
 
 
 def main() -> None:
@@ -40,11 +40,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    hoisted, rest = _split_global_options(sys.argv[1:])
+    directory, user, rest = _split_global_options(sys.argv[1:])
     try:
-        shortcut.run_if_plain(sys.argv[1:])
+        shortcut.run_if_plain(rest, directory, user=user)
         from skillvouch.cli.app import build_app
 
+        hoisted = [*(["-C", directory] if directory else []), *(["--user"] if user else [])]
         build_app(rest[0] if rest else None)(args=hoisted + rest, prog_name="skillvouch")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from skillvouch.discovery.units import Unit
+from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge
 from skillvouch.lock.lockfile import Lock
 from skillvouch.project import Project, open_project
@@ -17,9 +18,15 @@ _SECONDS_BEFORE_PROGRESS = 0.7
 _user_scope = False
 
 
-def use_user_scope(user: bool) -> None:
+def start_in(directory: str | None, *, user: bool) -> None:
+    """Apply `-C` and `--user`."""
     global _user_scope
     _user_scope = user
+    try:
+        os.chdir(directory or os.getcwd())
+    except OSError as error:
+        message = f"{directory or 'The working directory'} cannot be entered: {error.strerror}."
+        raise SkillvouchError(message, "Give -C a folder that exists.") from None
 
 
 def current_project() -> Project:

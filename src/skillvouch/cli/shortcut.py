@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from skillvouch.cli.checks import run_scan, run_verify
+from skillvouch.cli.session import start_in
 
 _COMMANDS: dict[str, tuple[Callable[..., NoReturn], tuple[str, ...]]] = {
     "scan": (run_scan, ("--no-cache",)),
@@ -16,7 +17,7 @@ _COMMANDS: dict[str, tuple[Callable[..., NoReturn], tuple[str, ...]]] = {
 _FORMATS = ("text", "json", "jsonl")
 
 
-def run_if_plain(arguments: list[str]) -> None:
+def run_if_plain(arguments: list[str], directory: str | None, *, user: bool) -> None:
     """Run the command and exit, or return without having done anything."""
     if not arguments or arguments[0] not in _COMMANDS:
         return
@@ -33,4 +34,5 @@ def run_if_plain(arguments: list[str]) -> None:
             return
         else:
             operands.append(word)
+    start_in(directory, user=user)
     run(operands, **options)
