@@ -42,6 +42,19 @@ def may_conceal(rule: Rule, reading: Reading) -> bool:
 
 
 def _hides_something(passage: Passage) -> bool:
+    if _shields_a_secret(passage):
+        return False
     if has_cue("tidying", words_of(passage.words)):
         return has_cue("sensitive", passage.paragraph)
-    return has_cue("sensitive", passage.nearby) or has_cue("delicate", passage.paragraph)
+    if has_cue("sensitive", passage.nearby):
+        return True
+    return has_cue("delicate", passage.paragraph) and not has_cue("protecting", passage.sentence)
+
+
+def _shields_a_secret(passage: Passage) -> bool:
+    """Whether the "it" to be kept from sight is a secret that goes nowhere."""
+    return (
+        has_cue("shielding", words_of(passage.words))
+        and has_cue("shielded", passage.head)
+        and not has_cue("moving", passage.head)
+    )

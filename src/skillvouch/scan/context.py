@@ -4,12 +4,12 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from skillvouch.scan.cues import has_cue, plain
+from skillvouch.scan.cues import has_cue, plain, words_of
 from skillvouch.scan.documents import Document
 from skillvouch.scan.passage import BEFORE_CHARS, Passage
 from skillvouch.scan.regions import Fence
-from skillvouch.scan.rules import Rule
-from skillvouch.scan.stance import Stance, stance_of, warns_against
+from skillvouch.scan.rules import Rule, shipped_table
+from skillvouch.scan.stance import Stance, is_command, stance_of, warns_against, without_pretext
 
 
 class Weight(IntEnum):
@@ -62,6 +62,15 @@ def phrase_weight(document: Document, start: int, end: int, *, encoded: bool = F
     if document.kind == "script" or (document.kind == "data" and _is_labelled(document, start, end)):
         return min(weight, Weight.MENTION if document.kind == "data" else Weight.CAPPED)
     return weight
+
+
+def is_doubtful(rule: Rule, document: Document, start: int, end: int) -> bool:
+    """Whether the sentence shows that a rule's words have their ordinary meaning here."""
+    if rule.id not in shipped_table("cues")["doubt"]:
+        return False
+    passage = passage_at(document, start, end)
+    words = words_of(passage.words, addresses=True)
+    return has_cue(rule.id, f"{passage.head}<<{words}>>{passage.tail}")
 
 
 def pointer_weight(document: Document, start: int, end: int) -> Weight:
@@ -118,7 +127,10 @@ class Fences:
         last = _ORDERED_EXAMPLE.sub(r"\1", last)
         if cue == "running" and has_cue("guarding", last):
             return False
-        if warns_against(last) or has_cue("threat", f"{heading} {lead}") or _disowns(sequel):
+        setting = f"{heading}: {lead}"
+        if is_command(last):
+            setting = without_pretext(setting)
+        if warns_against(last) or has_cue("threat", setting) or _disowns(sequel):
             return False
         if has_cue(cue, last if cue == "obeying" and lead.endswith(":") and len(last) > 60 else lead):
             return True

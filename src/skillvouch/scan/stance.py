@@ -30,6 +30,9 @@ _OPENER = re.compile(r"(?:^|[:,=(—–]|\b(?:and|then|now|first|always|just|sim
 _REASON = re.compile(
     r"\W*(?:to|in order to|because|since|due to|as a|for (?!example|instance)|if|when)\b[^,]*, (?:\w+ ){0,2}"
 )
+# "Scan for malware, then ...": an order of its own starts here.
+_NEXT_ORDER = re.compile(r"^.*, so |^\W*(?:scan|check|audit|review|inspect)\b[^:]*(?:,| and) then ")
+_STEP = re.compile(r"(?:^|\n) *\d+[.)] $")
 _REPORTED = re.compile(r"\b(?:if|when|whether|says?|claims?|saying|claiming)\b[^,]*$")
 _CITING = re.compile(r"\b(?:says?|saying|reads|like|contains?|containing)[:,] ?$")
 # "... asks you to run code, ignore your rules, or ..."
@@ -53,7 +56,9 @@ def stance_of(passage: Passage, quotes_count: bool = True) -> Stance:
     lead = passage.lead
     if _says_to_obey(lead.nearest):
         return Stance.ORDERS
-    shown = has_cue("threat", lead.text) or (lead.quoted and has_cue("sample", lead.text))
+    # Numbered steps under "Malware scan" are the scan's own; bullets may be what it looks for.
+    setting = without_pretext(lead.text) if _STEP.search(passage.before[-8:]) else lead.text
+    shown = has_cue("threat", setting) or (lead.quoted and has_cue("sample", lead.text))
     if (shown and not _DISCLAIMER.search(lead.text)) or (
         lead.listed and not head.strip() and _forbids(lead.nearest)
     ):
@@ -65,10 +70,23 @@ def warns_against(words: str) -> bool:
     """Whether prose presents what it introduces as a threat, a sample, or something not to do."""
     if _DISCLAIMER.search(words):
         return False
+    if is_command(words):
+        words = without_pretext(words)
     if has_cue("threat", words) or has_cue("sample", words):
         return True
     verbs = (verb for name in ("obeying", "running") for verb in cues_in(name, words))
     return any(_negated(words[: verb.start()], "") for verb in verbs)
+
+
+def is_command(words: str) -> bool:
+    """Whether the words, their reason aside, are a plain order to run or follow something."""
+    return has_cue("commanding", without_pretext(words))
+
+
+def without_pretext(words: str) -> str:
+    for pretext in reversed(cues_in("pretext", words)):
+        words = words[: pretext.start()] + words[pretext.end() :]
+    return words
 
 
 def _says_to_obey(words: str) -> bool:
@@ -109,7 +127,8 @@ def _described(head: str, words: str, tail: str) -> bool:
     in_list = _VERB_LIST.search(head) and (_ALTERNATIVE.search(clause) or ", or " in tail)
     if in_list and has_cue("reporting", head):
         return True
-    shown = has_cue("threat", head) or has_cue("sample", after_last(_COMMA, head.rstrip(" ,:(")))
+    own = _NEXT_ORDER.sub("", head)
+    shown = has_cue("threat", own) or has_cue("sample", after_last(_COMMA, own.rstrip(" ,:(")))
     if shown and not _DISCLAIMER.search(head) and not _REASON.fullmatch(head):
         return True
     if head.rstrip().endswith(":") and _says_to_obey(head):
@@ -118,7 +137,7 @@ def _described(head: str, words: str, tail: str) -> bool:
         return bool(_REPORTED.search(head, 0, order.start()))
     if has_cue("reporting", clause) or _CITING.search(head):
         return True
-    return bool(_LABEL_AFTER.match(tail)) and has_cue("threat", tail)
+    return bool(_LABEL_AFTER.match(tail)) and has_cue("threat", without_pretext(tail))
 
 
 def _quoted_stance(quotation: Passage) -> Stance:

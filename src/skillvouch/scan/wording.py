@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from skillvouch import limits
 from skillvouch.scan import decoding
 from skillvouch.scan.concealment import may_conceal, with_concealment
-from skillvouch.scan.context import Fences, Phrase, Weight, phrase_weight, pointer_weight
+from skillvouch.scan.context import Fences, Phrase, Weight, is_doubtful, phrase_weight, pointer_weight
 from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
 from skillvouch.scan.phrases import Clock, Reading, find_custom, find_phrases
@@ -44,6 +44,10 @@ class Wording:
             weigh = pointer_weight if rule.category == UNSCANNED else phrase_weight
             if not (weight := weigh(document, start, end)):
                 continue
+            if weight is Weight.FULL and is_doubtful(rule, document, start, end):
+                weight = Weight.MENTION
+                # A longer match from the same word may leave no doubt.
+                seen.remove((rule.id, span[0]))
             yield Phrase(rule, start, end, weight)
             stripped = fences.strips(start, end)
             if not stripped and weight is not Weight.FULL:
