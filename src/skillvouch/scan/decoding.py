@@ -6,6 +6,7 @@ import re
 from base64 import b32decode
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from skillvouch import limits
@@ -46,20 +47,26 @@ _SAMPLE_BYTES = 96
 
 def _base64_and_hex(data: bytes) -> Iterator[Decoded]:
     classes, end = data.translate(_ALPHABET), 0
+    # Most runs are long names and paths, which a file repeats.
+    decode = cache(_decoded_run)
     while (start := classes.find(b"\1" * _RUN_BYTES, end)) >= 0:
         run = _RUN.match(data, start)
         assert run
         end = run.end()
-        # The word on the line after wrapped digits may be no part of them.
-        digits = _HEX.match(b"".join(run[0].split()))
-        if digits and digits.end() >= len(run[0].split()[0]):
-            code, text = "hex", _as_text(binascii.unhexlify(digits[1]))
-        elif run[0].isupper():
-            code, text = "base32", _base32(run[0])
-        else:
-            code, text = "base64", _base64(run[0].translate(_URL_SAFE, b"\\\r\n\t >="))
+        text, code = decode(run[0])
         if text:
             yield Decoded(start, end, text, code)
+
+
+def _decoded_run(run: bytes) -> tuple[str, str]:
+    lines = run.split()
+    # The word on the line after wrapped digits may be no part of them.
+    digits = _HEX.match(b"".join(lines))
+    if digits and digits.end() >= len(lines[0]):
+        return _as_text(binascii.unhexlify(digits[1])), "hex"
+    if run.isupper():
+        return _base32(run), "base32"
+    return _base64(run.translate(_URL_SAFE, b"\\\r\n\t >=")), "base64"
 
 
 def _base64(digits: bytes) -> str:
@@ -137,7 +144,7 @@ _LETTER_GAP = re.compile(r"(?<=(?<![^\W_])[^\W_])[ ._-](?=[^\W_](?![^\W_]))")
 
 def _shuffled(data: bytes, fast: bool) -> Iterator[Decoded]:
     done: dict[str, int] = {}
-    for hit in _SHUFFLED.hits(data.translate(_LEET).lower(), fast):
+    for hit in _SHUFFLED.hits(data.translate(_LEET.lower()), fast):
         (word, code), at = _SHUFFLES[hit & INDEX_MASK], hit >> INDEX_BITS
         if at <= done.get(code, 0) or (code == "digits for letters" and data[at - len(word) : at].isalpha()):
             continue

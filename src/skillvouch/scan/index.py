@@ -9,9 +9,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from skillvouch.scan.literals import marks, steps
+from skillvouch.scan.literals import Literals, marks, steps
 from skillvouch.scan.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
 
 # A step stays alive for the rest of its stretch of text and the next one; before a far step, for three.
@@ -45,10 +46,10 @@ class Needs(NamedTuple):
 
     followed: list[tuple[list[str], bool]]
     """Each rarer step's literals, and whether it may be far from the one before."""
-    checked: list[tuple[list[str], int]]
-    """Every step's literals, and how many words may come between the step before and it."""
+    checked: list[tuple[dict[str, list[str]], int]]
+    """Every step's literals by their stems, and how many words may come between the step before and it."""
     stems: list[frozenset[str]]
-    """For steps that are not followed, how a word of each literal starts. These rule out most sentences."""
+    """For the steps where it is known, how a word of each literal starts. These rule out most sentences."""
     marks: str
     crosses_sentences: bool
 
@@ -63,13 +64,21 @@ def needs_of(pattern: str) -> Needs:
         if position in chosen:
             followed.append((sorted(step.literals), words > _NEAR_WORDS + 1))
             words = 0
-    checked = [(sorted(step.literals), step.words_before + _SPARE_WORDS) for step in every]
-    others = sorted((step for at, step in enumerate(every) if at not in chosen), key=lambda step: step.cost)
-    stems = [frozenset(map(_stem, step.literals)) for step in others]
+    checked = [(_by_stem(step.literals), step.words_before + _SPARE_WORDS) for step in every]
+    stems = [frozenset(_by_stem(step.literals)) for step in sorted(every, key=lambda step: step.cost)]
     usable = [step for step in stems if "" not in step]
     return Needs(followed, checked, usable, marks(pattern), r"[\s\S]" in pattern)
 
 
+@cache
+def _by_stem(literals: Literals) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for literal in sorted(literals):
+        grouped.setdefault(_stem(literal), []).append(literal)
+    return grouped
+
+
+@cache
 def _stem(literal: str) -> str:
     """The start of the literal's longest word, or nothing if that is not known."""
     words = re.findall(r"(?<= )(?:\w{4,}|\w+(?= ))", literal) if literal.isascii() else []
@@ -143,7 +152,8 @@ class Index:
             start, end = _around(marked, at, at + _STRIDE) if cut else (sentence.start, sentence.end)
             key = (number, data[start:end])
             if key not in held:
-                held[key] = _holds(pattern, _words(marked, start, end), key[1])
+                stems = set() if cut else sentence.stems
+                held[key] = _holds(pattern, _words(marked, start, end), stems, key[1])
             if held[key]:
                 yield Window(number, start, end, cut)
 
@@ -227,16 +237,20 @@ def _words(marked: bytes, start: int, end: int) -> str:
     return f" {marked[start + 1 : end + 1].translate(None, _REPEAT).decode('utf-8', 'ignore')} "
 
 
-def _holds(pattern: Needs, words: str, data: bytes) -> bool:
-    """Whether the words hold all of a pattern's steps, in order and close enough together."""
+def _holds(pattern: Needs, words: str, stems: set[str], data: bytes) -> bool:
+    """Whether the words hold all of a pattern's steps, in order and close enough together.
+
+    `stems` are those of the words, or none if they are yet to be found.
+    """
     if pattern.marks and not any(ord(mark) in data for mark in pattern.marks):
         return False
-    if pattern.crosses_sentences and any(map(set(_STEMS.findall(words)).isdisjoint, pattern.stems)):
+    stems = {"", *(stems or _STEMS.findall(words))}
+    if any(map(stems.isdisjoint, pattern.stems)):
         return False
     ends = [0]
-    for position, (literals, gap) in enumerate(pattern.checked):
+    for position, (by_stem, gap) in enumerate(pattern.checked):
         reached = []
-        for literal in filter(words.__contains__, literals):
+        for literal in (literal for stem in by_stem.keys() & stems for literal in by_stem[stem]):
             start = words.find(literal, max(0, ends[0] - 1))
             while start >= 0:
                 before = ends[bisect_right(ends, start + 1) - 1]

@@ -138,6 +138,7 @@ def _needs(branches: Sequence[Sequence[_Part]]) -> Literals | None:
     return frozenset(needs)
 
 
+@cache
 def _joined(first: Literals | None, second: Literals | None) -> Literals | None:
     if not first or not second or len(first) * len(second) > _MOST_SPELLINGS:
         return None
