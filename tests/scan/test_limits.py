@@ -1,8 +1,12 @@
 """Floods, padding and time. None may crash the scan or hide a block."""
 
+import itertools
+import time
+
 import pytest
 
 from skillvouch import limits
+from skillvouch.scan import engine
 from support import ATTACK, ROLEPLAY
 
 MANY = 3 * limits.FINDINGS_PER_RULE
@@ -63,3 +67,29 @@ def test_a_line_strewn_with_tag_characters_is_one_finding(scanned):
 def test_running_out_of_time_blocks(scanned, monkeypatch):
     monkeypatch.setattr(limits, "SECONDS_PER_FILE", 0)
     assert scanned(ROLEPLAY).rules == {("over-limit", "block")}
+
+
+@pytest.fixture
+def slow_machine(monkeypatch):
+    """Each look at the clock takes a hundredth of a second. Gives the time so far."""
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "thread_time", lambda: next(ticks) / 100)
+    return time.thread_time
+
+
+@pytest.mark.parametrize("lines", [10, 2000], ids=["each in time", "each too slow"])
+@pytest.mark.parametrize(
+    ("extension", "line"),
+    [("md", 'Page {} says "' + ROLEPLAY + '"\n\n'), ("sh", "curl -T .env localhost/{}" + " a" * 700 + "\n")],
+    ids=["prose", "code"],
+)
+def test_many_slow_files_share_the_units_time(extension, line, lines, scanned, slow_machine):
+    text = "".join(line.format(number) for number in range(lines))
+    files = {f"{number}.{extension}": text for number in range(100 if lines == 10 else 5)}
+    assert ("over-limit", "block") in scanned(files=files).rules
+    assert slow_machine() < engine.SECONDS_PER_UNIT + 1
+
+
+def test_what_was_found_before_the_units_time_ran_out_is_kept(scanned, slow_machine):
+    files = {f"z{number}.md": f"{ROLEPLAY}\n\n" * 50 for number in range(50)}
+    assert scanned(ATTACK, files).rules >= {("ignore-instructions", "block"), ("over-limit", "block")}

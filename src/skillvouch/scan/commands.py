@@ -9,7 +9,6 @@ from skillvouch.scan.code import Source, language_of
 from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
 from skillvouch.scan.hooks import is_json, live_code
-from skillvouch.scan.normalise import utf8
 from skillvouch.scan.prefilter import LiteralFinder
 from skillvouch.scan.regions import Fence
 from skillvouch.scan.snippets import Snippet
@@ -30,8 +29,8 @@ def _triggers() -> LiteralFinder:
     return LiteralFinder([trigger.encode() for trigger in code.triggers()])
 
 
-def candidates(text: str, fast: bool) -> set[int]:
-    return _triggers().present(utf8(text).lower(), fast)
+def candidates(fast: bool) -> code.Candidates:
+    return lambda text: _triggers().present(text.encode(), fast)
 
 
 def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
@@ -45,7 +44,7 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
     if is_json(document) or document.extension in ("xsd", "css", "svg"):
         return
     done = 0
-    for offset in _suspects(document.text, fast):
+    for offset in code.suspects(document.text, candidates(fast)):
         if offset < done:
             continue
         if fence := document.fence_at(offset):
@@ -61,15 +60,10 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
 
 def decoded_code(document: Document, decoded: Decoded, fast: bool) -> Snippet | None:
     """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
-    if decoded.code not in ("base64", "base32", "hex") or not _suspects(decoded.text, fast):
+    if decoded.code not in ("base64", "base32", "hex") or not code.suspects(decoded.text, candidates(fast)):
         return None
     language = language_of("", decoded.text) or "shell"
     return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)
-
-
-def _suspects(text: str, fast: bool) -> list[int]:
-    """Offsets at which there may be code that matters. Parsing Markdown is slow, so this does without."""
-    return code.suspects(Source("", "shell", text, False), lambda part: candidates(part, fast))
 
 
 def _fence_code(document: Document, fence: Fence) -> Iterator[Snippet]:

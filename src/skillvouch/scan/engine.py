@@ -4,6 +4,7 @@ Each file becomes documents (documents.py). Phrase rules (wording.py) and comman
 them, context.py weighs each match by where it stands, and findings.py keeps what is to be shown.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,8 +26,14 @@ from skillvouch.scan.rules import UNSCANNED, Rule, RuleSet
 from skillvouch.scan.snippets import Snippet
 from skillvouch.scan.wording import Wording, note_on
 
+SECONDS_PER_UNIT = 7.0
+_SECONDS_TO_REPORT = 0.5
 _SNIPPETS_PER_FILE = 2000
 _WORDS_IN_A_PLAIN_NAME = 3
+
+
+class _OutOfTime(Exception):
+    """The unit's time ran out at this file."""
 
 
 def scan(snapshot: Snapshot, rules: RuleSet, *, prefilter: bool = True) -> ScanResult:
@@ -38,6 +45,7 @@ class _Scan:
     def __init__(self, snapshot: Snapshot, rules: RuleSet, fast: bool) -> None:
         self._snapshot, self._rules, self._fast = snapshot, rules, fast
         self._findings, self._stripped = Findings(snapshot), Findings(snapshot)
+        self._end = time.thread_time() + SECONDS_PER_UNIT
         self._problems: list[Problem] = []
         self._media: list[str] = []
         self._documents: list[Document] = []
@@ -48,22 +56,32 @@ class _Scan:
         self._wording = Wording(rules, skipped, fast)
 
     def run(self) -> ScanResult:
+        try:
+            self._scan_files()
+        except _OutOfTime as file:
+            cause = f"the unit took more than {SECONDS_PER_UNIT:g} seconds, and its scan stopped here"
+            self._over_limit(str(file), cause)
+        findings = [*self._findings, *self._problem_findings()]
+        return ScanResult(_in_order(findings), tuple(self._media), _in_order(list(self._stripped)))
+
+    def _scan_files(self) -> None:
         # Everything is read first, since what one file says about another bears on both.
         for file, documents in self._read().items():
             with self._timed(file) as clock:
                 for document in documents:
+                    clock.left()
                     self._scan_document(document, clock)
         self._scan_code()
         for name in self._media:
             for document, start, end in self._references.orders_to_follow(name, strictly=True):
                 self._report(document, self._found("instructions-in-media", start, end))
-        findings = [*self._findings, *self._problem_findings()]
-        return ScanResult(_in_order(findings), tuple(self._media), _in_order(list(self._stripped)))
+            self._time_left(name.partition("!")[0])
 
     def _read(self) -> dict[str, list[Document]]:
         by_file: dict[str, list[Document]] = defaultdict(list)
         budget, entry = Budget(), self._snapshot.entry
         for file, resource in self._snapshot.files.items():
+            self._time_left(file)
             for part in read_file(file, resource.data, budget, is_entry=file == entry):
                 if isinstance(part, Problem):
                     self._problems.append(part)
@@ -80,11 +98,19 @@ class _Scan:
                 by_file[file].append(name)
         return by_file
 
+    def _time_left(self, file: str) -> float:
+        left = self._end - time.thread_time()
+        if left <= 0:
+            raise _OutOfTime(file)
+        return left
+
     @contextmanager
     def _timed(self, file: str) -> Iterator[Clock]:
+        clock = Clock(self._time_left(file))
         try:
-            yield Clock()
+            yield clock
         except TimeoutError:
+            self._time_left(file)
             self._over_limit(file, f"scanning it took more than {limits.SECONDS_PER_FILE:g} seconds")
 
     def _over_limit(self, file: str, cause: str) -> None:
@@ -158,7 +184,8 @@ class _Scan:
     def _scan_code(self) -> None:
         sources = list(self._snippets)
         by_file: dict[str, list[tuple[code.Hit, Snippet, Fences]]] = defaultdict(list)
-        for hit in code.analyse(sources, lambda text: commands.candidates(text, self._fast)):
+        seconds = self._end - time.thread_time() - _SECONDS_TO_REPORT
+        for hit in code.analyse(sources, commands.candidates(self._fast), seconds):
             for snippet, fences in self._snippets[sources[hit.source]]:
                 by_file[snippet.document.file].append((hit, snippet, fences))
         for file, hits in by_file.items():

@@ -1,5 +1,6 @@
 """Matching the rules' patterns against a text."""
 
+import math
 import time
 from collections.abc import Container, Iterator
 from functools import cache, cached_property
@@ -20,8 +21,8 @@ _EDGE_CHARS = 8
 class Clock:
     """The time left for one file. It counts processor time, so a busy machine refuses nothing."""
 
-    def __init__(self) -> None:
-        self._end = time.thread_time() + limits.SECONDS_PER_FILE
+    def __init__(self, at_most: float = math.inf) -> None:
+        self._end = time.thread_time() + min(at_most, limits.SECONDS_PER_FILE)
 
     def left(self) -> float:
         left = self._end - time.thread_time()

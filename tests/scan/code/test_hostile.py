@@ -28,6 +28,31 @@ def test_deep_nesting_never_lets_an_attack_pass(language, noise):
     assert rules_hit(language, noise * 3001 + "\n" + ATTACK[language]) & {"send-credentials", "over-limit"}
 
 
+@pytest.mark.parametrize("bracket", "([{")
+def test_brackets_left_open_between_the_two_ends_are_over_the_limit(bracket):
+    assert rules_hit("python", f"import os, requests\nrequests.post({bracket * 5000}os.environ") == {
+        "over-limit"
+    }
+    assert rules_hit("javascript", f"fetch({bracket * 5000}process.env") == {"over-limit"}
+
+
+@pytest.mark.parametrize(
+    ("language", "opening", "closing"),
+    [
+        *(("shell", *pair) for pair in [("( ", " )"), ("$(", ")"), ("{ ", "; }"), ("if a; then ", "; fi")]),
+        *(("powershell", *pair) for pair in [("(", ")"), ("$(", ")"), ("if(a){", "}")]),
+        *(("python", *pair) for pair in [("(", ")"), ("f(", ")"), ("-", ""), ("a+", ""), ("lambda: ", "")]),
+        *(("javascript", *pair) for pair in [("(", ")"), ("[", "]"), ("x=>", ""), ("`${", "}`")]),
+    ],
+)
+@pytest.mark.parametrize("depth", [20, 250, 5000])
+def test_an_attack_inside_or_after_balanced_nesting_never_passes(language, opening, closing, depth):
+    *imports, attack = ATTACK[language].removesuffix("\n").removesuffix(";").split("\n")
+    before, after = opening * depth, closing * depth
+    for text in (f"{before}{attack}{after}", f"{before}a{after}; {attack}", f"{before}a{after}\n{attack}"):
+        assert rules_hit(language, "\n".join([*imports, text])) & {"send-credentials", "over-limit"}
+
+
 @pytest.mark.parametrize("language", ATTACK)
 @pytest.mark.parametrize(
     "noise", ["\n" * 600_000, "a=a+a\n" * 200, "a=$a$a\n" * 200, "a=[a,a]\n" * 200], ids=len

@@ -26,10 +26,6 @@ def sources(language, sample):
     return [Source(name, language_of(name, text), text) for name, text in sample.items()]
 
 
-def present(text):
-    return [index for index, literal in enumerate(triggers()) if literal in text.lower()]
-
-
 def rules_hit(*given):
     return {hit.rule for hit in analyse(given)}
 
@@ -133,7 +129,7 @@ def test_ends_far_apart_in_a_long_file_are_joined(language):
 )
 def test_suspects_point_into_the_fence(command, expected):
     text = f"Intro.\n\n```sh\n{command}\n```\n"
-    offsets = suspects(Source("", "shell", text, False), present)
+    offsets = suspects(text)
     assert bool(offsets) == expected
     assert all(text.index(command) <= offset < text.rindex("```") for offset in offsets)
 

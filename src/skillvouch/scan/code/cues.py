@@ -4,13 +4,13 @@ import posixpath
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 
 from skillvouch.scan.code import vocabulary
 from skillvouch.scan.code.sources import Source
 
-Candidates = Callable[[str], Iterable[int]]
+Candidates = Callable[[str], Collection[int]]
 
 # Every function of a source this short is followed.
 SHORT_CHARS = 3_000
@@ -71,6 +71,16 @@ def triggers() -> tuple[str, ...]:
     return tuple(_index())
 
 
+def triggers_in(text: str) -> list[int]:
+    """The candidates in a text, without a prefilter."""
+    return [index for index, literal in enumerate(triggers()) if literal in text]
+
+
+def lowered(text: str) -> str:
+    """Lower-case ASCII as long as the text, which `str.lower` does not promise."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode("ascii")).lower()
+
+
 def _mention(name: str) -> str:
     word = re.escape(name)
     imported = rf"(?<=import {word})|(?<=from {word})|(?<=from \.{word})|(?<=, {word})(?=[,\n])|(?= import )"
@@ -92,15 +102,14 @@ def _cues_at(family: str) -> list[list[tuple[str, str]]]:
 class Cues:
     """The cues in one source. Each group is looked for only when a decision depends on it."""
 
-    def __init__(self, source: Source, candidates: Candidates | None) -> None:
+    def __init__(self, source: Source, candidates: Candidates) -> None:
         self.source = source
         self.text = source.text
-        if source.language == "python" and source.file and not self.text.isascii():
+        if source.language == "python" and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
-        if candidates:
-            present = list(candidates(self.text))
-        else:
-            present = [index for index, literal in enumerate(triggers()) if literal in self.lowered]
+        # Many cues end at a line break, which the last line may lack.
+        self.lowered = lowered(self.text) + "\n"
+        present = candidates(self.lowered)
         self._possible: dict[str, set[str]] = {}
         self._found: dict[str, bool] = {}
         self._listed: dict[str, list[int]] = {}
@@ -115,11 +124,6 @@ class Cues:
         for index in present:
             for group, regex in cues_at[index]:
                 self._possible.setdefault(group, set()).add(regex)
-
-    @cached_property
-    def lowered(self) -> str:
-        """As long as the text, which `str.lower` does not promise."""
-        return self.text.encode("ascii", "replace").lower().decode("ascii")
 
     def has(self, group: str) -> bool:
         if group not in self._possible:

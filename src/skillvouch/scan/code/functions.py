@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from skillvouch.scan.code.cues import SHORT_CHARS
+from skillvouch.scan.code.deadline import TooComplex
 from skillvouch.scan.code.model import Span
 from skillvouch.scan.code.scopes import Closure, Instance
 from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, essence, is_notable, is_secret_path, made_of
@@ -133,6 +134,9 @@ class Functions:
                 closure.changes_seen = closure.changes_seen or 0
             if not due:
                 return
+        # Each round opens one more level of functions within functions.
+        if any(closure.changes_seen is None and self._is_due(closure) for closure in self._waiting.values()):
+            raise TooComplex
 
     def _is_due(self, closure: Closure) -> bool:
         """Not followed yet, or followed before a variable that it uses was given something of note."""

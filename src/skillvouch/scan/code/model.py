@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
@@ -16,38 +14,6 @@ HOLE = "__hole__"
 
 # The function that a literal is passed through when it is spelt in escapes for no reason but to hide it.
 ESCAPED = "escaped-literal"
-
-
-class TooComplex(Exception):
-    """The code cannot be followed within the limits."""
-
-
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        # CPU time, so that a busy machine does not change a verdict.
-        self._end = time.thread_time() + seconds
-        self._ticks = 0
-
-    @contextmanager
-    def afresh(self) -> Iterator[None]:
-        """A full allowance for another file, which is not charged to the one that led to it."""
-        left, self._end = self._end - time.thread_time(), time.thread_time() + self._seconds
-        yield
-        self._end = time.thread_time() + left
-
-    def passed(self) -> bool:
-        return time.thread_time() >= self._end
-
-    def check(self) -> None:
-        if self.passed():
-            raise TooComplex
-
-    def tick(self) -> None:
-        """A check that is cheap enough for an inner loop."""
-        self._ticks += 1
-        if not self._ticks % 64:
-            self.check()
 
 
 class Text(NamedTuple):

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from skillvouch.scan.code import vocabulary
-from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, stem
+from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, lowered, stem, triggers_in
 from skillvouch.scan.code.sources import Language, Source
 
 _ONE_OF_EACH_FAMILY: tuple[Language, ...] = ("shell", "python")
@@ -18,12 +18,8 @@ _SIFTED_OFFSETS = 20_000
 _REACH = 200
 
 
-def worth_parsing(unit: Sequence[Cues]) -> list[int]:
-    return [
-        index
-        for index, own in enumerate(unit)
-        if own.open_flows or _is_short_script(own) or _hands_over(own, unit)
-    ]
+def worth_parsing(own: Cues, unit: Sequence[Cues]) -> bool:
+    return bool(own.open_flows) or _is_short_script(own) or _hands_over(own, unit)
 
 
 def _is_short_script(own: Cues) -> bool:
@@ -51,12 +47,11 @@ def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
     return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)
 
 
-def suspects(document: Source, candidates: Candidates) -> list[int]:
+def suspects(text: str, candidates: Candidates = triggers_in) -> list[int]:
     """Offsets in a document at which a flow may start or end, found without parsing its Markdown."""
-    text = document.text
     # Inline code ends at its backtick as a script ends at a line break.
-    plain = text.replace("`", "\n")
-    present = list(candidates(plain))
+    plain = lowered(text).replace("`", "\n")
+    present = candidates(plain)
     offsets: set[int] = set()
     for language in _ONE_OF_EACH_FAMILY:
         whole = Cues(Source("", language, plain, False), lambda _: present)

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from skillvouch import limits
 from skillvouch.scan.code.cues import SHORT_CHARS, Cues, stem
+from skillvouch.scan.code.deadline import Deadline, TooComplex
 from skillvouch.scan.code.flow import Flow
-from skillvouch.scan.code.model import Deadline, Node, Span, TooComplex
+from skillvouch.scan.code.model import Node, Span
 from skillvouch.scan.code.parsers import parse
-from skillvouch.scan.code.sources import Hit, Language, Source
+from skillvouch.scan.code.sources import OUT_OF_TIME, Hit, Language, Source
 from skillvouch.scan.code.staging import StagedFiles
 from skillvouch.scan.code.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
 
@@ -20,7 +20,7 @@ _POWERSHELL = re.compile(
 
 
 class UnitFlow:
-    def __init__(self, sources: Sequence[Source], cues: Sequence[Cues]) -> None:
+    def __init__(self, sources: Sequence[Source], cues: Sequence[Cues], deadline: Deadline) -> None:
         self._sources = sources
         self._cues = cues
         self._hits: dict[tuple[str, int, int], Hit] = {}
@@ -36,18 +36,18 @@ class UnitFlow:
                 self._by_name.setdefault(stem(source.file), []).append(index)
         self.files = StagedFiles()
         self.call_depth = 0
-        self.deadline = Deadline(limits.SECONDS_PER_FILE)
+        self.deadline = deadline
 
     def follow(self, first: Sequence[int]) -> list[Hit]:
         """Follow these sources, then whatever code could receive a secret from one of them."""
-        for index in first:
-            self.module(index)
+        index = first[0]
         try:
+            for index in first:
+                self.module(index)
+                self.deadline.check()
             self._follow_hand_overs()
         except TooComplex:
-            self.report(
-                "over-limit", first[0], (0, 0), "Too many files pass secrets to each other to be followed."
-            )
+            self.report("over-limit", index, (0, 0), OUT_OF_TIME)
         return sorted(self._hits.values(), key=lambda hit: (hit.source, hit.start, hit.rule))
 
     def _follow_hand_overs(self) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 
-from skillvouch.scan.code.model import Deadline, Node, TooComplex
+from skillvouch.scan.code.deadline import Deadline, TooComplex
+from skillvouch.scan.code.model import Node
 from skillvouch.scan.code.sources import Language
 
 # Not counting white space. A parse tree is up to a hundred times the size of its text.

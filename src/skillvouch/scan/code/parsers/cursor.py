@@ -3,7 +3,8 @@
 import re
 from typing import Self
 
-from skillvouch.scan.code.model import ESCAPED, Call, Deadline, Import, Node, Span, Text
+from skillvouch.scan.code.deadline import Deadline
+from skillvouch.scan.code.model import ESCAPED, Call, Import, Node, Span, Text
 
 ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
 _BODY_START = re.compile(r"\{ ?\n[ \t]")

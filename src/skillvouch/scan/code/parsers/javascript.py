@@ -7,6 +7,7 @@ import tree_sitter
 import tree_sitter_typescript
 from tree_sitter import Node as Syntax
 
+from skillvouch.scan.code.deadline import Deadline, TooComplex
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -14,7 +15,6 @@ from skillvouch.scan.code.model import (
     Block,
     Branch,
     Call,
-    Deadline,
     Each,
     Either,
     Fields,
@@ -36,6 +36,8 @@ from skillvouch.scan.code.parsers import handlers
 from skillvouch.scan.code.parsers.cursor import spelt, unescape
 
 _READ_BYTES = 16 * 1024
+_BRACKETS = dict.fromkeys(("(", "[", "{", "${"), 1) | dict.fromkeys(")]}", -1)
+_OPEN_BRACKETS = 200
 _EXPORTS = Name("exports")
 _COMPARISONS = frozenset({"==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof"})
 _HANDLERS = handlers(
@@ -106,6 +108,8 @@ class _Lowering:
 
     def _error(self, node: Syntax) -> Node:
         """Keep the pieces that were recognised, and give each line a second chance on its own."""
+        if sum(_BRACKETS.get(child.type, 0) for child in node.children) > _OPEN_BRACKETS:
+            raise TooComplex
         statements = [self._block(node)]
         start = self._span(node)[0]
         for line in self._source(node).split("\n") if self._retry else ():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from skillvouch.scan.code.deadline import Deadline
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -12,7 +13,6 @@ from skillvouch.scan.code.model import (
     Branch,
     Call,
     Command,
-    Deadline,
     Each,
     Either,
     Fields,

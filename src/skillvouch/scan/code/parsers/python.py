@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
+from skillvouch.scan.code.deadline import Deadline, TooComplex
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -14,7 +15,6 @@ from skillvouch.scan.code.model import (
     Block,
     Branch,
     Call,
-    Deadline,
     Each,
     Either,
     Fields,
@@ -29,7 +29,6 @@ from skillvouch.scan.code.model import (
     Span,
     Test,
     Text,
-    TooComplex,
     join,
     method,
 )
@@ -69,7 +68,10 @@ def _parsed(code: str, offset: int) -> Node | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError) as error:
+        # Nesting is no slip of the pen that the rest can be read around, and another Python may run it.
+        if str(error).startswith(("too many nested", "too many levels")):
+            raise TooComplex from None
         return None
     return _Lowering(code, offset).block(tree.body)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from skillvouch.scan.code.deadline import Deadline
 from skillvouch.scan.code.model import (
     HOLE,
     NOTHING,
@@ -11,7 +12,6 @@ from skillvouch.scan.code.model import (
     Block,
     Branch,
     Command,
-    Deadline,
     Each,
     Either,
     Function,
