@@ -5,6 +5,7 @@ import tomllib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skillvouch import workers
 from skillvouch.judge import Judge
 from skillvouch.project import open_project
 from skillvouch.scan import engine
@@ -45,6 +46,17 @@ def test_a_worker_that_dies_refuses_its_unit_only(repo, monkeypatch):
     monkeypatch.setattr("skillvouch.content.scan", scan_or_die)
     judged = verdicts(open_project(repo.path), jobs=2)
     assert len(judged) == 40 and [verdict.path for verdict in judged if verdict.refused] == ["skills/17"]
+
+
+def test_large_units_go_first_but_are_reported_in_order(repo):
+    for number in range(40):
+        repo.skill(f"skills/{number:02}")
+    repo.write("skills/20/data/notes.txt", "Dates. " * 50_000)
+    repo.write("skills/30/data/notes.txt", "Dates. " * 90_000)
+    project = open_project(repo.path)
+    first = [[unit.path for unit in task] for task in workers._tasks(project.units())[:2]]
+    assert first == [["skills/30"], ["skills/20"]]
+    assert verdicts(project, jobs=2, use_cache=False) == verdicts(project)
 
 
 def test_a_skill_is_refused_with_any_skill_nested_in_it(repo):
