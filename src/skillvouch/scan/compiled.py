@@ -1,29 +1,14 @@
-"""Compiled forms of the shipped patterns, kept in the cache: compiling costs more than most scans.
-
-They follow from the rules and the libraries alone, never from a skill. A damaged entry is compiled again.
-"""
+"""A shipped pattern as a compiled expression, which is kept in the cache."""
 
 import copyreg
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import regex
 
-from skillvouch import cache as disk
 from skillvouch.scan import notation
-
-T = TypeVar("T")
-
-
-def remembered(key: tuple[str | bytes, ...], build: Callable[[], T]) -> T:
-    """What `build` gives, which must be made of built-in types."""
-    name = disk.key("compiled", *key)
-    value: T | None = disk.load(name)
-    if value is None:
-        value = build()
-        disk.save(name, value)
-    return value
+from skillvouch.scan.remembered import remembered
 
 
 @cache

@@ -10,9 +10,10 @@ import regex
 
 from skillvouch import limits
 from skillvouch.scan import notation
-from skillvouch.scan.compiled import expression, remembered
+from skillvouch.scan.compiled import expression
 from skillvouch.scan.index import Index, Needs, needs_of
 from skillvouch.scan.normalise import Offsets, View, tidy, unescape, unmask, unusual_characters, utf8
+from skillvouch.scan.remembered import remembered
 from skillvouch.scan.rules import Rule, load_rules
 
 _EDGE_CHARS = 8

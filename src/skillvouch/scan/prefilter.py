@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from skillvouch.scan.compiled import remembered
+from skillvouch.scan.remembered import remembered
 
 INDEX_BITS = 14
 INDEX_MASK = (1 << INDEX_BITS) - 1

@@ -1,19 +1,15 @@
 """Rules as data: the shipped `patterns/rules/*.toml`, then the operator's pattern files and severities."""
 
-import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from skillvouch import limits
 from skillvouch.config import CONFIG_NAME, PatternFile, RuleLevel
 from skillvouch.discovery.text import decode
 from skillvouch.errors import ConfigError
-from skillvouch.files import read_regular
 from skillvouch.results import Finding, Problem, Severity, fingerprint
-from skillvouch.shipped import patterns_dir
+from skillvouch.scan.remembered import shipped_toml
 
 Applies = Literal["phrase", "command", "structure"]
 
@@ -101,9 +97,7 @@ def shipped_table(name: str) -> dict[str, Any]:
 
 @cache
 def _shipped() -> list[dict[str, Any]]:
-    folder = os.path.join(patterns_dir(), "rules")
-    paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".toml")]
-    return [tomllib.loads(decode(read_regular(path, limits.SETTINGS_BYTES)[0])) for path in paths]
+    return list(shipped_toml("rules").values())
 
 
 @cache
@@ -134,6 +128,8 @@ def _rule(table: dict[str, Any]) -> Rule:
 
 def _operator_rules(file: PatternFile) -> Iterable[tuple[str, Rule]]:
     """Each rule of a pattern file, checked, with its place for error messages."""
+    import tomllib
+
     text = decode(file.data)
     try:
         document = tomllib.loads(text)

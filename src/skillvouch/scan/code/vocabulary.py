@@ -1,12 +1,10 @@
 """The names in `patterns/code/`, read on first use."""
 
-import os
 import re
-import tomllib
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from skillvouch.shipped import patterns_dir
+from skillvouch.scan.remembered import shipped_toml
 
 # Longer text is a document or a payload, not a path or a name.
 NAME_CHARS = 400
@@ -27,8 +25,7 @@ class NetworkProgram(NamedTuple):
 
 @cache
 def table(name: str) -> dict[str, Any]:
-    with open(os.path.join(patterns_dir(), "code", f"{name}.toml"), "rb") as file:
-        return tomllib.load(file)
+    return shipped_toml("code")[f"{name}.toml"]
 
 
 @cache
