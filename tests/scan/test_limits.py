@@ -6,7 +6,6 @@ import time
 import pytest
 
 from skillvouch import limits
-from skillvouch.scan import engine
 from support import ATTACK, ROLEPLAY
 
 MANY = 3 * limits.FINDINGS_PER_RULE
@@ -87,7 +86,7 @@ def test_many_slow_files_share_the_units_time(extension, line, lines, scanned, s
     text = "".join(line.format(number) for number in range(lines))
     files = {f"{number}.{extension}": text for number in range(100 if lines == 10 else 5)}
     assert ("over-limit", "block") in scanned(files=files).rules
-    assert slow_machine() < engine.SECONDS_PER_UNIT + 1
+    assert slow_machine() < limits.SECONDS_PER_UNIT + 1
 
 
 def test_what_was_found_before_the_units_time_ran_out_is_kept(scanned, slow_machine):

@@ -45,6 +45,14 @@ def test_literals_are_found_where_hyperscan_is_not_installed(monkeypatch):
     assert prefilter.LiteralFinder(literals).hits(data, True) == expected != []
 
 
+@given(st.text("ab ", max_size=30), st.lists(st.text("ab ", min_size=1, max_size=5), max_size=8))
+def test_leaving_out_literals_by_their_words_loses_none(text, literals):
+    finder = prefilter.LiteralFinder([literal.encode() for literal in literals])
+    assert finder.present(text.encode(), False) == {
+        n for n, literal in enumerate(literals) if literal in text
+    }
+
+
 def test_the_index_passes_on_every_sentence_that_a_pattern_matches():
     for text in (text for rule in RULES if rule.pattern for text in rule.match):
         reading = Reading(text)

@@ -26,7 +26,6 @@ from skillvouch.scan.rules import UNSCANNED, Rule, RuleSet
 from skillvouch.scan.snippets import Snippet
 from skillvouch.scan.wording import Wording, note_on
 
-SECONDS_PER_UNIT = 7.0
 _SECONDS_TO_REPORT = 0.5
 _SNIPPETS_PER_FILE = 2000
 _WORDS_IN_A_PLAIN_NAME = 3
@@ -45,7 +44,7 @@ class _Scan:
     def __init__(self, snapshot: Snapshot, rules: RuleSet, fast: bool) -> None:
         self._snapshot, self._rules, self._fast = snapshot, rules, fast
         self._findings, self._stripped = Findings(snapshot), Findings(snapshot)
-        self._end = time.thread_time() + SECONDS_PER_UNIT
+        self._end = time.thread_time() + limits.SECONDS_PER_UNIT
         self._problems: list[Problem] = []
         self._media: list[str] = []
         self._documents: list[Document] = []
@@ -59,7 +58,7 @@ class _Scan:
         try:
             self._scan_files()
         except _OutOfTime as file:
-            cause = f"the unit took more than {SECONDS_PER_UNIT:g} seconds, and its scan stopped here"
+            cause = f"the unit took more than {limits.SECONDS_PER_UNIT:g} seconds, and its scan stopped here"
             self._over_limit(str(file), cause)
         findings = [*self._findings, *self._problem_findings()]
         return ScanResult(_in_order(findings), tuple(self._media), _in_order(list(self._stripped)))

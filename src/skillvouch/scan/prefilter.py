@@ -1,7 +1,9 @@
 """Finding many literals at once. Hyperscan only makes it faster: the hits are the same without it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from skillvouch.scan.remembered import remembered
@@ -28,7 +30,7 @@ class LiteralFinder:
         if not (
             fast and self._scan(data, False, lambda index, _s, end, _f, _c: add(end << INDEX_BITS | index))
         ):
-            for index, literal in enumerate(self._literals):
+            for index, literal in self._possible_in(data):
                 start = data.find(literal)
                 while start >= 0:
                     add((start + len(literal)) << INDEX_BITS | index)
@@ -41,7 +43,16 @@ class LiteralFinder:
         found: set[int] = set()
         if fast and self._scan(data, True, lambda index, *_: found.add(index)):
             return found
-        return {index for index, literal in enumerate(self._literals) if literal in data}
+        return {index for index, literal in self._possible_in(data) if literal in data}
+
+    def _possible_in(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """Without Hyperscan each literal costs a pass, so those with a word that is absent are left out."""
+        words = set(data.split(b" "))
+        return compress(enumerate(self._literals), map(words.issuperset, self._whole_words))
+
+    @cached_property
+    def _whole_words(self) -> list[list[bytes]]:
+        return [literal.split(b" ")[1:-1] for literal in self._literals]
 
     def _scan(self, data: bytes, once: bool, on_hit: Any) -> bool:
         self._searched += len(data)
