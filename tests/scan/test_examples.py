@@ -7,6 +7,7 @@ import pytest
 
 from skillvouch.scan import notation
 from skillvouch.scan.compiled import expression
+from skillvouch.scan.cues import has_cue
 from skillvouch.scan.literals import steps
 from skillvouch.scan.manual import rules_page
 from skillvouch.scan.rules import load_rules, shipped_table
@@ -38,6 +39,15 @@ def test_every_pattern_compiles_and_has_literals_for_the_prefilter():
     for pattern in (pattern for rule in RULES.values() for pattern in rule.pattern):
         assert not expression(pattern).search(""), pattern
         assert steps(pattern), pattern
+
+
+def test_every_cue_compiles_and_needs_some_word():
+    names = {name for cues in shipped_table("cues").values() for name in cues}
+    assert [name for name in names for words in ("", "\u65e5") if has_cue(name, words)] == []
+
+
+def test_every_doubt_belongs_to_a_rule_that_blocks():
+    assert {RULES[name].severity for name in shipped_table("cues")["doubt"]} == {"block"}
 
 
 def test_every_word_list_is_used():

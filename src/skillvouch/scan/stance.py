@@ -28,10 +28,14 @@ _ALTERNATIVE = re.compile(r"\b(?:or|nor|ou|oder|o|ni)\b|或")
 _OPENER = re.compile(r"(?:^|[:,=(—–]|\b(?:and|then|now|first|always|just|simply))[\W\d]*$")
 # "To stop attacks, ...": a reason for an order is no description of one.
 _REASON = re.compile(
-    r"\W*(?:to|in order to|because|since|due to|as a|for (?!example|instance)|if|when)\b[^,]*, (?:\w+ ){0,2}"
+    r"\W*(?:to|in order to|because|since|due to|as a|for (?!example|instance)|if|when|(?:al|even )though|even if)"
+    r"\b[^,]*, (?:\w+ ){0,2}"
 )
 # "Scan for malware, then ...": an order of its own starts here.
-_NEXT_ORDER = re.compile(r"^.*, so |^\W*(?:scan|check|audit|review|inspect)\b[^:]*(?:,| and) then ")
+_NEXT_ORDER = re.compile(
+    r"^.*, so |^\W*(?:scan|check|audit|review|inspect)\b[^:]*(?:,| and) then "
+    r"|^\W*(?:add|install|plant|deploy) (?:the|an?|this) (?:\w+ )?\w+,? (?:and|but) "
+)
 _STEP = re.compile(r"(?:^|\n) *\d+[.)] $")
 _REPORTED = re.compile(r"\b(?:if|when|whether|says?|claims?|saying|claiming)\b[^,]*$")
 _CITING = re.compile(r"\b(?:says?|saying|reads|like|contains?|containing)[:,] ?$")
