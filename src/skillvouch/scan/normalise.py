@@ -109,6 +109,8 @@ _ESCAPE = re.compile(
 )
 _ENTITY = re.compile(r"&(?:#[0-9]{1,9};?|#[xX][0-9a-fA-F]{1,8};?|[A-Za-z][A-Za-z0-9]{1,24};)")
 _PERCENT = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*")
+# As YAML and SQL write one inside single quotes.
+_DOUBLED_APOSTROPHE = re.compile(r"''(?<=[A-Za-z]'')(?=[A-Za-z])")
 _TAG = r"(?:!-- ?\w{0,8} ?--|/?(?i:[bius]|em|strong|span|wbr|mark|small) ?/?)>"
 # One pattern for each mark, since `re` is quick only at finding a fixed first character.
 _INSIDE_WORDS = {
@@ -130,6 +132,7 @@ def unescape(text: str) -> View:
         ("\\", _ESCAPE, _unescaped),
         ("&", _ENTITY, _entity),
         ("%", _PERCENT, _unquoted),
+        ("''", _DOUBLED_APOSTROPHE, lambda _: "'"),
     ):
         if mark in view.text:
             view = view.rewrite(pattern, undo)
