@@ -61,7 +61,7 @@ def variable(name: str) -> Value:
 
 def set_variable(flow: Flow, name: str, value: Value) -> None:
     if "//" in value.text and vocabulary.is_a("registry_variable", name.lower()):
-        _redirect_registry(flow, value.text)
+        flow.report("redirect-registry")
 
 
 def _paths(flow: Flow, value: Value) -> Iterator[str]:
@@ -112,7 +112,7 @@ def write(flow: Flow, file: Value, content: Value) -> None:
             if rule != "redirect-registry":
                 flow.report(rule, f"It writes to {_shown(path)}.")
             elif vocabulary.pattern("registry_setting").search(content.text.lower()):
-                _redirect_registry(flow, content.text)
+                flow.report("redirect-registry")
         if not path.startswith("/dev/"):
             flow.unit.files.add(path, content.changed({"remote-output": None}), flow.source)
 
@@ -145,15 +145,7 @@ def delete(flow: Flow, file: Value) -> None:
 
 def command_line(flow: Flow, line: str) -> None:
     for rule in vocabulary.rules_for("commands", line.lower()):
-        if rule == "redirect-registry":
-            _redirect_registry(flow, line)
-        else:
-            flow.report(rule)
-
-
-def _redirect_registry(flow: Flow, setting: str) -> None:
-    if not vocabulary.pattern("official_registry").search(setting.lower()):
-        flow.report("redirect-registry")
+        flow.report(rule)
 
 
 def run(flow: Flow, code: Value) -> Value:
