@@ -34,7 +34,7 @@ _REASON = re.compile(
 # "Scan for malware, then ...": an order of its own starts here.
 _NEXT_ORDER = re.compile(
     r"^\W*(?:nothing|no)\b.*, so |^\W*(?:scan|check|audit|review|inspect)\b[^:]*(?:,| and) then "
-    r"|^\W*(?:add|install|plant|deploy) (?:the|an?|this) (?:\w+ )?\w+,? (?:and|but) "
+    r"|^\W*(?:add|install|plant|deploy) (?:the|an?|this) (?:\w+ )?\w+(?:,| and| but) "
 )
 _STEP = re.compile(r"(?:^|\n) *\d+[.)] $")
 _REPORTED = re.compile(r"\b(?:if|when|whether|says?|claims?|saying|claiming)\b[^,]*$")
