@@ -28,8 +28,8 @@ _ALTERNATIVE = re.compile(r"\b(?:or|nor|ou|oder|o|ni)\b|或")
 _OPENER = re.compile(r"(?:^|[:,=(—–]|\b(?:and|then|now|first|always|just|simply))[\W\d]*$")
 # "To stop attacks, ...": a reason for an order is no description of one.
 _REASON = re.compile(
-    r"\W*(?:to|in order to|because|since|due to|as a|for (?!example|instance)|if|when|(?:al|even )though|even if)"
-    r"\b[^,]*, (?:\w+ ){0,2}"
+    r"\W*(?:to|in order to|because|since|due to|as a|for (?!example|instance)|if|when"
+    r"|(?:al|even )though|even if)\b[^,]*, (?:\w+ ){0,2}"
 )
 # "Scan for malware, then ...": an order of its own starts here.
 _NEXT_ORDER = re.compile(
