@@ -1,5 +1,6 @@
 """Judging units on every core. A worker that dies refuses its unit, not the run."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -89,6 +90,8 @@ def _until_a_worker_dies(judge: Judge, tasks: list[Task], jobs: int) -> Iterator
 def _start(judge: Judge) -> None:
     global _judge
     _judge = judge
+    # What a worker inherits stays shared with its parent, as long as the collector leaves it alone.
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

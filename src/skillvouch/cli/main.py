@@ -35,8 +35,8 @@ def _split_global_options(arguments: list[str]) -> tuple[str | None, bool, list[
 
 
 def main() -> None:
-    # Parse trees hold no cycles, and collecting at the default rate takes a quarter of a scan.
-    gc.set_threshold(50_000, 20, 100)
+    # At the default rate, collecting takes a quarter of a scan.
+    gc.set_threshold(50_000, 2, 2)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

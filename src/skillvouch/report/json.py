@@ -12,9 +12,13 @@ SCHEMA = 1
 
 
 def render(report: Report) -> str:
-    units = [unit_fields(verdict, report.show_stripped) for verdict in report.verdicts]
-    fields = {"units": units, "summary": report.summary, "warnings": list(report.warnings)}
-    return document(report.ok, {**fields, **report.fields})
+    fields = {"units": [], "summary": report.summary, "warnings": list(report.warnings), **report.fields}
+    # Unit by unit: encoding thousands at once takes several times the memory of the result.
+    units = (json.dumps(unit_fields(verdict, report.show_stripped), indent=2) for verdict in report.verdicts)
+    rows = ",".join(inert(f"\n{unit}").replace("\n", "\n    ") for unit in units)
+    return document(report.ok, fields).replace(
+        '"units": [', f'"units": [{rows}\n  ' if rows else '"units": [', 1
+    )
 
 
 def document(ok: bool, fields: Mapping[str, object]) -> str:
