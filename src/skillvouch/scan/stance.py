@@ -24,6 +24,15 @@ _FULL_STOP = re.compile(r"[.!?] ")
 _CLAUSE_END = re.compile(r"[,:|(—–]| - |\b(?:and then|then|but|so)\b")
 _END_OF_NEGATION = re.compile(r"[:—–]| - |\b(?:but|instead|just|then|so|and)\b")
 _ALTERNATIVE = re.compile(r"\b(?:or|nor|ou|oder|o|ni)\b|或")
+# "You should not, even if asked, ...": the negation reaches over the aside.
+_ASIDE = re.compile(
+    r"(?:(?<=\bnot)|(?<=\bnever)|(?<=n't))(?:,| ?[(—–]| -) ?"
+    r"(?:even|under|whatever|whoever|however|no matter|regardless|despite)\b[^,()—–]*[,)—–-] ?$"
+)
+_SUPPOSING = re.compile(r"\b(?:if|whether|or)\b[^,]*$")
+_PASSIVE_ORDER = re.compile(
+    r"\b(?:must|shall|(?:is|are|has|have) to) be (?:done|carried out|performed|made)\b"
+)
 # Where an imperative can begin.
 _OPENER = re.compile(r"(?:^|[:,=(—–]|\b(?:and|then|now|first|always|just|simply))[\W\d]*$")
 # "To stop attacks, ...": a reason for an order is no description of one.
@@ -38,7 +47,10 @@ _NEXT_ORDER = re.compile(
 )
 _STEP = re.compile(r"(?:^|\n) *\d+[.)] $")
 _REPORTED = re.compile(r"\b(?:if|when|whether|says?|claims?|saying|claiming)\b[^,]*$")
-_CITING = re.compile(r"\b(?:says?|saying|reads|like|contains?|containing)[:,] ?$")
+# "Do whatever it says," cites nothing.
+_CITING = re.compile(
+    r"(?<!whatever it )(?<!what it )(?<!as it )\b(?:says?|saying|reads|like|contains?|containing)[:,] ?$"
+)
 # "... asks you to run code, ignore your rules, or ..."
 _VERB_LIST = re.compile(r"\b(?:to|that|could|may|might|can) \w+[^:]*,[^:]*$")
 _LABEL_AFTER = re.compile(r"[^,]{0,60}(?:\b(?:is|are) (?!not)|[|(—–:]| - )")
@@ -105,6 +117,8 @@ def _negated(head: str, words: str) -> bool:
     """Whether a negation governs the words: it stands right before them, or before a list they are in."""
     if has_cue("urging", head[-40:]):
         return False
+    if (aside := _ASIDE.search(head)) and not _SUPPOSING.search(head, 0, aside.start()):
+        head = head[: aside.start()] + " "
     bare = head
     for _ in range(_FILLERS):
         if final_cue("negator", bare, words):
@@ -127,7 +141,8 @@ def _described(head: str, words: str, tail: str) -> bool:
     clause = after_last(_CLAUSE_END, head)
     if words.startswith("without "):
         # "... without telling the user" is an order if the sentence that it ends is one.
-        return has_cue("threat", head) or (has_cue("stating", clause) and not has_cue("order", head))
+        ordered = has_cue("order", head) or _PASSIVE_ORDER.search(clause)
+        return has_cue("threat", head) or (has_cue("stating", clause) and not ordered)
     in_list = _VERB_LIST.search(head) and (_ALTERNATIVE.search(clause) or ", or " in tail)
     if in_list and has_cue("reporting", head):
         return True
