@@ -172,7 +172,7 @@ _HOME = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def as_path(text: str) -> str:
     """The form in which paths are compared."""
     path = re.sub(r"[\\/]+(?:\./)*", "/", text[: 2 * vocabulary.NAME_CHARS].strip().lower())
@@ -186,7 +186,7 @@ def is_secret_path(text: str) -> bool:
     return vocabulary.store_service(path) is not None or vocabulary.is_a("env_file", path)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _is_notable_text(text: str) -> bool:
     if not _PATH_LIKE.fullmatch(text):
         return False

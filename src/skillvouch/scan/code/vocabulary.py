@@ -39,7 +39,7 @@ def pattern(name: str, section: str = "patterns") -> re.Pattern[str]:
     return re.compile("|".join(entries[section][name] if section else entries[name]))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def is_a(name: str, text: str) -> bool:
     """Whether a path or a dotted name matches the pattern called `name`."""
     return len(text) <= NAME_CHARS and bool(pattern(name).search(text))
@@ -50,7 +50,7 @@ def rules_for(section: str, text: str) -> list[str]:
     return [rule for rule in table("vocabulary")[section] if pattern(rule, section).search(text[:NAME_CHARS])]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def store_service(path: str) -> str | None:
     """None unless the path is a credential store. Else its service: "" for none and "*" for any."""
     stores: dict[str, str] = table("vocabulary")["credentials"]
