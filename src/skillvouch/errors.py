@@ -27,6 +27,10 @@ class LockError(SkillvouchError):
     """The lockfile is needed and is absent or unreadable."""
 
 
+class StorageError(SkillvouchError):
+    """One of skillvouch's own folders cannot be written. It says nothing about the unit at hand."""
+
+
 class UnknownUnit(SkillvouchError):
     """A name or path stands for no unit."""
 

@@ -6,6 +6,8 @@ import errno
 import os
 import stat
 
+from skillvouch.errors import SkillvouchError, StorageError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -56,10 +58,63 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
         if mode is not None:
             os.chmod(temporary, mode)
         os.replace(temporary, path)
-    except BaseException:
+    except BaseException as error:
         if os.path.lexists(temporary):
             os.unlink(temporary)
+        if isinstance(error, OSError) and error.errno:
+            # A failed write names no file, and a failed open names the temporary one.
+            raise OSError(error.errno, error.strerror, path) from error
         raise
+
+
+def write_settings(path: str, data: bytes) -> None:
+    """Replace a lock or a config, through a link if the link can be trusted. Hold `exclusive(path)`."""
+    target = os.path.realpath(path) if os.path.islink(path) else path
+    if target != path and not _may_write_through(path, target):
+        from shlex import quote
+
+        raise SkillvouchError(
+            f"{path} is a link to {target}. It may have come with the project, so nothing was written there.",
+            f"To give the project a copy of its own: `rm {quote(path)} && cp {quote(target)} {quote(path)}`.",
+        )
+    remove_stale_temporaries(target)
+    write_atomic(target, data)
+
+
+def _may_write_through(link: str, target: str) -> bool:
+    """A link that a stranger's repository brought must not aim a write at the user's other files."""
+    from skillvouch.discovery.units import is_within, names_git_folder
+    from skillvouch.lock.git import is_untracked
+    from skillvouch.userdirs import config_dir, data_dir
+
+    folder, name = os.path.split(link)
+    if folder in (config_dir(), data_dir(), os.path.join(data_dir(), "local")):
+        return True
+    if os.path.splitext(target)[1] != os.path.splitext(name)[1]:
+        return False
+    if is_within(target, folder):
+        return not names_git_folder(os.path.relpath(target, folder).replace(os.sep, "/"))
+    return is_untracked(link)
+
+
+def write_remedy(error: OSError, path: str) -> str:
+    """What lets a write to `path` succeed that failed with `error`."""
+    folder = os.path.abspath(path)
+    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+        if folder != os.path.abspath(path) and os.path.lexists(folder):
+            return f"Move {folder} away, since it is not a folder, then run the command again."
+        folder = os.path.dirname(folder)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"Free some space on the disk that holds {folder}, then run the command again."
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return f"Make {folder} writable, then run the command again."
+    return f"Check the permissions and the free space of {folder}, then run the command again."
+
+
+def storage_error(error: OSError, what: str, folder: str) -> StorageError:
+    """For a failed write in `folder`, one of skillvouch's own, which holds `what`."""
+    message = f"{what} cannot be written to {folder}: {error.strerror or error}."
+    return StorageError(message, write_remedy(error, os.fsdecode(error.filename or folder)))
 
 
 def exclusive(path: str) -> AbstractContextManager[object]:

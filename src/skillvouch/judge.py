@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from skillvouch import cache
 from skillvouch.discovery.snapshot import take_snapshot
 from skillvouch.discovery.units import Snapshot, Unit, is_within, posix_name
-from skillvouch.errors import ConfigError, SkillvouchError
+from skillvouch.errors import ConfigError, SkillvouchError, StorageError
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
@@ -44,7 +44,7 @@ class Judge:
         try:
             snapshot = self.snapshot(unit)
             return snapshot, self.results(snapshot)
-        except ConfigError:
+        except (ConfigError, StorageError):
             raise
         except Exception as error:
             results = self.failure(

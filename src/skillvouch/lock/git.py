@@ -145,6 +145,17 @@ def committed(paths: Iterable[str]) -> list[str]:
     return found
 
 
+def is_untracked(path: str) -> bool:
+    """Whether git says that a file is neither committed nor staged, so that no clone brought it."""
+    with suppress(GitError):
+        if repository := Repository.containing(os.path.dirname(path)):
+            # Where the disk ignores letter case, a clone may have brought the file under another spelling.
+            pathspec = f":(literal,icase){repository.relative(path)}"
+            tracked = repository.run("ls-files", "--", pathspec, GIT_LITERAL_PATHSPECS="0")
+            return not tracked and not committed([path])
+    return False
+
+
 def never_committed(folder: str, names: Iterable[str]) -> list[str]:
     """Those of the folders `names` in which git tracks nothing, and would not add anything either."""
     repository = Repository.containing(folder)

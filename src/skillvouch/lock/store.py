@@ -4,14 +4,17 @@ import os
 
 from skillvouch import limits
 from skillvouch.discovery.units import Snapshot, digest_of
-from skillvouch.files import read_regular, write_atomic
+from skillvouch.files import read_regular, storage_error, write_atomic
 from skillvouch.userdirs import data_dir
 
 
 def keep(snapshot: Snapshot) -> None:
-    for file in snapshot.files.values():
-        if fetch(file.digest) is None:
-            write_atomic(_path(file.digest), file.data, mode=0o600, durable=False)
+    try:
+        for file in snapshot.files.values():
+            if fetch(file.digest) is None:
+                write_atomic(_path(file.digest), file.data, mode=0o600, durable=False)
+    except OSError as error:
+        raise storage_error(error, "The approved bytes", os.path.join(data_dir(), "store")) from error
 
 
 def fetch(digest: str) -> bytes | None:

@@ -10,7 +10,7 @@ import tomlkit
 
 from skillvouch import limits
 from skillvouch.discovery.text import decode
-from skillvouch.files import exclusive, read_regular, remove_stale_temporaries, write_atomic
+from skillvouch.files import exclusive, read_regular, remove_stale_temporaries, write_settings
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import VERSION, Lock, parse_lock, read_lock
 
@@ -29,14 +29,14 @@ def editing_lock(path: str, *, absolute_keys: bool = False) -> Iterator[Lock]:
             old_text = "" if before is None else decode(read_regular(path, limits.SETTINGS_BYTES)[0])
             data = render_lock(lock, old_text).encode()
             parse_lock(data, path, absolute_keys=absolute_keys)  # Never write what could not be read back.
-            write_atomic(path, data)
+            write_settings(path, data)
 
 
 def create_lock(path: str) -> None:
     """Start an empty lock, unless there is one."""
     with exclusive(path):
         if not os.path.lexists(path):
-            write_atomic(path, render_lock({}).encode())
+            write_settings(path, render_lock({}).encode())
 
 
 def render_lock(lock: Lock, old_text: str = "") -> str:

@@ -9,7 +9,7 @@ from skillvouch.config import Waiver
 from skillvouch.config_file import read_settings
 from skillvouch.discovery.text import encoding_of
 from skillvouch.errors import SkillvouchError
-from skillvouch.files import exclusive, read_regular, write_atomic
+from skillvouch.files import exclusive, read_regular, write_settings
 from skillvouch.project import Project
 from skillvouch.results import Finding, State
 from skillvouch.trust import Policy, Results, Verdict, decide
@@ -107,5 +107,4 @@ def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
         else:
             row.pop("expires", None)
         written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
-        # A config is often a link into the user's dotfiles, and it has been parsed as one by now.
-        write_atomic(os.path.realpath(path), mark + written.encode(encoding))
+        write_settings(path, mark + written.encode(encoding))
