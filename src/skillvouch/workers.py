@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -22,6 +23,7 @@ _HUGE_BYTES = 4_000_000
 _BYTES_PER_NAME = 1_000
 # In a longer run, one unit that finishes late matters less than measuring them all.
 _UNITS_WORTH_MEASURING = 900
+_SECONDS_BETWEEN_CHECKS = 1
 _judge: Judge
 
 
@@ -93,6 +95,17 @@ def _start(judge: Judge) -> None:
     # What a worker inherits stays shared with its parent, as long as the collector leaves it alone.
     gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, so each one watches for that itself."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    # On POSIX `is_alive` goes by a pipe that other forked children keep open, so the id is checked too.
+    while parent.is_alive() and (sys.platform == "win32" or os.getppid() == parent.pid):
+        parent.join(_SECONDS_BETWEEN_CHECKS)
+    os._exit(1)
 
 
 def _judge_all(task: Task) -> list[Results]:
