@@ -1,4 +1,4 @@
-"""Set up .venv if need be, then run a task: python3 scripts/dev.py demo|test|lint [ARGUMENT...]"""
+"""Set up .venv if need be, then run a task: python3 scripts/dev.py demo|test|lint|lowest [ARGUMENT...]"""
 
 import hashlib
 import os
@@ -8,10 +8,22 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Between them, these use every dependency.
+LOWEST_TESTS = [
+    "tests/cli/test_main.py",
+    "tests/discovery/test_frontmatter.py",
+    "tests/lock/test_lockfile.py",
+    "tests/review/test_waivers.py",
+    "tests/scan/code/test_rules.py",
+    "tests/scan/test_context.py",
+    "tests/scan/test_examples.py",
+    "tests/test_story.py",
+]
+PYTEST = ["-m", "pytest", "-q", "-n", "auto"]
 TASKS = {
     "demo": [["scripts/demo.py"]],
-    "test": [["-m", "pytest", "-q", "-n", "auto"]],
+    "test": [PYTEST],
+    "lowest": [PYTEST],
     "lint": [["-m", "ruff", "check"], ["-m", "ruff", "format", "--check"], ["-m", "mypy", "--strict"]],
 }
 
@@ -21,15 +33,28 @@ def run(*command: "str | Path") -> None:
         sys.exit(code)
 
 
-def set_up(extras: str) -> None:
-    stamp = VENV / f"installed{extras}"
+def set_up(venv: Path, extras: str, *requirements: str) -> Path:
+    """Install skillvouch into `venv` unless it is up to date, and return that Python."""
+    python = venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    stamp = venv / f"installed{extras}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted:
-        return
-    print("Installing skillvouch into .venv ...", flush=True)
-    run(sys.executable, "-m", "venv", VENV)
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extras}")
-    stamp.write_text(wanted)
+    if not (stamp.exists() and stamp.read_text() == wanted):
+        print(f"Installing skillvouch into {venv.relative_to(ROOT)} ...", flush=True)
+        run(sys.executable, "-m", "venv", venv)
+        install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        run(python, *install, "--editable", f".{extras}", *requirements)
+        stamp.write_text(wanted)
+    return python
+
+
+def lowest_pins() -> "list[str]":
+    """Each dependency at the lowest version that pyproject.toml allows."""
+    import tomllib
+
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    if unbounded := [line for line in declared if ">=" not in line.partition(";")[0]]:
+        sys.exit(f"pyproject.toml gives no lowest version for: {', '.join(unbounded)}")
+    return [line.replace(">=", "==", 1) for line in declared]
 
 
 def main() -> None:
@@ -38,9 +63,13 @@ def main() -> None:
     task, *arguments = sys.argv[1:] or [""]
     if task not in TASKS:
         sys.exit(__doc__)
-    set_up("" if task == "demo" else "[dev]")
+    if task == "lowest":
+        python = set_up(VENV / "lowest", "", *lowest_pins(), "hypothesis", "jsonschema", "pytest-xdist")
+        arguments = arguments or LOWEST_TESTS
+    else:
+        python = set_up(VENV, "" if task == "demo" else "[dev]")
     for command in TASKS[task]:
-        run(PYTHON, *command, *arguments)
+        run(python, *command, *arguments)
 
 
 if __name__ == "__main__":
