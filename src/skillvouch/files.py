@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _LOCK_WAIT_SECONDS = 600
+_GENERAL_REMEDY = "Check the path, its permissions and the free space, then run the command again."
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 def read_regular(path: str, limit: int, *, follow: bool = True) -> tuple[bytes, int]:
@@ -97,24 +99,34 @@ def _may_write_through(link: str, target: str) -> bool:
     return is_untracked(link)
 
 
-def write_remedy(error: OSError, path: str) -> str:
-    """What lets a write to `path` succeed that failed with `error`."""
-    folder = os.path.abspath(path)
-    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
-        if folder != os.path.abspath(path) and os.path.lexists(folder):
-            return f"Move {folder} away, since it is not a folder, then run the command again."
-        folder = os.path.dirname(folder)
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"Free some space on the disk that holds {folder}, then run the command again."
-    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-        return f"Make {folder} writable, then run the command again."
-    return f"Check the permissions and the free space of {folder}, then run the command again."
+def explained(error: OSError) -> SkillvouchError:
+    """A failed file operation in words: the path, the cause and what mends it."""
+    path = error.filename2 or error.filename
+    if not isinstance(path, str):
+        return SkillvouchError(f"{error.strerror or error}.", _GENERAL_REMEDY)
+    return SkillvouchError(f"{path}: {error.strerror}.", _remedy(error, path))
 
 
 def storage_error(error: OSError, what: str, folder: str) -> StorageError:
-    """For a failed write in `folder`, one of skillvouch's own, which holds `what`."""
+    """For a failed write of `what` in `folder`, which is one of skillvouch's own."""
     message = f"{what} cannot be written to {folder}: {error.strerror or error}."
-    return StorageError(message, write_remedy(error, os.fsdecode(error.filename or folder)))
+    return StorageError(message, _remedy(error, error.filename2 or error.filename or folder))
+
+
+def _remedy(error: OSError, path: str) -> str:
+    path = nearest = os.path.abspath(path)
+    while not os.path.lexists(nearest) and nearest != os.path.dirname(nearest):
+        nearest = os.path.dirname(nearest)
+    folder = nearest if os.path.isdir(nearest) else os.path.dirname(nearest)
+    if error.errno in NO_SPACE:
+        return f"Free some space on the disk that holds {folder}, then run the command again."
+    if error.errno in (errno.ENOTDIR, errno.EEXIST) and folder != nearest:
+        return f"Move {nearest} away, since it is not a folder, then run the command again."
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        for place in (folder, os.path.dirname(path)):
+            if os.path.isdir(place) and not os.access(place, os.W_OK):
+                return f"Make {place} writable, then run the command again."
+    return _GENERAL_REMEDY
 
 
 def exclusive(path: str) -> AbstractContextManager[object]:

@@ -157,6 +157,35 @@ def test_a_closed_pipe_keeps_the_exit_code(repo, arguments, code):
     assert (done.returncode, done.stderr) == (code, b"")
 
 
+def redirected(repo, redirection, *arguments):
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *COMMAND, *arguments]
+    return subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_keep_the_exit_code(repo, closed):
+    repo.skill()
+    for command, code in (
+        ("verify --strict", 2),
+        ("lock", 0),
+        ("activate pdf", 0),
+        ("--help", 0),
+        ("nope", 2),
+    ):
+        done = redirected(repo, closed, *command.split())
+        assert done.returncode == code and "bug" not in done.stderr, command
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_lost_result_is_an_error_and_a_lost_message_is_not(locked):
+    for command in ("verify", "verify --format json", "activate pdf", "diff nope --format json", "--help"):
+        done = redirected(locked, ">/dev/full", *command.split())
+        assert done.returncode == 2 and done.stderr.count("error:") == 1, done.stderr
+        assert "Exception" not in done.stderr and ("No space" in done.stderr or "nope" in command)
+    for command, code in (("verify -o report", 0), ("diff nope", 2), ("nope", 2)):
+        assert redirected(locked, "2>/dev/full", *command.split()).returncode == code
+
+
 def test_colour_is_for_a_terminal_that_wants_it(repo):
     repo.skill(body=ATTACK)
     assert "\x1b[1;31m" in in_terminal(repo, "scan")[1]

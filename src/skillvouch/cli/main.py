@@ -1,14 +1,15 @@
 """The entry point: choosing how to run the command, and errors without tracebacks."""
 
 import gc
-import io
 import os
 import sys
+from contextlib import suppress
 from itertools import pairwise
 
 from skillvouch.cli import shortcut
-from skillvouch.cli.output import emit
+from skillvouch.cli.output import emit, prepare_streams
 from skillvouch.errors import SkillvouchError
+from skillvouch.files import explained
 from skillvouch.report.safe import visible_lines
 from skillvouch.report.style import paint
 
@@ -37,9 +38,7 @@ def _split_global_options(arguments: list[str]) -> tuple[str | None, bool, list[
 def main() -> None:
     # At the default rate, collecting takes a quarter of a scan.
     gc.set_threshold(50_000, 2, 2)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     directory, user, rest = _split_global_options(sys.argv[1:])
     try:
         shortcut.run_if_plain(rest, directory, user=user)
@@ -56,10 +55,13 @@ def main() -> None:
             traceback.print_exc()
         problem = _explained(error)
         emit(f"{paint('error:', 'red')} {visible_lines(str(problem))}", error=True)
-        if "--format=json" in rest or ("--format", "json") in pairwise(rest):
-            from skillvouch.report.json import document
+        # Standard output may be what failed. What it still buffers must not change the exit code.
+        with suppress(SkillvouchError):
+            if "--format=json" in rest or ("--format", "json") in pairwise(rest):
+                from skillvouch.report.json import document
 
-            emit(document(False, {"units": [], "error": problem.message, "remedy": problem.remedy}))
+                emit(document(False, {"units": [], "error": problem.message, "remedy": problem.remedy}))
+            emit(b"")
         sys.exit(2)
     finally:
         # Spares the interpreter a last search for cycles, which takes a tenth of a warm run.
@@ -70,8 +72,6 @@ def _explained(error: Exception) -> SkillvouchError:
     if isinstance(error, SkillvouchError):
         return error
     if isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        remedy = "Check the path, its permissions and the free space, then run the command again."
-        return SkillvouchError(f"{place}{error.strerror or error}.", remedy)
+        return explained(error)
     remedy = "This is a bug in skillvouch. Please report it, with the output under SKILLVOUCH_TRACEBACK=1."
     return SkillvouchError(f"{type(error).__name__}: {error}", remedy)

@@ -1,5 +1,6 @@
 """Printing results."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -11,8 +12,22 @@ from skillvouch.report.model import Report
 from skillvouch.report.style import unpainted, wants_colour
 
 
+def prepare_streams() -> None:
+    """Let a standard stream that is closed act as the null device, and let any character be printed."""
+    # In this order each gets its own descriptor back, so that no file opened later takes that place.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 - it stays open
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def emit(text: str | bytes, *, error: bool = False) -> None:
-    """Print text as a line, or bytes as they are. A closed pipe does not change the exit code."""
+    """Print text as a line, or bytes as they are. A closed pipe does not change the exit code.
+
+    Nor does a message that cannot be printed. A result that is lost to a full disk is an error.
+    """
     stream = sys.stderr if error else sys.stdout
     try:
         if isinstance(text, bytes):
@@ -20,8 +35,12 @@ def emit(text: str | bytes, *, error: bool = False) -> None:
         else:
             stream.write((text if wants_colour(error=error) else unpainted(text)) + "\n")
         stream.flush()
-    except BrokenPipeError:
+    except OSError as cause:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not (error or isinstance(cause, BrokenPipeError)):
+            raise SkillvouchError(
+                f"The standard output cannot be written: {cause.strerror}.", "Send it somewhere else."
+            ) from None
 
 
 def finish(report: Report, format: str = "text", output: str | None = None) -> NoReturn:
