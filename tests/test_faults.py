@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import skillvouch
-from support import PDF, Repo, tree
+from support import ATTACK, PDF, Repo, tree
 
 SABOTEUR = """
 import errno, os, sys
@@ -27,7 +27,8 @@ def on_event(event, arguments):
         if countdown < 0 and fault == "kill":
             os._exit(9)
         if countdown < 0 and event != "os.remove":
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            named = arguments[1] if event in ("os.rename", "os.symlink") else arguments[0]
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), named)
 
 sys.addaudithook(on_event)
 main()
@@ -94,3 +95,38 @@ def test_the_next_run_recovers_and_nothing_is_lost(tmp_path, monkeypatch, prepar
         assert tree(repo.path) == finished
         assert any(MINE.encode() in data for data, _ in tree(world).values())
     assert writes_allowed > 1
+
+
+def to_fence(repo, source):
+    repo.skill(body="Summarise the notes in notes.md.")
+    repo.run("lock", expect=0)
+    return ["fence", "--write"]
+
+
+def to_waive(repo, source):
+    repo.skill(body=ATTACK)
+    return ["waive", "pdf", "ignore-instructions", "--reason", "A sample."]
+
+
+def to_init(repo, source):
+    repo.skill()
+    return ["init"]
+
+
+@pytest.mark.parametrize("prepare", [to_lock, to_fix, to_add, to_update, to_fence, to_waive, to_init])
+def test_a_folder_that_cannot_be_written_is_named_and_no_skill_is_blamed(tmp_path, monkeypatch, prepare):
+    world = tmp_path.resolve()
+    for kind in ("DATA", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(world / kind))
+    repo, source = Repo(world / "project"), Repo.create(world / "source")
+    source.skill("pdf", files={"notes.md": "Notes."})
+    source.commit()
+    command = prepare(repo, source)
+    for full in (repo.path,) if prepare is to_waive else (world / "DATA", repo.path):
+        saboteur = [sys.executable, "-c", SABOTEUR, "full disk", "0", full, full]
+        done = subprocess.run([*saboteur, *command], cwd=repo.path, capture_output=True, text=True)
+        said = done.stdout + done.stderr
+        assert done.returncode and f"Free some space on the disk that holds {full}" in said, said
+        assert "unreadable" not in said and ".tmp" not in said
+    blocked = Repo(world).write("a file", "")
+    assert f"Move {blocked} away" in repo.run(*command, env={"XDG_STATE_HOME": str(blocked)}, expect=2).stderr

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from skillvouch.discovery.describe import describe
 from skillvouch.discovery.snapshot import take_snapshot
 from skillvouch.discovery.units import Resource, Snapshot, Unit, digest_of, is_within
-from skillvouch.errors import SkillvouchError
-from skillvouch.files import remove_stale_temporaries, write_atomic
+from skillvouch.errors import SkillvouchError, StorageError
+from skillvouch.files import explained, remove_stale_temporaries, write_atomic
 from skillvouch.judge import Judge
 from skillvouch.lock import store
 from skillvouch.lock.backup import Backup
@@ -110,9 +110,10 @@ def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
             writer = _Writer(project, shared, local)
             done = [writer.fence(unit) for unit in units]
     except OSError as error:
+        cause = explained(error)
         raise SkillvouchError(
-            f"The lock could not be renewed: {error}.",
-            f"Mend that and run `{project.command('fence --write')}` again: it finishes what it began.",
+            f"The lock could not be renewed: {cause.message}",
+            f"{cause.remedy} `{project.command('fence --write')}` finishes what it began.",
         ) from error
     for note in writer.notes:
         with suppress(OSError):
@@ -151,10 +152,10 @@ class _Writer:
                 return self._write(snapshot, planned, planned.proposal.edited)
             if self._was_interrupted(snapshot):
                 return planned._replace(lock=self._renew(snapshot))
-        except OSError as error:
-            return planned._replace(
-                error=f"The fence could not be written: {error}. Mend that and run it again."
-            )
+        except (OSError, StorageError) as error:
+            # The lock must still be renewed for the units that were fenced before this one.
+            cause = explained(error) if isinstance(error, OSError) else error
+            return planned._replace(error=f"The fence could not be written: {cause.message} {cause.remedy}")
         return planned
 
     def _write(self, snapshot: Snapshot, planned: Fencing, edited: bytes) -> Fencing:

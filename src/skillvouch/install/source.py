@@ -14,6 +14,7 @@ from skillvouch import limits
 from skillvouch.discovery.root import is_git_root
 from skillvouch.discovery.units import has_link_above, names_git_folder
 from skillvouch.errors import SkillvouchError
+from skillvouch.files import storage_error
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Repository, TreeFile
 from skillvouch.lock.lockfile import is_safe_name
@@ -57,7 +58,10 @@ def open_source(address: str, ref: str = "") -> Iterator[Source]:
     ):
         folder = os.path.join(os.path.realpath(scratch), _repository_name(url))
         tree = repository.tree(commit)
-        _export(repository, tree, folder)
+        try:
+            _export(repository, tree, folder)
+        except OSError as error:
+            raise storage_error(error, "The source's files", os.path.dirname(scratch)) from error
         submodules = tuple(name for name, file in tree.items() if file.mode == SUBMODULE_MODE)
         yield Source(folder, Origin(without_credentials(url), ref, commit, path), submodules)
 

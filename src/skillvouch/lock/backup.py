@@ -4,7 +4,11 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from skillvouch.discovery.units import is_within
+from skillvouch.files import storage_error
 from skillvouch.userdirs import data_dir
 
 
@@ -23,19 +27,34 @@ class Backup:
 
     def copy(self, path: str, name: str) -> str:
         """Keep what is at `path` under the POSIX path `name`, and say where."""
-        target = self._place(name)
-        _copy(path, target)
+        with self._storing():
+            target = self._place(name)
+            _copy(path, target)
         return target
 
     def move(self, path: str, name: str) -> str:
         """Like `copy`, and the original goes once the copy is whole."""
-        target = self._place(name)
-        try:
-            os.rename(path, target)
-        except OSError:
-            _copy(path, target)
-            remove(path)
+        with self._storing():
+            target = self._place(name)
+            try:
+                os.rename(path, target)
+                return target
+            except OSError:
+                _copy(path, target)
+        remove(path)
         return target
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        """Tell a backup that cannot be written from an original that cannot be read."""
+        try:
+            yield
+        except OSError as error:
+            # Only a failed write names no file.
+            failed = error.filename2 or error.filename or self._folder
+            if is_within(failed, self._folder) or is_within(self._folder, failed):
+                raise storage_error(error, "The backup", self._folder) from error
+            raise
 
     def _place(self, name: str) -> str:
         os.makedirs(self._folder, mode=0o700, exist_ok=True)

@@ -25,7 +25,7 @@ from skillvouch.discovery.units import (
     names_git_folder,
     posix_name,
 )
-from skillvouch.files import is_temporary, write_atomic
+from skillvouch.files import explained, is_temporary, write_atomic
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
@@ -265,4 +265,6 @@ def _default_mode() -> int:
 
 
 def _cause(error: Exception) -> str:
-    return f"It could not be written: {error.strerror}." if isinstance(error, OSError) else str(error)
+    if not isinstance(error, OSError):
+        return str(error)
+    return f"It could not be written: {error.strerror}. {explained(error).remedy}"
