@@ -51,6 +51,8 @@ runs:
         if [ -n "$BASE" ]; then
           git -C "$PROJECT" rev-parse --quiet --verify --end-of-options "$BASE^{commit}" > /dev/null ||
             git -C "$PROJECT" fetch --quiet --no-tags --depth=1 -- origin "$BASE"
+          # A blobless checkout lacks the base's files, and only git has the job's credentials to get them.
+          git -C "$PROJECT" diff --shortstat --no-ext-diff --no-textconv --end-of-options "$BASE" HEAD -- . > /dev/null
           verify+=("--base=$BASE")
         fi
         if [ "$FETCH" = true ]; then

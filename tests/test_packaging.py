@@ -72,7 +72,11 @@ def test_the_actions_steps_fail_a_pull_request_that_waives_itself(published, loc
     locked.run("lock", expect=0)
     locked.write("venv.py", "raise SystemExit('the pull request ran')")
     locked.commit()
-    checkout = locked.clone(tmp_path / "checkout", "--depth=1")
+    locked.git("config", "uploadpack.allowFilter", "true")
+    checkout = locked.clone(tmp_path / "checkout", "--depth=1", "--filter=blob:none")
+    # Like a job's credentials, this way to the remote is in the checkout's config alone.
+    checkout.git("config", f"url.{locked.path.as_uri()}.insteadOf", "private:")
+    checkout.git("config", "remote.origin.url", "private:")
     runner = {"RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(published.path)}
     runner |= {name: str(tmp_path / name) for name in ("GITHUB_ENV", "GITHUB_STEP_SUMMARY")}
     _, install, verify = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]

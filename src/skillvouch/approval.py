@@ -1,20 +1,22 @@
 """Approving units: judging their current bytes, then recording them in the lock."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skillvouch.advice import quoted
 from skillvouch.discovery.places import under_agent_folder
-from skillvouch.discovery.units import Snapshot, Unit
+from skillvouch.discovery.units import Snapshot, Unit, is_within, posix_name
 from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge
 from skillvouch.lock import store
 from skillvouch.lock.compare import attributes_line
 from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.git import Repository, widened
 from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.other_locks import foreign_origins
 from skillvouch.lock.portability import Surprise, surprises
-from skillvouch.lock.revisions import find_revisions
+from skillvouch.lock.revisions import find_revisions, pathspecs
 from skillvouch.lock.writer import editing_lock
 from skillvouch.project import Project
 from skillvouch.trust import Results, Verdict, decide
@@ -67,7 +69,7 @@ def approve(
         ]
     if not project.user:
         shared = {unit: entry for unit, entry in entries.items() if unit.path not in personal}
-        warnings += [_warning(project, surprise, shared[surprise.unit]) for surprise in surprises(shared)]
+        warnings += clone_warnings(project, shared)
     added = [verdict.path for verdict in accepted if verdict.path not in old]
     renewed = [verdict.path for verdict in accepted if is_change(verdict, old)]
     unchanged = sorted({verdict.path for verdict in accepted}.difference(added, renewed))
@@ -92,6 +94,25 @@ def record(
         for path in (*dropped, *entries.keys() - personal):
             own.pop(path, None)
     return personal
+
+
+def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]:
+    """Why a clone would not have the bytes that `entries` lock, and what to do about it."""
+    warnings = []
+    converted: dict[Repository, list[Surprise]] = {}
+    for surprise in surprises(entries):
+        if surprise.kind == "renormalize":
+            converted.setdefault(surprise.repository, []).append(surprise)
+        else:
+            warnings.append(_warning(project, surprise, entries[surprise.unit]))
+    for repository, stale in converted.items():
+        specs = widened(spec for s in stale for spec in pathspecs(repository, s.unit, entries[s.unit]))
+        named = _named([s.unit.path_of(file) for s in stale for file in s.files])
+        warnings.append(
+            f"Git holds {named} with other line endings than were locked, so a clone would fail. "
+            f"Before you commit, run `{repository.command('add', '--renormalize', '--', *specs)}`."
+        )
+    return warnings
 
 
 def is_gone(verdict: Verdict) -> bool:
@@ -126,10 +147,18 @@ def _foreign_origins(project: Project, warnings: list[str]) -> dict[str, Origin]
 
 def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:
     unit, files = surprise.unit, surprise.files
-    named = unit.path_of(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+    named = _named([unit.path_of(file) for file in files])
     if surprise.kind == "line-endings":
-        line = attributes_line(unit, files[0])
-        return f"Git would convert the line endings of {named}. Add to .gitattributes: {line}"
+        attributes, top = ".gitattributes", surprise.repository.top
+        if not is_within(project.root, top):
+            # The project's own attributes do not reach into a submodule.
+            attributes = posix_name(os.path.relpath(os.path.join(top, attributes), project.root))
+            unit = unit._replace(path=posix_name(surprise.repository.relative(unit.location)))
+        line = "* -text" if unit.path == "." != surprise.unit.path else attributes_line(unit, files[0])
+        return (
+            f"Git would convert the line endings of {named}. "
+            f"Add the line `{line}` to {attributes}, then run `{project.command('lock')}` again."
+        )
     if surprise.kind == "filter":
         return (
             f"Git would store other bytes for {named}, through a filter, so a restore needs the local store."
@@ -140,3 +169,7 @@ def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:
         return f"Git ignores {unit.path}, so a clone needs `skillvouch verify --fix --fetch`."
     keep_personal = project.command(f"lock --local {quoted(unit.path)}")
     return f"Git ignores {unit.path}, so a clone will lack it. If it is personal: `{keep_personal}`."
+
+
+def _named(paths: list[str]) -> str:
+    return paths[0] + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")

@@ -10,6 +10,7 @@ from skillvouch.judge import Judge
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.restore import Repair, Restorer
 from skillvouch.lock.sources import Sources
+from skillvouch.lock.submodules import absent_submodules
 
 
 class Repairs(NamedTuple):
@@ -33,10 +34,21 @@ def fix_units(judge: Judge, units: list[Unit], *, dry_run: bool, fetch: bool) ->
 def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch: bool = False) -> Repairs:
     """Restore those of `units` that are in the judge's lock. With no `backup` it is a dry run."""
     project, lock = judge.project, judge.lock or {}
-    restorer = Restorer(project.root, Sources(fetch=fetch), backup)
+    units = [unit for unit in units if unit.path in lock]
+    locations = [unit.location for unit in units if unit.path != "."]
+    restorer = Restorer(project.root, Sources(locations, fetch=fetch), backup)
     files: list[Repair] = []
     with exclusive(project.lock_path):
+        # Git refuses to check a submodule out into a folder that holds files.
+        advice = {
+            unit: submodule.advice
+            for submodule, inside in absent_submodules(project.root, units, lock).items()
+            if not submodule.was_deleted
+            for unit in inside
+        }
         for unit in units:
-            if unit.path in lock:
+            if unit in advice:
+                files.append(Repair(unit, ".", "failed", advice[unit]))
+            else:
                 files += restorer.restore(unit, lock[unit.path], project.scope(unit), judge.snapshot)
     return Repairs(files, backup.path if backup else None, backup is None)

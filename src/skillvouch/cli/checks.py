@@ -6,7 +6,14 @@ from typing import NoReturn
 
 from skillvouch import advice
 from skillvouch.cli.output import emit, finish
-from skillvouch.cli.session import chosen_units, current_project, judged, stream_verdicts, without_excluded
+from skillvouch.cli.session import (
+    chosen_units,
+    current_project,
+    judged,
+    stream_verdicts,
+    submodule_advice,
+    without_excluded,
+)
 from skillvouch.discovery.units import Unit
 from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge
@@ -108,6 +115,12 @@ def run_verify(
         from skillvouch.report.changes import with_base
 
         report = with_base(report, baseline, baseline.changes(judge, verdicts, every_unit=not units))
+    if first := submodule_advice(project, lock, differing):
+        # As a warning it reaches every format.
+        report = report._replace(
+            warnings=[*report.warnings, first],
+            next_step="Check out the submodule, then run the command again.",
+        )
     finish(report, format, output)
 
 

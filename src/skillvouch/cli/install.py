@@ -6,9 +6,11 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from skillvouch.approval import clone_warnings
 from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import chosen_units, current_project
+from skillvouch.discovery.units import Unit
 from skillvouch.errors import SkillvouchError
 from skillvouch.install import apply
 from skillvouch.install.offer import Offer, Shelf, bundle, bundle_digest
@@ -155,6 +157,7 @@ class _Run:
         self._outcomes: list[dict[str, str]] = []
         self._units: list[dict[str, object]] = []
         self._changes: list[dict[str, object]] = []
+        self._warnings: list[str] = []
         self.project = current_project()
         for path in apply.resume(self.project, self._backup):
             self.note(path, "installed", "was left half installed by an earlier run, and is now whole.")
@@ -198,6 +201,9 @@ class _Run:
                 write_waiver(project.config_path, waiver)
             apply.install(waived, offer, self.lock, self._backup)
             self.note(path, outcome, f"is {outcome} and locked.")
+            if not project.user:
+                placed = {Unit(key, e.kind, project.location(key)): e for key, e in offer.entries.items()}
+                self._warnings += clone_warnings(project, placed)
 
     def note(self, path: str, outcome: str, message: str) -> None:
         self._outcomes.append({"path": path, "outcome": outcome, "message": f"{path} {message}"})
@@ -205,7 +211,7 @@ class _Run:
     def finish(self, if_nothing: str = "") -> NoReturn:
         outcomes = {row["outcome"] for row in self._outcomes}
         lines = [visible(row["message"]) for row in self._outcomes if row["outcome"] != "error"]
-        lines += _backup_line(self._backup)
+        lines += _backup_line(self._backup) + [visible(f"warning: {text}") for text in self._warnings]
         for row in self._outcomes:
             if row["outcome"] == "error":
                 emit(f"{paint('error:', 'red')} {visible(row['message'])}", error=True)
@@ -215,6 +221,7 @@ class _Run:
             "units": self._units,
             "changes": self._changes,
             "results": self._outcomes,
+            "warnings": self._warnings,
             "backup": self._backup.path,
         }
         ok = outcomes <= {"installed", "updated", "unchanged"}

@@ -19,6 +19,7 @@ from skillvouch.cli.common import (
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import chosen_units, current_project, judged
 from skillvouch.lock.lockfile import Lock, read_lock
+from skillvouch.lock.submodules import absent_submodules
 from skillvouch.lock.writer import create_lock
 from skillvouch.project import Project
 from skillvouch.report.model import Report
@@ -67,6 +68,11 @@ def lock_units(
     if local and not queries:
         shared = read_lock(project.lock_path) or {}
         units = [unit for unit in units if unit.path not in shared]
+    for submodule, inside in absent_submodules(project.root, units, old).items():
+        # Their files are absent here only, so neither a new entry nor --prune may drop them.
+        units = [unit for unit in units if unit not in inside]
+        kept = f" Left as locked: {', '.join(unit.path for unit in inside)}." if inside else ""
+        warnings.append(submodule.advice + kept)
     judge = ApprovingJudge(project, old, use_cache=use_cache)
     verdicts = judged(judge, units, jobs)
     if ask and sys.stdin.isatty() and sys.stdout.isatty():

@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from skillvouch import advice
+from skillvouch.approval import clone_warnings
 from skillvouch.cli.common import Format, FormatOption, UnitArgument, UnitsArgument, answer
 from skillvouch.cli.lock import lock_units
 from skillvouch.cli.output import finish
-from skillvouch.cli.session import chosen_units, current_project, judged
+from skillvouch.cli.session import chosen_units, current_project, judged, submodule_advice
 from skillvouch.config import CONFIG_NAME
 from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge
+from skillvouch.lock.lockfile import read_lock
 from skillvouch.report.changes import change_fields, render_changes
 from skillvouch.report.json import unit_fields
 from skillvouch.report.model import Report, Section
@@ -32,13 +34,22 @@ def init(format: FormatOption = Format.text) -> None:
     project = current_project()
     lock = project.lock()
     written = [CONFIG_NAME] if setup.write_config(project) else []
-    if not project.user and setup.write_attributes(project, chosen_units(project, lock, None)[0]):
+    units = chosen_units(project, lock, None)[0]
+    linked = "" if project.user else setup.linked_attributes_warning(project)
+    if not (project.user or linked) and setup.write_attributes(project, units):
         written.append(".gitattributes")
     if os.path.lexists(project.lock_path):
         # Running `init` again must not approve whatever has changed since.
-        verdicts = judged(Judge(project, lock), chosen_units(project, lock, None)[0])
+        verdicts = judged(Judge(project, lock), units)
+        shared = {} if project.user else read_lock(project.lock_path) or {}
+        intact = {v.unit: shared[v.path] for v in verdicts if v.path in shared and not v.integrity}
         report = Report(
-            "init", project, verdicts, ok=True, headline="The lock was there, and is left as it was."
+            "init",
+            project,
+            verdicts,
+            ok=True,
+            headline="The lock was there, and is left as it was.",
+            warnings=clone_warnings(project, intact),
         )
     else:
         report = lock_units(project, None)
@@ -50,6 +61,7 @@ def init(format: FormatOption = Format.text) -> None:
     finish(
         report._replace(
             sections=[Section(f"{place}:", added) for place, added in lines.items()],
+            warnings=[*report.warnings, *filter(None, [linked])],
             next_step=report.next_step if not report.ok else commit.strip(),
             fields={**report.fields, "written": written},
         ),
@@ -74,16 +86,17 @@ def diff(
     ]
     reviewer = Reviewer(judge)
     changes = [reviewer.since_lock(verdict) for verdict in differing]
+    first = submodule_advice(project, lock, differing)
     text = "No changes: the disk matches the lock."
     if changes:
         approve, undo = project.command("lock"), project.command("verify --fix")
-        closing = (
-            f"{plural(len(changes), 'unit')} changed.\nNext: `{approve}` to approve, or `{undo}` to undo."
-        )
+        next_step = first or f"`{approve}` to approve, or `{undo}` to undo."
+        closing = f"{plural(len(changes), 'unit')} changed.\nNext: {visible(next_step)}"
         text = f"{render_changes(changes, diffs=not summary)}\n{closing}"
     fields = {
         "units": [unit_fields(verdict) for verdict in differing],
         "changes": list(map(change_fields, changes)),
+        "warnings": [first] if first else [],
     }
     answer(True, format, text, fields)
 

@@ -49,6 +49,17 @@ def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], l
     return kept, [f"Not checked: {excluded} excluded by skillvouch.toml."] if excluded else []
 
 
+def submodule_advice(project: Project, lock: Lock, verdicts: Iterable[Verdict]) -> str:
+    """What to do first, if locked files are missing because a submodule is not checked out."""
+    units = [v.unit for v in verdicts if any(mismatch.state == "missing" for mismatch in v.integrity)]
+    if not units:
+        return ""
+    from skillvouch.lock.submodules import absent_submodules
+
+    absent = absent_submodules(project.root, units, lock)
+    return " ".join(submodule.advice for submodule, inside in absent.items() if inside)
+
+
 def stream_verdicts(judge: Judge, units: list[Unit], jobs: int | None = None) -> Iterator[Verdict]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return survey(judge, units, jobs=jobs or cores)

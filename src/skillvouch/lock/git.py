@@ -1,6 +1,7 @@
 """Git as data. Only plumbing runs: `status`, `diff` and `checkout` obey a repository's own config."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from skillvouch import limits
 from skillvouch.discovery.root import git_root
 from skillvouch.discovery.units import posix_name
 from skillvouch.errors import SkillvouchError
+from skillvouch.files import NO_SPACE
 
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",
@@ -19,11 +21,16 @@ _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
 }
 _NO_COMMANDS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0")
+# `diff-tree --stdin` echoes a line that names no commit, and no path starts with a slash.
+_END_OF_COMMIT = b"/\n"
 LINK_MODE, EXECUTABLE_MODE, SUBMODULE_MODE = "120000", "100755", "160000"
 
 
 class GitError(SkillvouchError):
     """Git is not installed, or it failed."""
+
+    errno: int | None = None
+    """Set when git failed for lack of space."""
 
 
 class TreeFile(NamedTuple):
@@ -58,7 +65,10 @@ def run_git(
         lines = complaint.decode(errors="replace").strip().splitlines() or [
             f"exit status {process.returncode}"
         ]
-        raise GitError("git: " + next((line for line in lines if line.startswith("fatal")), lines[-1]))
+        error = GitError("git: " + next((line for line in lines if line.startswith("fatal")), lines[-1]))
+        own = [line.rstrip() for line in lines if not line.startswith("remote:")]
+        error.errno = next((n for n in NO_SPACE for line in own if line.endswith(os.strerror(n))), None)
+        raise error
     return bytes(output)
 
 
@@ -85,8 +95,30 @@ class Repository(NamedTuple):
         query = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
         return self.run(*query, succeeds=(0, 1)).decode().strip() or None
 
-    def commits(self, *options: str, paths: Iterable[str] = ()) -> list[str]:
-        return self.run("rev-list", *options, "--", *paths).decode().split()
+    def history(self, commit: str) -> set[str]:
+        return set(self.run("rev-list", commit, "--").decode().split())
+
+    def edits(self, *options: str, paths: Iterable[str]) -> Iterator[tuple[str, list[dict[str, str]]]]:
+        """Each commit that touched `paths`, newest first, in one walk that goes no further than is read.
+
+        With it comes, for each parent, the new blob id of each NFC path that differs: "" where it is gone.
+        The walk ends early where a partial clone lacks a tree.
+        """
+        limit = ("--", *widened(paths))
+        compare = ("diff-tree", "--stdin", "-r", "-m", "-z", "--root", "--no-renames", "--no-abbrev")
+        with (
+            suppress(BrokenPipeError),
+            _process([*self._prefix(), "rev-list", *options, *limit], {}) as walk,
+            _process([*self._prefix(), *compare, *limit], {}) as differ,
+        ):
+            for line in walk.stdout:
+                os.write(differ.stdin.fileno(), line + _END_OF_COMMIT)
+                rows = bytearray(b"\0")
+                while not rows.endswith(b"\0" + _END_OF_COMMIT):
+                    if not (more := differ.stdout.readline()):
+                        return
+                    rows += more
+                yield line.decode().strip(), _by_parent(bytes(rows).split(b"\0")[1:-1])
 
     def tree(self, commit: str, paths: Iterable[str] = ()) -> dict[str, TreeFile]:
         """The files of a commit, by NFC path from the repository's top."""
@@ -122,10 +154,50 @@ class Repository(NamedTuple):
         )
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 
+    def promisor_url(self) -> str | None:
+        """Where a partial clone gets the objects that it lacks. None for a clone that is whole."""
+        query = ("config", "-z", "--get-regexp", r"^(remote\..*\.(promisor|url)|extensions\.partialclone)$")
+        rows = os.fsdecode(self.run(*query, succeeds=(0, 1))).split("\0")
+        settings = {key: value for key, _, value in (row.partition("\n") for row in reversed(rows))}
+        urls = [f"{key.removesuffix('promisor')}url" for key in settings if key.endswith(".promisor")]
+        urls.append(f"remote.{settings.get('extensions.partialclone')}.url")
+        return next((settings[key] for key in urls if key in settings), None)
+
+    def command(self, *words: str) -> str:
+        """A git command for the user to type, from any folder."""
+        return shlex.join(["git", "-C", self.top, *words])
+
     def _prefix(self) -> list[str]:
         # Named outright, because a git hook passes on its own repository in the environment.
         work_tree = [] if self.top == self.git_dir else [f"--work-tree={self.top}"]
         return ["-C", self.top, f"--git-dir={self.git_dir}", *work_tree]
+
+
+def widened(paths: Iterable[str]) -> list[str]:
+    """`paths`, with their folder in place of siblings: git's time grows with the number of paths."""
+    by_folder: dict[str, set[str]] = {}
+    for path in paths:
+        by_folder.setdefault(path.rpartition("/")[0], set()).add(path)
+    return sorted(
+        {
+            path
+            for folder, inner in by_folder.items()
+            for path in ([folder] if folder and len(inner) > 1 else inner)
+        }
+    )
+
+
+def _by_parent(fields: list[bytes]) -> list[dict[str, str]]:
+    """Read `diff-tree -m -z`: the commit's id for each parent, then the details and the path of each file."""
+    parents: list[dict[str, str]] = []
+    rest = iter(fields)
+    for field in rest:
+        if field.startswith(b":"):
+            _, _, _, object_id, status = field.decode().split()
+            parents[-1][posix_name(os.fsdecode(next(rest)))] = "" if status == "D" else object_id
+        else:
+            parents.append({})
+    return parents
 
 
 def committed(paths: Iterable[str]) -> list[str]:

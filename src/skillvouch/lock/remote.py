@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skillvouch.errors import SkillvouchError
+from skillvouch.files import storage_error
 from skillvouch.lock.git import GitError, Repository, run_git
 
 _URL = re.compile(r"(?:https|ssh)://(?:[^-/@\s][^/@\s]*@)?[\w\[][^/@\s]*/\S+|file:///.+", re.IGNORECASE)
 _SCP_STYLE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-:\s]\S*")
 _GITHUB = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*")
 _REF = re.compile(r"\w[\w./+@-]*")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
 _WHOLE_HISTORY = "--depth=2147483647"
 _CREDENTIALS = re.compile(r"^(https://)[^/@]*@", re.IGNORECASE)
 
@@ -47,21 +49,49 @@ def fetched(url: str, ref: str = "", *, history: bool = False) -> Iterator[tuple
     url = remote_url(url)
     if ref and (not _REF.fullmatch(ref) or ".." in ref):
         raise SkillvouchError(f"{ref} is not a valid ref.", "Give a branch, a tag or a commit id.")
-    with tempfile.TemporaryDirectory(prefix="skillvouch-", ignore_cleanup_errors=True) as scratch:
-        try:
+    with _scratch_folder() as scratch:
+        with _explained(url, scratch):
             repository = _scratch_repository(scratch, url)
             commit = _fetch(repository, url, ref or "HEAD", _WHOLE_HISTORY if history else "--depth=1")
-        except GitError as error:
-            message = f"{without_credentials(url)} could not be fetched: {error.message}"
-            raise GitError(
-                message, error.remedy or "Check the address, and that `git ls-remote` reaches it."
-            ) from None
         if commit is None:
             message = (
                 f"{without_credentials(url)} has no {f'branch, tag or commit {ref}' if ref else 'commits'}."
             )
             raise GitError(message, "`git ls-remote` lists its refs; name one with --ref.")
         yield repository, commit
+
+
+def fetch_blob(url: str, object_id: str) -> bytes:
+    """One blob that a partial clone lacks. Git's own lazy fetch would obey the clone's config."""
+    try:
+        url = remote_url(url)
+    except SkillvouchError as error:
+        raise GitError(error.message) from None
+    with _scratch_folder() as scratch, _explained(url, scratch):
+        repository = _scratch_repository(scratch, url)
+        _over_network(repository, *_FETCH, "--", url, f"{object_id}:refs/wanted")
+        for _, data in repository.blobs([object_id]):
+            return data
+        raise GitError("the file is too large.")
+
+
+def _scratch_folder() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="skillvouch-", ignore_cleanup_errors=True)
+
+
+@contextmanager
+def _explained(url: str, scratch: str) -> Iterator[None]:
+    """Tell a full disk from an address that cannot be reached."""
+    try:
+        yield
+    except GitError as error:
+        if error.errno:
+            cause = OSError(error.errno, os.strerror(error.errno))
+            raise storage_error(cause, "What was fetched", os.path.dirname(scratch)) from None
+        message = f"{without_credentials(url)} could not be fetched: {error.message}"
+        raise GitError(
+            message, error.remedy or "Check the address, and that `git ls-remote` reaches it."
+        ) from None
 
 
 def _scratch_repository(scratch: str, url: str) -> Repository:
@@ -78,9 +108,8 @@ def _scratch_repository(scratch: str, url: str) -> Repository:
 
 
 def _fetch(repository: Repository, url: str, ref: str, depth: str) -> str | None:
-    fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
     try:
-        _over_network(repository, *fetch, depth, "--", url, f"+{ref}:refs/wanted")
+        _over_network(repository, *_FETCH, depth, "--", url, f"+{ref}:refs/wanted")
         return repository.commit("refs/wanted")
     except GitError as error:
         if not re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
@@ -89,7 +118,7 @@ def _fetch(repository: Repository, url: str, ref: str, depth: str) -> str | None
             raise
     # A server need not hand out a commit by its id, and none does by a short one.
     every_ref = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-    _over_network(repository, *fetch, _WHOLE_HISTORY, "--", url, *every_ref)
+    _over_network(repository, *_FETCH, _WHOLE_HISTORY, "--", url, *every_ref)
     return repository.commit(ref)
 
 

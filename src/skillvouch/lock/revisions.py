@@ -2,12 +2,13 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
+from skillvouch.discovery.scope import prefixes
 from skillvouch.discovery.units import Unit, digest_of, posix_name
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.git import GitError, Repository, TreeFile
+from skillvouch.lock.git import GitError, Repository, TreeFile, widened
 
 # For bytes that are not in HEAD, as after taking a file back to an older version.
 _COMMITS_LOOKED_AT = 20
@@ -50,7 +51,7 @@ def _in_repository(repository: Repository, entries: dict[Unit, Entry]) -> dict[U
     head = repository.commit("HEAD")
     if head is None:
         return {}
-    history = set(repository.commits(head)) if any(entry.revision for entry in entries.values()) else set()
+    history = repository.history(head) if any(entry.revision for entry in entries.values()) else set()
     wanted = {unit: entry for unit, entry in entries.items() if entry.revision not in history}
     tree = repository.tree(head) if wanted else {}
     paths = {unit: tree_paths(repository, unit, entry) for unit, entry in wanted.items()}
@@ -65,21 +66,31 @@ def _in_repository(repository: Repository, entries: dict[Unit, Entry]) -> dict[U
             for name, path in paths[unit].items()
         )
 
-    def candidates(unit: Unit) -> Iterator[str]:
-        specs = pathspecs(repository, unit, wanted[unit])
-        if holds(tree, unit):
-            yield from repository.commits("-1", head, paths=specs)
-        for commit in repository.commits(f"-{_COMMITS_LOOKED_AT}", head, paths=specs)[1:]:
-            files = repository.tree(commit, specs)
-            digests.update(
-                _digests(repository, {file.id for file in files.values() if file.id not in digests})
-            )
-            if holds(files, unit):
-                yield commit
+    specs = {unit: pathspecs(repository, unit, wanted[unit]) for unit in tracked}
+    owners: dict[str, list[Unit]] = {}
+    for unit in tracked:
+        for spec in specs[unit]:
+            owners.setdefault(posix_name(spec), []).append(unit)
+    pending, in_head = set(tracked), {unit for unit in tracked if holds(tree, unit)}
+    looked_at: Counter[Unit] = Counter()
+    found: dict[Unit, str] = {}
+    walk = repository.edits(head, paths=[spec for unit in tracked for spec in specs[unit]])
+    while pending and (edit := next(walk, None)):
+        commit, parents = edit
+        if touched := pending.intersection(*(_owners_of(changed, owners) for changed in parents or [{}])):
+            files = repository.tree(commit, widened(spec for unit in touched for spec in specs[unit]))
+            ids = {files[p].id for unit in touched for p in paths[unit].values() if p in files}
+            digests |= _digests(repository, ids.difference(digests))
+            # A branch whose changes a merge threw away may hold the bytes too, among others.
+            outdated = in_head & _owners_of((p for p in files if files[p] != tree.get(p)), owners)
+            found |= {unit: commit for unit in touched - outdated if holds(files, unit)}
+            looked_at.update(touched - in_head)
+            pending -= {unit for unit in touched if unit in found or looked_at[unit] >= _COMMITS_LOOKED_AT}
+    return found
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = pool.map(lambda unit: next(candidates(unit), ""), tracked)
-        return {unit: commit for unit, commit in zip(tracked, found, strict=True) if commit}
+
+def _owners_of(changed: Iterable[str], owners: dict[str, list[Unit]]) -> set[Unit]:
+    return {unit for path in changed for spec in (".", *prefixes(path)) for unit in owners.get(spec, ())}
 
 
 def _digests(repository: Repository, ids: set[str]) -> dict[str, str]:

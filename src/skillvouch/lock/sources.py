@@ -2,19 +2,22 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from skillvouch import limits
 from skillvouch.discovery.places import ancestors
 from skillvouch.discovery.root import is_git_root
-from skillvouch.discovery.units import Snapshot, Unit, digest_of
+from skillvouch.discovery.scope import prefixes
+from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_within, posix_name
 from skillvouch.errors import SkillvouchError
 from skillvouch.lock import store
 from skillvouch.lock.compare import other_line_endings
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.lock.git import Repository
+from skillvouch.lock.git import GitError, Repository
 from skillvouch.lock.remote import fetched, without_credentials
 from skillvouch.lock.revisions import pathspecs
+from skillvouch.lock.submodules import cloned_submodules
 
 _MOST_BYTES_SWEPT = 1024**3
 
@@ -36,8 +39,10 @@ class Search(NamedTuple):
 class Sources:
     """Remembers what it has read of each repository, for one run over many units."""
 
-    def __init__(self, *, fetch: bool = False) -> None:
-        self._fetch = fetch
+    def __init__(self, locations: Iterable[str] = (), *, fetch: bool = False) -> None:
+        """`locations` are those of the units that may be asked for, so that one walk serves them all."""
+        self._locations, self._fetch = list(locations), fetch
+        self._histories: dict[Repository, dict[str, list[str]]] = {}
         self._swept: dict[Repository, dict[str, str]] = {}
 
     def search(self, snapshot: Snapshot, entry: Entry, digests: Iterable[str]) -> Search:
@@ -60,7 +65,7 @@ class Sources:
         repositories = _repositories(snapshot.unit)
         searches: list[Iterable[Found]] = [
             *(_at_revision(repository, snapshot.unit, entry) for repository in repositories[:1]),
-            *(_in_history(repository, snapshot.unit, entry) for repository in repositories[:1]),
+            *(self._in_history(repository, snapshot.unit, entry) for repository in repositories[:1]),
             (
                 Found(data, "the local store")
                 for digest in tuple(wanted)
@@ -75,6 +80,15 @@ class Sources:
                 yield from search
             except SkillvouchError as error:
                 failures.append(error.message)
+
+    def _in_history(self, repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
+        specs = pathspecs(repository, unit, entry)
+        history = self._histories.setdefault(repository, {})
+        if not all(posix_name(spec) in history for spec in specs):
+            others = (at for at in self._locations if is_within(at, repository.top) and at != repository.top)
+            history |= _blobs_ever_under(repository, {*specs, *map(repository.relative, others)})
+        ids = dict.fromkeys(object_id for spec in specs for object_id in history[posix_name(spec)])
+        yield from (Found(data, "git history", in_place=True) for _, data in repository.blobs(ids))
 
     def _sweep(self, repository: Repository, wanted: set[str]) -> Iterator[Found]:
         """For bytes that were committed under another path, or only ever staged."""
@@ -95,9 +109,21 @@ class Sources:
             cause = "Neither a commit nor the local store holds the locked bytes."
             if os.path.exists(os.path.join(repository.git_dir, "shallow")):
                 cause += " This clone is shallow: `git fetch --unshallow` may bring them."
+            cause += partial_clone_hint(unit, entry)
         return (
             f"{cause} Add --fetch to get them from the origin." if entry.origin and not self._fetch else cause
         )
+
+
+def partial_clone_hint(unit: Unit, entry: Entry) -> str:
+    """A sentence to append when locked bytes were not found, if the clone may never have downloaded them."""
+    with suppress(GitError):
+        if (repository := Repository.containing(unit.folder)) and repository.promisor_url():
+            download = repository.command(
+                "log", "--all", "--oneline", "--stat", "--", *pathspecs(repository, unit, entry)
+            )
+            return f" This clone is partial: `{download}` downloads the unit's earlier versions."
+    return ""
 
 
 def _repositories(unit: Unit) -> list[Repository]:
@@ -105,15 +131,7 @@ def _repositories(unit: Unit) -> list[Repository]:
     around = [
         Repository(top, os.path.join(top, ".git")) for top in ancestors(unit.folder) if is_git_root(top)
     ]
-    modules = (os.path.join(repository.git_dir, "modules") for repository in around)
-    return around + [Repository(top, folder) for top in modules for folder in _git_dirs(top)]
-
-
-def _git_dirs(top: str) -> Iterator[str]:
-    for folder, inner, names in os.walk(top):
-        if "HEAD" in names and "objects" in inner:
-            inner[:] = [name for name in inner if name == "modules"]
-            yield folder
+    return around + [inner for repository in around for inner in cloned_submodules(repository)]
 
 
 def _at_revision(repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
@@ -126,10 +144,14 @@ def _at_revision(repository: Repository, unit: Unit, entry: Entry) -> Iterator[F
             )
 
 
-def _in_history(repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
-    options = ("--all", "--reflog", "--full-history", "--objects", "--no-object-names", "--missing=allow-any")
-    ids = repository.commits(*options, paths=pathspecs(repository, unit, entry))
-    yield from (Found(data, "git history", in_place=True) for _, data in repository.blobs(ids))
+def _blobs_ever_under(repository: Repository, specs: set[str]) -> dict[str, list[str]]:
+    """By NFC path, the ids of what any commit had there, newest first."""
+    ids: dict[str, list[str]] = {posix_name(spec): [] for spec in specs}
+    for _, parents in repository.edits("--all", "--reflog", "--full-history", paths=specs):
+        for path, object_id in {row for changed in parents for row in changed.items() if row[1]}:
+            for spec in ids.keys() & {".", *prefixes(path)}:
+                ids[spec].append(object_id)
+    return ids
 
 
 def _at_origin(origin: Origin) -> Iterator[Found]:

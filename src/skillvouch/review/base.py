@@ -10,11 +10,14 @@ from skillvouch.discovery.units import Snapshot, Unit, posix_name
 from skillvouch.errors import ConfigError, SkillvouchError
 from skillvouch.judge import Judge
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.git import Repository
+from skillvouch.lock.git import LINK_MODE, GitError, Repository
 from skillvouch.lock.lockfile import LOCK_NAME, parse_lock
+from skillvouch.lock.remote import fetch_blob
 from skillvouch.project import Project, user_config
 from skillvouch.review.changes import Change, Meaning, Reviewer
 from skillvouch.trust import Verdict
+
+_MOST_LINKS = 8
 
 
 class Base:
@@ -43,7 +46,7 @@ class Base:
         data = self._read(LOCK_NAME)
         old, new = {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}"), judge.lock or {}
         units = {verdict.path: verdict.unit for verdict in verdicts}
-        reviewer, changes = Reviewer(judge), []
+        reviewer, changes = Reviewer(judge, old), []
         for path in sorted({*old, *new} if every_unit else units):
             before, after = old.get(path), new.get(path)
             if _substance(before) == _substance(after):
@@ -60,19 +63,35 @@ class Base:
         return changes
 
     def _read(self, name: str) -> bytes | None:
+        """A file of the base commit. Links are followed as far as they stay in that commit."""
         path = posixpath.normpath(self._repository.relative(os.path.join(self._root, name)))
-        file = (
-            None
-            if path.startswith("../")
-            else self._repository.tree(self._commit, [path]).get(posix_name(path))
-        )
-        if file is None:
-            return None
-        for _, data in self._repository.blobs([file.id]):
+        for _ in range(_MOST_LINKS):
+            if path.startswith(("../", "/")):
+                return None
+            file = self._repository.tree(self._commit, [path]).get(posix_name(path))
+            if file is None:
+                return None
+            data = self._blob(path, file.id)
+            if file.mode != LINK_MODE:
+                return data
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
+        raise SkillvouchError(f"{self.ref}:{name} is a loop of links.", "Mend it on the base branch.")
+
+    def _blob(self, path: str, object_id: str) -> bytes:
+        for _, data in self._repository.blobs([object_id]):
             return data
-        raise SkillvouchError(
-            f"{self.ref}:{path} cannot be read.", "Fetch the base commit whole, without a filter."
-        )
+        url = self._repository.promisor_url()
+        if url is None:
+            remedy = f"It is too large, or the repository is damaged: `{self._repository.command('fsck')}`."
+            raise SkillvouchError(f"{self.ref}:{path} cannot be read.", remedy)
+        try:
+            return fetch_blob(url, object_id)
+        except GitError as error:
+            download = self._repository.command("cat-file", "-s", object_id)
+            raise GitError(
+                f"This partial clone lacks {self.ref}:{path}. {error.message}",
+                f"Download it with `{download}`, then run the command again.",
+            ) from None
 
     def _pattern_file(self, name: str) -> bytes:
         data = self._read(name)

@@ -1,24 +1,18 @@
 """Two versions of a unit compared: first what the change means, then the text."""
 
-import difflib
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Resource, Snapshot
 from skillvouch.judge import Judge
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.sources import Sources
+from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.review.abilities import abilities
+from skillvouch.review.textdiff import is_undecodable_text, text_diff
 from skillvouch.trust import Content, Verdict
 
 _EXPOSURES = ("none", "advisory", "hard")
-# difflib takes quadratic time at worst, so a longer changed stretch is shown as replaced whole.
-_MOST_LINES_MATCHED = 3000
-_CONTEXT_LINES = 3
-_WORDS = re.compile(r"(?<![^\0-\x1f\ufffd])(?=[^\0-\x1f\ufffd]*\w\w \w\w)[^\0-\x1f\ufffd]{12,}")
 
 
 class Meaning(NamedTuple):
@@ -40,9 +34,10 @@ class Change(NamedTuple):
 
 
 class Reviewer:
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, dropped: Iterable[str] = ()) -> None:
+        """`dropped` names the units that will be asked about, though the judge's lock lacks them."""
         self._judge = judge
-        self._sources = Sources()
+        self._sources = Sources(map(judge.project.location, {*(judge.lock or ()), *dropped} - {"."}))
 
     def since_lock(self, verdict: Verdict) -> Change:
         return self.between((self._judge.lock or {}).get(verdict.path), self._judge.snapshot(verdict.unit))
@@ -66,7 +61,13 @@ class Reviewer:
         ]
         if lost := [name for name in before.resources if name not in old.files]:
             text = f"locked bytes not found in git or the store, so shown as new: {', '.join(lost)}"
-            meanings.append(Meaning("unknown", text))
+            hint = partial_clone_hint(new.unit, before)
+            meanings.append(Meaning("unknown", f"{text}.{hint}" if hint else text))
+        meanings += [
+            Meaning("undecoded", f"changed text that could not be decoded, so its words are unknown: {name}")
+            for name, file in new.files.items()
+            if locked and file.digest != locked.resources.get(name) and is_undecodable_text(file.data)
+        ]
         return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files)
 
     def _recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
@@ -135,45 +136,8 @@ def _file_change(name: str, before: Entry, after: Entry, old: Snapshot, new: Sna
     if (name in before.executable) != (name in after.executable) and name in after.resources:
         lines.append("mode: now executable" if name in after.executable else "mode: no longer executable")
     if before.resources.get(name) != after.resources.get(name):
-        lines += _text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
+        lines += text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
     if not lines:
         return None
     was, now = (name in entry.resources or name in entry.links for entry in (before, after))
     return FileChange(name, "changed" if was and now else "added" if now else "removed", tuple(lines))
-
-
-def _text_diff(old: bytes, new: bytes) -> list[str]:
-    texts = decode(old), decode(new)
-    if any(map(_is_binary, texts)):
-        # Padding must not hide an order from review, so whatever reads like words is still compared.
-        wording = _line_diff(*(_WORDS.findall(text) for text in texts))
-        return [f"binary: {len(old):,} -> {len(new):,} bytes", *wording]
-    if old and new and texts[0].replace("\r\n", "\n") == texts[1].replace("\r\n", "\n"):
-        return ["only the line endings or the encoding differ"]
-    before, after = (
-        text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else [] for text in texts
-    )
-    return _line_diff(before, after) or ["only the final newline differs" if old and new else "empty file"]
-
-
-def _line_diff(before: list[str], after: list[str]) -> list[str]:
-    if max(len(before), len(after)) > _MOST_LINES_MATCHED:
-        return _replaced_whole(before, after)
-    return list(difflib.unified_diff(before, after, lineterm="", n=_CONTEXT_LINES))[2:]
-
-
-def _replaced_whole(before: list[str], after: list[str]) -> list[str]:
-    start = _common_length(before, after)
-    kept = _common_length(before[start:][::-1], after[start:][::-1])
-    removed, added = before[start : len(before) - kept], after[start : len(after) - kept]
-    header = f"@@ -{start + 1},{len(removed)} +{start + 1},{len(added)} @@"
-    return [header, *(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
-
-
-def _common_length(first: list[str], second: list[str]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
-
-
-def _is_binary(text: str) -> bool:
-    return (text.count("\0") + text.count("\ufffd")) * 10 > len(text)

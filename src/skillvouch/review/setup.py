@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from importlib import metadata
 
 from skillvouch import limits
+from skillvouch.advice import quoted
 from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Unit
 from skillvouch.files import read_regular, write_atomic
@@ -40,6 +41,17 @@ def write_config(project: Project) -> bool:
         return False
     write_atomic(project.config_path, _CONFIG.encode())
     return True
+
+
+def linked_attributes_warning(project: Project) -> str:
+    """Git ignores a `.gitattributes` that is a link, and a stranger's could lead anywhere."""
+    path = os.path.join(project.root, ".gitattributes")
+    if not os.path.islink(path):
+        return ""
+    return (
+        ".gitattributes is a link, which git ignores, so nothing keeps git from converting line endings. "
+        f"To put a file in its place: `rm {quoted(path)} && skillvouch -C {quoted(project.root)} init`."
+    )
 
 
 def write_attributes(project: Project, units: Iterable[Unit]) -> bool:
