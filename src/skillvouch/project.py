@@ -10,11 +10,12 @@ from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config_file import layered, only_tightening, read_settings
 from skillvouch.discovery.landmarks import DEPENDENCY_FOLDERS
 from skillvouch.discovery.places import home_folders, under_agent_folder
-from skillvouch.discovery.root import find_root, git_root, installed_under
+from skillvouch.discovery.root import git_root, installed_under
 from skillvouch.discovery.scope import Scope, at_project_root, prefixes, scope_of
 from skillvouch.discovery.units import Unit, digest_of, is_under, is_within, posix_name
 from skillvouch.discovery.walk import find_units, key_of, with_nesting
 from skillvouch.errors import LockError, SkillvouchError
+from skillvouch.governing import governing_root
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.trust import Policy
 
@@ -164,16 +165,23 @@ def user_config() -> Config:
     return layered(Config(), read_settings(user_config_path()))
 
 
-def open_project(start: str | os.PathLike[str] = ".", *, user: bool = False, trusted: bool = True) -> Project:
-    """The project that `start` is in. With `trusted=False`, its config counts only where it tightens."""
+def open_project(
+    start: str | os.PathLike[str] = ".", *, user: bool = False, trusted: bool = True, owner: str | None = None
+) -> Project:
+    """The project that `start` is in or, as seen from there, the one that governs the folder `owner`.
+
+    With `trusted=False`, its config counts only where it tightens.
+    """
     config, home = user_config(), userdirs.home()
     if user:
         return Project(home, config, user=True)
     folder = os.path.realpath(start)
     if not os.path.isdir(folder):
         raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
-    root = find_root(folder)
-    if root == home == installed_under(folder) and not os.path.lexists(os.path.join(home, LOCK_NAME)):
+    root = governing_root(folder, owner or folder, config, Project)
+    if root == home == installed_under(owner or folder) and not os.path.lexists(
+        os.path.join(home, LOCK_NAME)
+    ):
         return Project(home, config, user=True)
     settings = read_settings(os.path.join(root, CONFIG_NAME))
     return Project(root, layered(config, settings if trusted else only_tightening(config, settings)))

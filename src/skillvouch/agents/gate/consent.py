@@ -11,8 +11,8 @@ from skillvouch.files import read_regular, write_atomic
 from skillvouch.project import Project, open_project, user_config
 
 
-def project_for_hooks(start: str) -> Project:
-    project = open_project(start, trusted=False)
+def project_for_hooks(start: str, owner: str | None = None) -> Project:
+    project = open_project(start, trusted=False, owner=owner)
     data = config_bytes(project)
     if data is not None and is_trusted(project, data):
         return project._replace(config=full_config(project, data))
