@@ -2,10 +2,12 @@
 
 import os
 
+from skillvouch.discovery.walk import find_units
 from skillvouch.errors import Refused
 from skillvouch.project import Project
 from skillvouch.report.safe import visible
 from skillvouch.results import Mismatch, State
+from skillvouch.selection import unit_argument
 from skillvouch.trust import Verdict
 
 _MOST_CAUSES = 10
@@ -36,14 +38,15 @@ def unit_causes(verdict: Verdict) -> list[str]:
 
 def remedy(project: Project, verdict: Verdict) -> str:
     """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
-    path = quoted(verdict.path)
+    path = argument(project, verdict.path)
     reason = verdict.reasons[0]
-    if reason == "changed" and all(mismatch.file.startswith("../") for mismatch in verdict.integrity):
+    if reason == "changed" and _only_links_changed(verdict):
         return (
             f"Put the link back as it was, or run `{project.command(f'lock {path}')}` to approve the change."
         )
     if "changed" in verdict.reasons:
-        review, fix, lock = (project.command(f"{verb} {path}") for verb in ("diff", "verify --fix", "lock"))
+        verbs = ("diff", "verify --fix", "lock" if verdict.results.current.is_present else "lock --prune")
+        review, fix, lock = (project.command(f"{verb} {path}") for verb in verbs)
         approve = f", or `{lock}` to approve it" if reason == "changed" else ""
         return f"Run `{review}` to review the change, then `{fix}` to undo it{approve}."
     if reason == "unread":
@@ -53,12 +56,21 @@ def remedy(project: Project, verdict: Verdict) -> str:
         remove = f"Remove what was found (`skillvouch explain {rule}` says why)."
         if project.foreign or (os.path.isabs(verdict.path) and not project.user):
             return f"Do not install it as it is. {remove}"
+        # `scan` also judges a file or folder that is no unit, and that has nothing to hang a waiver on.
+        units = find_units(project.root, [project.location(verdict.path)], agents_own=project.user)
+        if verdict.path not in (unit.path for unit in units):
+            return remove
         return f"{remove} For a false alarm: `{project.command(f'waive {path} {rule} --reason TEXT')}`."
     if reason == "unlocked":
         return f"Review it, then run `{project.command(f'lock {path}')}`."
     if reason == "trifecta":
         return f"Run `{project.command(f'fence {path}')}` to close a leg."
-    return f"Run `{project.command(f'verify {quoted(verdict.refused_nested[0])}')}`."
+    return f"Run `{project.command(f'verify {argument(project, verdict.refused_nested[0])}')}`."
+
+
+def _only_links_changed(verdict: Verdict) -> bool:
+    """A link to the unit is named `../x`, and so is a file outside its folder that it refers to."""
+    return all(mismatch.file.startswith("../") and "link" in mismatch.hint for mismatch in verdict.integrity)
 
 
 def refusal(project: Project, verdict: Verdict) -> Refused:
@@ -69,6 +81,11 @@ def refusal(project: Project, verdict: Verdict) -> Refused:
         causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES} more"]
     lines = [visible(f"{verdict.path} is refused:"), *(f"  {visible(cause)}" for cause in causes)]
     return Refused("\n".join(lines), visible(remedy(project, verdict)), verdict)
+
+
+def argument(project: Project, path: str) -> str:
+    """The unit with this key, in a command that the user will paste."""
+    return quoted(unit_argument(project, path))
 
 
 def quoted(word: str) -> str:

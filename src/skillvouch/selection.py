@@ -1,4 +1,4 @@
-"""From what a user typed to units: a path, a file inside a unit, or a name that only one unit has."""
+"""From what a user typed to units: a path, a file inside a unit, an id, or a name that only one unit has."""
 
 import os
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from skillvouch.discovery.units import (
     Resource,
     Snapshot,
     Unit,
+    digest_of,
     is_skill_file,
     is_under,
     is_within,
@@ -22,7 +23,27 @@ from skillvouch.errors import AmbiguousName, UnknownUnit
 from skillvouch.files import read_regular
 from skillvouch.lock.lockfile import LOCK_NAME
 from skillvouch.project import Project
+from skillvouch.report.safe import visible
 from skillvouch.tables import suggestion
+
+_ID_PREFIX = "id:"
+
+
+def unit_id(path: str) -> str:
+    """A name for a unit whose path cannot be shown or typed."""
+    return _ID_PREFIX + digest_of(path.encode("utf-8", "surrogatepass"))[-16:]
+
+
+def unit_argument(project: Project, path: str, cwd: str = ".") -> str:
+    """What stands for the unit with this key, and for no other, in a command that is run in `cwd`."""
+    if "`" in path or visible(path) != path:
+        return unit_id(path)
+    here, place = os.path.join(os.path.realpath(cwd), path), project.location(path)
+    # A path is looked for under the working directory first.
+    if os.path.lexists(here) and os.path.normpath(here) != place:
+        return unit_id(path)
+    # A bare word is also taken for a name, which another unit may have.
+    return f"./{path}" if path.startswith("-") or ("/" not in path and path != ".") else path
 
 
 class Selector:
@@ -33,6 +54,8 @@ class Selector:
 
     def one(self, query: str, *, whole: bool = False) -> Unit:
         """The one unit that `query` stands for. With `whole`, a file inside a unit does not."""
+        if identified := self._identified(query):
+            return identified
         exact = [self._by_place[place] for place in self._places(query) if place in self._by_place][:1]
         matches = sorted({*exact, *self.named(query)}) or ([] if whole else self._holding(query))
         if len(matches) > 1:
@@ -59,6 +82,11 @@ class Selector:
             raise strays[0]
         return sorted(chosen)
 
+    def _identified(self, query: str) -> Unit | None:
+        """It comes first, so that no folder or frontmatter can claim another unit's id."""
+        units = self._units if query.startswith(_ID_PREFIX) else []
+        return next((unit for unit in units if unit_id(unit.path) == query), None)
+
     def _with_contents(self, unit: Unit) -> list[Unit]:
         if unit.kind != "plugin":
             return [unit]
@@ -72,7 +100,7 @@ class Selector:
         return [posix_name(place) for path in paths for place in (path, os.path.realpath(path))]
 
     def _under(self, query: str) -> list[Unit]:
-        places = self._places(query)
+        places = [] if self._identified(query) else self._places(query)
         if places and places[0] in (
             posix_name(self._project.location(name)) for name in (LOCK_NAME, CONFIG_NAME)
         ):
