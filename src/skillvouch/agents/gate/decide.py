@@ -1,18 +1,24 @@
 """The answer to an event that concerns a unit. Whether a unit may load is `trust.decide`'s to say."""
 
+import time
+from contextlib import suppress
 from functools import cached_property
 
 from skillvouch import audit
 from skillvouch.agents.base import Agent
-from skillvouch.agents.gate import wording
+from skillvouch.agents.gate import hook_judge, wording
 from skillvouch.agents.gate.declared import declared_by
 from skillvouch.agents.gate.events import Answer, Event, Request
+from skillvouch.agents.gate.gaps import UNKNOWN
+from skillvouch.agents.gate.hook_judge import OutOfTime, TimedJudge
 from skillvouch.agents.gate.judging import Judged, Judging
 from skillvouch.agents.gate.names import Names, is_bundled, role_of
-from skillvouch.agents.gate.session import DamagedSession, Session, first_time
+from skillvouch.agents.gate.session import DamagedSession, Session, Sighting, Unscanned, first_time
 from skillvouch.agents.gate.shelves import Entry, Surroundings
-from skillvouch.agents.gate.standing import has_unsafe_listing, runs_by_itself
-from skillvouch.errors import SkillvouchError
+from skillvouch.agents.gate.standing import has_unsafe_listing, is_run_by_hooks, runs_by_itself
+from skillvouch.errors import SkillvouchError, StorageError
+from skillvouch.project import Project
+from skillvouch.trust import decide
 
 
 class _Denied(Exception):
@@ -23,7 +29,7 @@ class _Denied(Exception):
 class Gate:
     def __init__(self, agent: Agent, event: Event, around: Surroundings) -> None:
         self._agent, self._event, self._around = agent, event, around
-        self._judging = Judging(agent)
+        self._judging = Judging(agent, around.start, time.monotonic() + hook_judge.SCAN_SECONDS)
         self._loading: dict[str, Judged] = {}
 
     @cached_property
@@ -39,18 +45,20 @@ class Gate:
         self, requests: list[Request], reads: list[Entry], opened: list[str], question: str, guarded: bool
     ) -> Answer:
         try:
-            self._check_standing(opened)
-            self._check_names(requests)
-            self._admit([judged for entry in reads for judged in self._judging(entry)])
+            self._check_units(requests, reads, opened)
             if question and not self._agent.can_ask:
                 raise _Denied(wording.question(question, can_ask=False), "protected")
             answer = self._guard() if guarded else Answer()
         except _Denied as denial:
             return self._deny(denial)
+        except OutOfTime as slow:
+            reason = wording.too_slow(slow.unit, slow.project, self._judging.shelf, self._around)
+            return self._deny(_Denied(reason, "unscanned"))
         except DamagedSession:
             return self._deny(_Denied(wording.DAMAGED_SESSION, "error"))
         except SkillvouchError as error:
-            return self._deny(_Denied(wording.no_answer(error), "error"))
+            project = self._judging.bare_project(self._judging.shelf.owner)
+            return self._deny(_Denied(wording.no_answer(error, project, self._around), "error"))
         if answer.outcome == "deny":
             return answer
         notice = "\n".join(filter(None, [answer.notice, *map(self._let_load, self._loading.values())]))
@@ -61,35 +69,89 @@ class Gate:
             )
         return Answer(answer.outcome, answer.reason, notice)
 
+    def _check_units(self, requests: list[Request], reads: list[Entry], opened: list[str]) -> None:
+        try:
+            self._check_standing(opened)
+            self._check_names(requests)
+            self._admit([judged for entry in reads for judged in self._judging(entry)])
+        finally:
+            # Whatever the answer, what was seen must not be forgotten.
+            remembered = "_session" not in vars(self) or self._remember()
+        if not remembered:
+            raise _Denied(wording.unrecorded(), "error")
+
+    def _remember(self) -> bool:
+        if self._session.save():
+            return True
+        with suppress(OutOfTime, SkillvouchError):
+            if self._session.surveyed is None:
+                self._survey([])
+        return self._session.mark_gap()
+
     def _check_standing(self, opened: list[str]) -> None:
-        """Note the state of everything that the agent has read, and stop what would load by itself."""
+        """Stop what would load by itself."""
         stage = self._event.stage
         new = [folder for folder in opened if folder not in self._session.opened]
         if stage in ("tool", "typed") and not new:
             return
         self._session.mark_latest()
-        self._around.opened = [*self._session.opened, *new]
-        self._names = names = Names(self._agent, self._agent.entries(self._around))
-        won, stopping = names.won(), []
-        for entry in {(entry.kind, entry.path): entry for entry in names.entries}.values():
-            if stage == "tool" and entry.shelf.owner not in new:
-                continue
-            for judged in self._judging.despite_errors(entry):
-                hooks, listing = runs_by_itself(judged), has_unsafe_listing(judged)
-                is_reread = self._agent.rereads_skills and not entry.shelf.plugin
-                kept = listing and stage == "start" and not is_reread
-                self._session.observe(judged, role_of(entry), won.get(entry.path, []), listed=kept)
-                stopping += [(judged, hooks)] if hooks or listing else []
+        try:
+            seen = self._survey(new, only_new=stage == "tool")
+        except OutOfTime:
+            # A prompt is stopped, but here the agent has read the rest already.
+            if stage in ("start", "change"):
+                self._session.mark_gap(UNKNOWN)
+            raise
         if stage == "start":
             return
-        if stopping:
-            units = [judged for judged, _ in stopping]
-            raise _Denied(wording.stop(stopping, self._event.cwd), "standing", *units)
-        for sighting in self._session.sightings.values():
-            if sighting.listed and stage == "prompt":
-                raise _Denied(wording.stale(sighting), "cached")
+        self._stop_for(seen)
         for folder in new:
             self._session.open_folder(folder)
+
+    def _stop_for(self, seen: list[tuple[Judged, bool]]) -> None:
+        stopping = []
+        for judged, listing in seen:
+            for whole in self._scanned_if_hooks_run(judged):
+                hooks = runs_by_itself(whole)
+                stopping += [(whole, hooks)] if hooks or listing else []
+        if stopping:
+            units = [judged for judged, _ in stopping]
+            raise _Denied(wording.stop(stopping, self._around), "standing", *units)
+        if self._event.stage == "prompt":
+            for sighting in self._session.sightings.values():
+                if sighting.listed:
+                    raise _Denied(wording.stale(sighting), "cached")
+            if self._session.lost_a_listing():
+                raise _Denied(wording.unrecorded(), "cached")
+
+    def _survey(self, new: list[str], *, only_new: bool = False) -> list[tuple[Judged, bool]]:
+        """Note the state of everything that the agent has read, each with whether its listing is unsafe.
+
+        No body is scanned, so that a large skill cannot hold up a prompt.
+        """
+        self._around.opened = [*self._session.opened, *new]
+        self._names = names = Names(self._agent, self._agent.entries(self._around))
+        won, seen, versions = names.won(), [], set()
+        for entry in {(entry.kind, entry.path): entry for entry in names.entries}.values():
+            if only_new and entry.shelf.owner not in new:
+                continue
+            for judged in self._judging.despite_errors(entry, listing_only=True):
+                listing = has_unsafe_listing(judged, self._judging.deadline)
+                is_reread = self._agent.rereads_skills and not entry.shelf.plugin
+                kept = listing and self._event.stage == "start" and not is_reread
+                answers_to = won.get(entry.path, [])
+                version = self._session.observe(judged, role_of(entry), answers_to, listed=kept)
+                versions.add((entry.path, judged.verdict.unit.location, version, *answers_to))
+                seen.append((judged, listing))
+        if not only_new:
+            self._session.surveyed = versions
+        return seen
+
+    def _scanned_if_hooks_run(self, judged: Judged) -> list[Judged]:
+        """A plugin's hooks run without an activation, so here a stop depends on the whole scan."""
+        if not judged.unscanned or judged.verdict.refused or not is_run_by_hooks(judged):
+            return [judged]
+        return self._judging.despite_errors(judged.entry)
 
     def _check_names(self, requests: list[Request]) -> None:
         """Follow each name to all that it loads: a forked skill's subagent, and that one's skills."""
@@ -105,11 +167,42 @@ class Gate:
                     self._session.observe(judged, request.role, [name])
                     found += [judged, *self._plugin_run_by(judged)]
             self._admit(found)
-            locations = {judged.verdict.unit.location for judged in found}
-            for seen in self._session.sightings.values():
-                if seen.location in locations or (seen.role == request.role and name in seen.names):
-                    raise _Denied(wording.stale(seen), "cached")
+            if found or request.certain:
+                self._check_cached(request.role, name, found)
+            else:
+                self._check_sightings(request.role, name, [])
             pending += [inner for judged in found for inner in self._agent_loads_with(judged)]
+
+    def _check_cached(self, role: str, name: str, found: list[Judged]) -> None:
+        """The agent may serve any version that was on disk in this session."""
+        complete = self._session.is_complete()
+        if not complete and self._session.surveyed is None:
+            self._survey([])
+            complete = self._session.is_complete()
+        self._check_sightings(role, name, found)
+        if not complete:
+            raise _Denied(wording.unrecorded(), "cached")
+
+    def _check_sightings(self, role: str, name: str, found: list[Judged]) -> None:
+        projects = {judged.verdict.unit.location: judged.project for judged in found}
+        held: list[Sighting | Unscanned] = [*self._session.sightings.values()]
+        held += self._session.unscanned.values()
+        for seen in held:
+            if seen.location in projects or (seen.role == role and name in seen.names):
+                if not (isinstance(seen, Unscanned) and self._passes_scan(seen, projects.get(seen.location))):
+                    raise _Denied(wording.stale(seen), "cached")
+                self._session.mark_scanned(seen)
+
+    def _passes_scan(self, earlier: Unscanned, project: Project | None) -> bool:
+        """Scan the text of an earlier version. Once its unit is gone, only the user's own settings count."""
+        project = project or self._judging.project(None)
+        snapshot = earlier.snapshot()
+        if snapshot is None:
+            return False
+        with suppress(OutOfTime):
+            results = TimedJudge(project, None, self._judging.deadline).results(snapshot)
+            return not decide(results, project.policy()).refused
+        return False
 
     def _resolve(self, request: Request, *, indirect: bool) -> list[Entry]:
         entries = self._names.resolve(request)
@@ -141,7 +234,7 @@ class Gate:
 
     def _admit(self, found: list[Judged]) -> None:
         if refused := [judged for judged in found if judged.verdict.refused]:
-            reason = wording.refusal(refused, self._event.cwd, to_model=self._event.stage == "tool")
+            reason = wording.refusal(refused, self._around, to_model=self._event.stage == "tool")
             raise _Denied(reason, "verdict", *refused)
         self._loading |= {judged.verdict.unit.location: judged for judged in found}
 
@@ -151,14 +244,17 @@ class Gate:
             return Answer()
         from skillvouch.agents.gate.guarding import guard_call
 
-        return guard_call(self._agent, self._event, config, self._session.guard_path)
+        try:
+            return guard_call(self._agent, self._event, config, self._session.guard_path)
+        except (OSError, StorageError) as error:
+            raise _Denied(wording.unguarded(error), "error") from None
 
     def _let_load(self, judged: Judged) -> str:
         """Log the load, and give any warning that the user has not seen."""
         verdict = judged.verdict
         self._log("warned" if verdict.findings else "allowed", judged)
         new = [found for found in verdict.findings if first_time(verdict.unit.location, found.fingerprint)]
-        return wording.warning(judged, new, self._event.cwd) if new else ""
+        return wording.warning(judged, new, self._around) if new else ""
 
     def _deny(self, denial: _Denied) -> Answer:
         for judged in denial.units or (None,):

@@ -1,4 +1,4 @@
-"""From an agent's entries to verdicts: each is judged in its own project, against that project's lock."""
+"""From an agent's entries to verdicts: each is judged against the lock and config that govern it."""
 
 import os
 from typing import NamedTuple
@@ -8,16 +8,17 @@ from skillvouch.activation import admit
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.consent import project_for_hooks
 from skillvouch.agents.gate.events import Request
+from skillvouch.agents.gate.hook_judge import ListingJudge, TimedJudge
 from skillvouch.agents.gate.names import is_bundled
-from skillvouch.agents.gate.shelves import Entry
-from skillvouch.discovery.root import find_root
-from skillvouch.discovery.units import Snapshot, Unit, is_skill_file, is_within
+from skillvouch.agents.gate.shelves import Entry, Shelf
+from skillvouch.config import Config
+from skillvouch.discovery.units import Resource, Snapshot, Unit, is_skill_file, is_within
 from skillvouch.discovery.walk import key_of
 from skillvouch.errors import ConfigError, LockError
-from skillvouch.judge import Judge
+from skillvouch.governing import governing_root
 from skillvouch.lock.lockfile import Lock
 from skillvouch.project import Project, open_project
-from skillvouch.trust import Verdict
+from skillvouch.trust import Verdict, decide
 
 
 class Judged(NamedTuple):
@@ -31,34 +32,50 @@ class Judged(NamedTuple):
     """That file as it was judged, or None if it could not be read."""
     without_lock: bool = False
     """The project's lock or config is broken, so it was judged with neither."""
+    unscanned: bool = False
+    """Only what the agent lists of it was scanned."""
 
 
 class Judging:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self._judges: dict[str | None, Judge] = {}
+    def __init__(self, agent: Agent, start: str | None = None, deadline: float | None = None) -> None:
+        """`start` is where the session began. Scans end at `deadline`, with `OutOfTime`."""
+        self._agent, self._start, self.deadline = agent, start, deadline
+        self._judges: dict[tuple[str | None, type[TimedJudge]], TimedJudge] = {}
+        self.shelf = Shelf(start)
+        """Where the latest entry or settings came from, and so what an error is about."""
 
     def project(self, owner: str | None) -> Project:
-        return open_project(user=True) if owner is None else project_for_hooks(owner)
+        self.shelf = Shelf(owner)
+        return open_project(user=True) if owner is None else project_for_hooks(self._start or owner, owner)
+
+    def bare_project(self, owner: str | None) -> Project:
+        """The same project without its settings, which may be broken."""
+        if owner is None:
+            return Project(userdirs.home(), user=True)
+        return Project(governing_root(self._start or owner, owner, Config(), Project))
 
     def __call__(self, entry: Entry, *, must_exist: bool = False) -> list[Judged]:
         """One verdict, or one for each unit in a `folder` entry, or none if the path holds no unit."""
-        owner = entry.shelf.owner
-        if owner not in self._judges:
-            project = self.project(owner)
-            self._judges[owner] = Judge(project, _lock_of(project))
-        return self._judge(self._judges[owner], entry, must_exist)
+        return self._judge(self._judge_for(entry, TimedJudge), entry, must_exist)
 
-    def despite_errors(self, entry: Entry) -> list[Judged]:
+    def despite_errors(self, entry: Entry, *, listing_only: bool = False) -> list[Judged]:
         """As above, but a broken lock or config approves nothing, rather than being an error."""
+        kind = ListingJudge if listing_only else TimedJudge
         try:
-            return self(entry)
+            return self._judge(self._judge_for(entry, kind), entry, False)
         except (LockError, ConfigError):
-            owner = entry.shelf.owner
-            bare = Project(userdirs.home(), user=True) if owner is None else Project(find_root(owner))
-            return [each._replace(without_lock=True) for each in self._judge(Judge(bare, {}), entry, False)]
+            judge = kind(self.bare_project(entry.shelf.owner), {}, self.deadline)
+            return [each._replace(without_lock=True) for each in self._judge(judge, entry, False)]
 
-    def _judge(self, judge: Judge, entry: Entry, must_exist: bool) -> list[Judged]:
+    def _judge_for(self, entry: Entry, kind: type[TimedJudge]) -> TimedJudge:
+        owner = entry.shelf.owner
+        if (owner, kind) not in self._judges:
+            project = self.project(owner)
+            self._judges[owner, kind] = kind(project, _lock_of(project), self.deadline)
+        return self._judges[owner, kind]
+
+    def _judge(self, judge: TimedJudge, entry: Entry, must_exist: bool) -> list[Judged]:
+        self.shelf = entry.shelf
         project, lock = judge.project, judge.lock or {}
         # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
         in_plugin = entry.kind in ("command", "subagent") and entry.shelf.plugin
@@ -75,10 +92,14 @@ class Judging:
         policy = project.policy(allow_unlocked=self._needs_no_lock(entry, project))
         found = []
         for unit in chosen:
-            snapshot, verdict = admit(judge, unit, units, policy)
             is_part = in_plugin and real != unit.location and is_within(real, unit.location)
-            file = key_of(unit.location, real) if is_part else snapshot.entry or ""
-            found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file)))
+            part = key_of(unit.location, real) if is_part else ""
+            if isinstance(judge, ListingJudge):
+                judge.listed_files[unit.location] = part
+            snapshot, verdict = admit(judge, unit, units, policy)
+            file = part or snapshot.entry or ""
+            unscanned = isinstance(judge, ListingJudge) and unit.location in judge.unscanned
+            found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file), False, unscanned))
         return found
 
     def _needs_no_lock(self, entry: Entry, project: Project) -> bool:
@@ -92,7 +113,7 @@ class Judging:
         )
 
 
-def file_alone(judged: Judged) -> Judged:
+def file_alone(judged: Judged, deadline: float | None) -> Judged:
     """For a skill whose SKILL.md was not read: a huge `.venv` came first, or it is a link into dotfiles."""
     location = os.path.realpath(judged.entry.file)
     name = os.path.basename(location)
@@ -100,8 +121,17 @@ def file_alone(judged: Judged) -> Judged:
     if not is_skill_file(name):
         return judged
     file = Unit(f"{judged.verdict.path}/{name}", "command", location)
-    snapshot, verdict = admit(Judge(judged.project, None), file, [], judged.project.policy())
+    judge = ListingJudge(judged.project, None, deadline)
+    snapshot, verdict = admit(judge, file, [], judged.project.policy())
     return judged._replace(verdict=verdict, file=name, text=_text(snapshot, name))
+
+
+def listing_alone(judged: Judged, text: bytes, deadline: float | None) -> Verdict:
+    """For a file whose scan stopped at a limit, which may have been met far below its description."""
+    results = judged.verdict.results
+    snapshot = Snapshot(results.unit, {judged.file: Resource.of(text)}, {})
+    content = ListingJudge(judged.project, None, deadline).listing(snapshot, judged.file)
+    return decide(results._replace(content=content), judged.project.policy())
 
 
 def _text(snapshot: Snapshot, file: str) -> bytes | None:

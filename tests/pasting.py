@@ -1,0 +1,26 @@
+"""Running the commands that skillvouch suggests, as a person who pastes them would."""
+
+import os
+import re
+import subprocess
+import sys
+
+
+def suggested(text, verb=""):
+    """The commands in some output, or those that have `verb` among their words."""
+    commands = re.findall(r"`(skillvouch [^`]*)`", text)
+    return [command for command in commands if f" {verb}" in command]
+
+
+def type_in(command, cwd, expect=0):
+    program = f'skillvouch() {{ "{sys.executable}" -m skillvouch "$@"; }}\n{command}'
+    done = subprocess.run(
+        ["sh", "-c", program], cwd=cwd, input="", capture_output=True, encoding="utf-8", env=os.environ
+    )
+    assert done.returncode == expect, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stdout + done.stderr
+
+
+def follow(text, verb, cwd, expect=0):
+    """Type the last suggested command with this verb. Any before it are a rule's general advice."""
+    return type_in(suggested(text, verb)[-1], cwd, expect)
