@@ -97,7 +97,7 @@ def test_each_reason_in_the_cli(repo, home, scope):
     folder = owner.skill(".claude/skills/my pdf", body=ATTACK)
 
     def advice(*command):
-        return refusal(repo, *scope, *(command or ("verify", "--strict")), cwd=cwd)
+        return refusal(repo, *scope, *command, cwd=cwd)
 
     blocked = advice("lock")
     follow(blocked, "explain", cwd)
@@ -105,7 +105,7 @@ def test_each_reason_in_the_cli(repo, home, scope):
     owner.skill(".claude/skills/my pdf/inner")
     follow(follow(advice("activate", "my pdf"), "verify", cwd), "lock", cwd)
     shutil.rmtree(folder / "inner")
-    follow(advice(), "lock", cwd)
+    follow(advice("verify", "--strict", "inner"), "lock", cwd)
     os.mkfifo(folder / "pipe")
     unread = advice("lock")
     (folder / "pipe").unlink()
@@ -162,6 +162,17 @@ def test_a_nested_project_of_its_own(claude):
 def test_a_command_that_was_run_with_a_directory(locked, tmp_path, command):
     locked.write(f"{PDF}/notes.md", "Notes.\n")
     follow(refusal(locked, "-C", locked.path, *command, cwd=tmp_path), "lock", tmp_path)
+    locked.run("verify", "--strict", expect=0)
+
+
+@pytest.mark.xfail(reason="the command lacks --prune", strict=True)
+@pytest.mark.parametrize("command", ["verify", "diff"])
+def test_approving_several_changes_when_one_unit_is_gone(locked, command):
+    other = locked.skill("other")
+    locked.run("lock", expect=0)
+    shutil.rmtree(other)
+    locked.write(f"{PDF}/notes.md", "Notes.\n")
+    follow(locked.run(command, expect=0).stdout, "lock", locked.path)
     locked.run("verify", "--strict", expect=0)
 
 
