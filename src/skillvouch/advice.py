@@ -70,7 +70,10 @@ def remedy(project: Project, verdict: Verdict) -> str:
 
 def _only_links_changed(verdict: Verdict) -> bool:
     """A link to the unit is named `../x`, and so is a file outside its folder that it refers to."""
-    return all(mismatch.file.startswith("../") and "link" in mismatch.hint for mismatch in verdict.integrity)
+    return all(
+        mismatch.file.startswith("../") and mismatch.hint.startswith(("The link ", "To put the link "))
+        for mismatch in verdict.integrity
+    )
 
 
 def refusal(project: Project, verdict: Verdict) -> Refused:

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from skillvouch.agents.gate.listing import listed_head
 from skillvouch.discovery.units import Snapshot, Unit
 from skillvouch.judge import Judge
 from skillvouch.lock.lockfile import Lock
 from skillvouch.project import Project
-from skillvouch.trust import Content
+from skillvouch.trust import Content, Results
 
 SCAN_SECONDS = 15
 """Leaves time to say which unit is slow before the watchdog, which cannot."""
@@ -40,6 +39,13 @@ class TimedJudge(Judge):
         self.deadline = deadline
         self._cached = _CachedJudge(project, lock)
 
+    def results(self, snapshot: Snapshot) -> Results:
+        try:
+            return super().results(snapshot)
+        except OutOfTime:
+            # The slow file may be one that the unit refers to, which no command can name.
+            raise OutOfTime(snapshot.unit, self.project) from None
+
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         with suppress(_NotCached):
             return self._cached._content(snapshot, digest)
@@ -67,12 +73,20 @@ class ListingJudge(TimedJudge):
         """By a unit's location, the file that is listed where that is not its entry file."""
         self.unscanned: set[str] = set()
 
+    def results(self, snapshot: Snapshot) -> Results:
+        self.unscanned.discard(snapshot.unit.location)
+        with suppress(_NotCached):
+            return self._cached.results(snapshot)
+        self.unscanned.add(snapshot.unit.location)
+        return super().results(snapshot)
+
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         location = snapshot.unit.location
-        self.unscanned.discard(location)
         with suppress(_NotCached):
             return self._cached._content(snapshot, digest)
-        self.unscanned.add(location)
+        if location not in self.unscanned:
+            # A file that the unit refers to. No agent lists it.
+            return Content()
         entry = None if snapshot.unit.kind == "plugin" else snapshot.entry
         return self.listing(snapshot, self.listed_files.get(location) or entry or "")
 
@@ -82,6 +96,8 @@ class ListingJudge(TimedJudge):
         digest = f"listing of {alone.digest}"
         with suppress(_NotCached):
             return self._cached._content(alone, digest)
+        from skillvouch.agents.gate.listing import listed_head
+
         # Each keeps the whole file's digest, which waivers are tied to.
         heads = {name: file._replace(data=listed_head(file.data)) for name, file in files.items()}
         return self._scan(alone._replace(files=heads), digest)

@@ -2,6 +2,9 @@
 
 import re
 
+from skillvouch.discovery.frontmatter import parse_frontmatter
+from skillvouch.discovery.text import decode, encoding_of
+
 _LISTED_FIELDS = ("name", "description", "when_to_use", "when-to-use")
 # Claude Code lists 1,536 characters at most.
 _MOST_WORDS = 2048
@@ -9,8 +12,6 @@ _MOST_WORDS = 2048
 
 def listed_lines(data: bytes) -> list[tuple[int, int]]:
     """The first and last line of each listed passage."""
-    from skillvouch.discovery.text import decode
-
     text = decode(data)
     return [
         (text.count("\n", 0, start) + 1, text.count("\n", 0, max(start, end - 1)) + 1)
@@ -20,8 +21,6 @@ def listed_lines(data: bytes) -> list[tuple[int, int]]:
 
 def listed_head(data: bytes) -> bytes:
     """The file as far as its frontmatter and anything else that is listed go."""
-    from skillvouch.discovery.text import decode, encoding_of
-
     text, (mark, encoding) = decode(data), encoding_of(data)
     spans, body = _listed_spans(text)
     end = max([body, *(end for _, end in spans)])
@@ -30,8 +29,6 @@ def listed_head(data: bytes) -> bytes:
 
 def _listed_spans(text: str) -> tuple[list[tuple[int, int]], int]:
     """Offsets of the listed passages, and of the body."""
-    from skillvouch.discovery.frontmatter import parse_frontmatter
-
     frontmatter = parse_frontmatter(text)
     if frontmatter.error:
         spans = [(frontmatter.start, frontmatter.end)]

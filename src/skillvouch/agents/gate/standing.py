@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from skillvouch import limits
 from skillvouch.agents.gate.judging import Judged, file_alone, listing_alone
-from skillvouch.agents.gate.listing import listed_lines
 from skillvouch.agents.gate.plugins import hook_files, manifests, runs_hooks
 from skillvouch.discovery.walk import key_of
 from skillvouch.files import read_regular
@@ -46,7 +45,11 @@ def has_unsafe_listing(judged: Judged, deadline: float | None = None) -> bool:
         blocks = _blocks(listing_alone(judged, judged.text, deadline), judged.file)
     if any(found.category == "unscanned" for found in blocks):
         return True
-    spans = listed_lines(judged.text) if blocks else []
+    if not blocks:
+        return False
+    from skillvouch.agents.gate.listing import listed_lines
+
+    spans = listed_lines(judged.text)
     return any(first <= found.line <= last for found in blocks for first, last in spans)
 
 
