@@ -19,6 +19,7 @@ from skillvouch.lock.portability import Surprise, surprises
 from skillvouch.lock.revisions import find_revisions, pathspecs
 from skillvouch.lock.writer import editing_lock
 from skillvouch.project import Project
+from skillvouch.results import Problem
 from skillvouch.trust import Results, Verdict, decide
 
 
@@ -30,6 +31,9 @@ class ApprovingJudge(Judge):
         if not decide(results, self.project.policy()).refused:
             store.keep(snapshot)
         return results
+
+    def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
+        return []
 
 
 class Approval(NamedTuple):

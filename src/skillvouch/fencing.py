@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skillvouch.discovery.describe import describe
-from skillvouch.discovery.snapshot import take_snapshot
 from skillvouch.discovery.units import Resource, Snapshot, Unit, digest_of, is_within
 from skillvouch.errors import SkillvouchError, StorageError
 from skillvouch.files import explained, remove_stale_temporaries, write_atomic
@@ -97,7 +96,8 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
 
 def plan_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
     registry = load_registry(project.config.tools)
-    return [_plan_in(project, take_snapshot(unit, project.scope(unit)), registry) for unit in units]
+    judge = Judge(project, {})
+    return [_plan_in(project, judge.snapshot(unit), registry) for unit in units]
 
 
 def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
@@ -187,7 +187,8 @@ class _Writer:
         lock, key = self._lock_of(fenced.unit), fenced.unit.path
         self.notes.append(_note_path(lock[key], fenced))
         # No commit holds the new bytes yet.
-        lock[key] = lock[key]._replace(resources=Entry.of(fenced).resources, revision="")
+        resources = {name: fenced.files[name].digest for name in lock[key].resources}
+        lock[key] = lock[key]._replace(resources=resources, revision="")
         return "renewed"
 
     def _lock_of(self, unit: Unit) -> Lock:

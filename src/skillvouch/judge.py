@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any
 
 from skillvouch import cache
+from skillvouch.discovery.references import ReferenceFinder
+from skillvouch.discovery.scope import Scope
 from skillvouch.discovery.snapshot import take_snapshot
-from skillvouch.discovery.units import Snapshot, Unit, is_within, posix_name
+from skillvouch.discovery.units import Reference, Snapshot, Unit, is_within
 from skillvouch.errors import ConfigError, SkillvouchError, StorageError
-from skillvouch.lock.compare import compare
+from skillvouch.lock.compare import compare, shared_but_unlocked
 from skillvouch.lock.entry import Entry
+from skillvouch.lock.ignored import is_ignored
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.modes import with_known_modes
 from skillvouch.project import Project
@@ -19,6 +21,9 @@ from skillvouch.trust import Content, Results
 
 if TYPE_CHECKING:
     from skillvouch.content import ContentJudges
+
+# Warnings in these categories are about how a unit is built, and say nothing of a file that it refers to.
+_OF_UNITS = ("structure", "trifecta")
 
 
 class Judge:
@@ -30,6 +35,9 @@ class Judge:
         config = project.config
         self._settings = ascii((config.patterns, sorted(config.rules.items()), list(config.tools.items())))
         self._content_judges: ContentJudges | None = None
+        ignores = _ignores_nothing if project.foreign else is_ignored
+        self._reference_finder = ReferenceFinder(project.root, ignores, use_cache=use_cache)
+        self._referred_to: dict[tuple[Unit, str], tuple[Finding, ...]] = {}
 
     def __getstate__(self) -> dict[str, object]:
         # A worker that is started afresh compiles the rules itself.
@@ -47,40 +55,83 @@ class Judge:
         except (ConfigError, StorageError):
             raise
         except Exception as error:
-            results = self.failure(
-                unit, str(error) if isinstance(error, SkillvouchError | OSError) else repr(error)
-            )
+            if isinstance(error, SkillvouchError):
+                results = self.failure(unit, error.message, error.remedy)
+            else:
+                results = self.failure(unit, str(error) if isinstance(error, OSError) else repr(error))
             if snapshot is not None:
                 results = results._replace(integrity=self._integrity(snapshot))
             return Snapshot(unit, {}, {}, complete=False), results
 
     def snapshot(self, unit: Unit) -> Snapshot:
-        if self.project.foreign and not is_within(unit.location, self.project.root):
+        snapshot = self.with_references(self.own_files(unit))
+        if self.lock is None:
+            return snapshot
+        locked = self.lock.get(unit.path)
+        snapshot = with_known_modes(snapshot, locked, self.project.root)
+        return snapshot._replace(problems=(*snapshot.problems, *self._lock_problems(snapshot, locked)))
+
+    def own_files(self, unit: Unit) -> Snapshot:
+        project = self.project
+        if project.foreign and not is_within(unit.location, project.root):
             return Snapshot(
                 unit, {}, {}, (Problem("link-leaves-project", ".", "This link leaves the source."),)
             )
-        snapshot = take_snapshot(unit, self.project.scope(unit, whole=self.lock is None))
-        if self.lock is not None:
-            snapshot = with_known_modes(snapshot, self.lock.get(unit.path), self.project.root)
-        return _with_shipped_bytecode(snapshot, self.project) if snapshot.bytecode else snapshot
+        snapshot = take_snapshot(unit, self._scope(unit))
+        if not snapshot.bytecode:
+            return snapshot
+        from skillvouch.lock.bytecode import bytecode_problems
+
+        is_locked = unit.path in (self.lock or ())
+        problems = bytecode_problems(snapshot, is_locked=is_locked, is_foreign=project.foreign)
+        return snapshot._replace(problems=(*snapshot.problems, *problems))
+
+    def with_references(self, snapshot: Snapshot) -> Snapshot:
+        return self._reference_finder(snapshot, self._scope)
+
+    def _scope(self, unit: Unit) -> Scope:
+        return self.project.scope(unit, whole=self.lock is None)
+
+    def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
+        names = shared_but_unlocked(snapshot, locked) if locked else ()
+        return [Problem("unlocked-reference", name, "") for name in names]
 
     def results(self, snapshot: Snapshot) -> Results:
         unit, digest = snapshot.unit, snapshot.digest
+        content = self._content(snapshot, digest)
+        if outside := [found for reference in snapshot.references for found in self._findings_in(reference)]:
+            findings = sorted((*content.findings, *outside), key=lambda found: found.severity != "block")
+            content = content._replace(findings=tuple(findings))
         return Results(
             unit,
-            self._content(snapshot, digest),
+            content,
             self._integrity(snapshot),
             snapshot.complete,
             Entry.of(snapshot),
             digest,
             snapshot.left_out,
             snapshot.bytecode,
+            snapshot.not_covered,
         )
 
-    def failure(self, unit: Unit, cause: str) -> Results:
+    def _findings_in(self, reference: Reference) -> list[Finding]:
+        """Scanned alone and under its own name, so that all who refer to it share the result and a waiver."""
+        # A file that the agent is told to follow is read as a command file is, and is never test data.
+        unit = Unit(reference.own_name, "command" if reference.is_order else "skill", "")
+        key = (unit, reference.file.digest)
+        if key not in self._referred_to:
+            alone = Snapshot(unit, {reference.own_name: reference.file}, {})
+            self._referred_to[key] = self._content(alone, alone.digest).findings
+        return [
+            finding._replace(file=reference.name)
+            for finding in self._referred_to[key]
+            if finding.severity == "block" or not (reference.in_unit or finding.category in _OF_UNITS)
+        ]
+
+    def failure(self, unit: Unit, cause: str, remedy: str = "") -> Results:
         """Results for a unit that could not be checked. Built without the rules, which may be at fault."""
         message = f"Checking this unit failed: {cause.rstrip('.')}."
-        remedy = "Run the command again, and report a bug if this stays."
+        remedy = remedy or "Run the command again, and report a bug if this stays."
         finding = Finding("unreadable", "unscanned", "block", ".", 1, 1, "", message, remedy, "")
         integrity = () if self.lock is None else (Mismatch(".", "drift", "It could not be compared."),)
         return Results(unit, Content(findings=(finding,)), integrity, False, Entry(unit.kind, {}))
@@ -114,15 +165,8 @@ class Judge:
         return content
 
 
-def _with_shipped_bytecode(snapshot: Snapshot, project: Project) -> Snapshot:
-    from skillvouch.lock.git import committed
-
-    shipped = snapshot.bytecode if project.foreign else committed(snapshot.bytecode)
-    names = [posix_name(os.path.relpath(path, snapshot.unit.folder)) for path in shipped]
-    problems = [
-        Problem("committed-bytecode", name, "This bytecode cache comes with the skill.") for name in names
-    ]
-    return snapshot._replace(problems=(*snapshot.problems, *problems))
+def _ignores_nothing(path: str) -> bool:
+    return False
 
 
 def _plain(value: object) -> object:

@@ -12,7 +12,7 @@ from skillvouch.discovery.landmarks import DEPENDENCY_FOLDERS
 from skillvouch.discovery.places import home_folders, under_agent_folder
 from skillvouch.discovery.root import git_root, installed_under
 from skillvouch.discovery.scope import Scope, at_project_root, prefixes, scope_of
-from skillvouch.discovery.units import Unit, digest_of, is_under, is_within, posix_name
+from skillvouch.discovery.units import Unit, digest_of, is_outside, is_under, is_within, posix_name
 from skillvouch.discovery.walk import find_units, key_of, with_nesting
 from skillvouch.errors import LockError, SkillvouchError
 from skillvouch.governing import governing_root
@@ -74,6 +74,16 @@ class Project(NamedTuple):
         found = find_units(self.root, [path], agents_own=True)
         inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.kind == "skill")
         return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
+
+    def units_sharing(self, path: str, lock: Lock) -> list[Unit]:
+        """The units that have locked a shared file at or under a path."""
+        folder, units = key_of(self.root, path), []
+        for key, entry in lock.items():
+            unit = Unit(key, entry.kind, self.location(key))
+            names = filter(is_outside, (*entry.resources, *entry.absent))
+            if any(is_under(unit.path_of(name), folder) for name in names):
+                units += self.units_at(unit.location, lock)
+        return units
 
     def location(self, key: str) -> str:
         return os.path.normpath(os.path.join(self.root, key))

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from skillvouch.config import Mode, Waiver
-from skillvouch.discovery.units import Kind, Unit
+from skillvouch.discovery.units import Kind, Unit, is_outside, is_under
 from skillvouch.lock.entry import Entry
 from skillvouch.results import Finding, Grade, Mismatch
 
@@ -47,6 +47,7 @@ class Results(NamedTuple):
     digest: str = ""
     left_out: tuple[str, ...] = ()
     bytecode: tuple[str, ...] = ()
+    not_covered: tuple[tuple[str, str], ...] = ()
 
 
 class Policy(NamedTuple):
@@ -123,16 +124,24 @@ def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> 
 def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:
     # Each listed fingerprint is good for one finding, so a second copy of a waived line is a new finding.
     unspent: dict[tuple[str, str], list[Waiver]] = {}
-    for waiver in policy.waivers if results.complete else ():
-        if waiver.unit == results.unit.path and not waiver.expired(policy.today):
+    for waiver in policy.waivers if results.complete and results.content.findings else ():
+        if not waiver.expired(policy.today):
             for fingerprint in waiver.findings:
                 unspent.setdefault((waiver.rule, fingerprint), []).append(waiver)
     standing, waived = [], []
     for finding in results.content.findings:
         if finding.category == "trifecta" and policy.trifecta_mode == "off":
             continue
-        if waivers := unspent.get((finding.rule, finding.fingerprint)):
-            waived.append(Waived(finding, waivers.pop()))
+        waivers = unspent.get((finding.rule, finding.fingerprint), [])
+        if fitting := [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]:
+            waived.append(Waived(finding, fitting[-1]))
+            waivers.remove(fitting[-1])
         else:
             standing.append(finding)
     return tuple(standing), tuple(waived)
+
+
+def _is_for(waiver: Waiver, unit: Unit, file: str) -> bool:
+    """What was waived in a unit's file stays waived when another unit refers to that file."""
+    in_other_unit = is_outside(file) and waiver.unit != "." and is_under(unit.path_of(file), waiver.unit)
+    return waiver.unit == unit.path or in_other_unit

@@ -137,7 +137,7 @@ def test_a_lock_saved_on_windows_reads_the_same(locked, encoding):
     ("text", "cause"),
     [
         ("<<<<<<< HEAD\nversion = 1\n=======\n>>>>>>> b\n", "conflict"),
-        ("version = 2\n", "newer"),
+        ("version = 99\n", "newer"),
         ("", "version"),
     ],
 )

@@ -19,6 +19,7 @@ from skillvouch.errors import SkillvouchError
 from skillvouch.judge import Judge
 from skillvouch.project import Project
 from skillvouch.report.model import Report
+from skillvouch.review.clashes import name_clashes
 from skillvouch.review.waivers import stale_waivers
 from skillvouch.selection import units_under
 from skillvouch.trust import Verdict
@@ -56,7 +57,9 @@ def run_scan(
             verdicts,
             ok=first is None,
             headline="Scanned" if verdicts else "No skills, commands, subagents or plugins were found here.",
-            warnings=warnings + stale_waivers(project, verdicts, every_unit=not paths),
+            warnings=warnings
+            + name_clashes(verdicts)
+            + stale_waivers(project, verdicts, every_unit=not paths),
             next_step=advice.remedy(project, first) if first else "",
             show_stripped=show_stripped,
         )
@@ -104,7 +107,7 @@ def run_verify(
         verdicts,
         ok=not failing and bool(verdicts or not strict),
         headline=_headline(verdicts, bool(failing), strict=strict, integrity=integrity or fix),
-        warnings=warnings + stale_waivers(project, verdicts, every_unit=not units),
+        warnings=warnings + name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not units),
         next_step=_next_step(project, failing or refused),
     )
     if fix:

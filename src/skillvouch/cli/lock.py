@@ -24,6 +24,7 @@ from skillvouch.lock.writer import create_lock
 from skillvouch.project import Project
 from skillvouch.report.model import Report
 from skillvouch.report.safe import plural
+from skillvouch.review.clashes import name_clashes
 from skillvouch.trust import Verdict
 
 app = typer.Typer()
@@ -94,7 +95,7 @@ def lock_units(
         verdicts,
         ok=not refused,
         headline=_headline(approval, prune),
-        warnings=warnings + approval.warnings,
+        warnings=warnings + name_clashes(verdicts) + approval.warnings,
         next_step=advice.remedy(project, refused[0])
         if refused
         else "Commit skillvouch.lock."

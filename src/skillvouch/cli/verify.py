@@ -19,6 +19,7 @@ from skillvouch.cli.output import finish
 from skillvouch.cli.session import chosen_units, current_project, judged
 from skillvouch.judge import Judge
 from skillvouch.report.model import Report
+from skillvouch.review.clashes import name_clashes
 
 app = typer.Typer()
 
@@ -75,6 +76,7 @@ def list_units(
     lock = project.lock()
     units, warnings = chosen_units(project, lock, None)
     verdicts = judged(Judge(project, lock, use_cache=not no_cache), units, jobs)
+    warnings += name_clashes(verdicts)
     troubled = any(verdict.status != "ok" for verdict in verdicts)
     next_step = f"`{project.command('verify')}` shows the causes." if troubled else ""
     report = Report("list", project, verdicts, ok=True, warnings=warnings, next_step=next_step)

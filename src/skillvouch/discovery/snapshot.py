@@ -169,11 +169,13 @@ def may_reach(unit: Unit, scope: Scope, target: str) -> bool:
 
 def _is_bytecode_cache(path: str) -> bool:
     """A `__pycache__/x.cpython-311.pyc` whose `x.py` is there. Without its source it is an ordinary file."""
-    if not path.endswith(".pyc"):
-        return False
-    folder, name = os.path.split(path)
-    source = os.path.join(os.path.dirname(folder), name.partition(".")[0] + ".py")
-    return os.path.basename(folder) == "__pycache__" and os.path.isfile(source)
+    in_cache = path.endswith(".pyc") and os.path.basename(os.path.dirname(path)) == "__pycache__"
+    return in_cache and os.path.isfile(source_of(path))
+
+
+def source_of(bytecode: str) -> str:
+    folder, name = os.path.split(bytecode)
+    return os.path.join(os.path.dirname(folder), name.partition(".")[0] + ".py")
 
 
 def _is_junction(status: os.stat_result) -> bool:

@@ -66,12 +66,25 @@ class Resource(NamedTuple):
         return cls(data, digest_of(data), executable, disk_path)
 
 
+class Reference(NamedTuple):
+    """A file outside a unit that the unit refers to, and that is scanned with it but not locked with it."""
+
+    name: str
+    """Relative to the unit's folder."""
+    own_name: str
+    """Relative to the unit that it belongs to, or else to the project."""
+    in_unit: bool
+    is_order: bool
+    """The unit says to read, follow or run it."""
+    file: Resource
+
+
 class Snapshot(NamedTuple):
     """A unit's bytes, read once: the same bytes are hashed, scanned and served."""
 
     unit: Unit
     files: dict[str, Resource]
-    """By NFC POSIX path relative to `unit.folder`, sorted. Holds what links reach too."""
+    """By NFC POSIX path relative to `unit.folder`, sorted, with what links reach. Shared files come last."""
     links: dict[str, str]
     """Target text of each link inside the unit."""
     problems: tuple[Problem, ...] = ()
@@ -81,6 +94,11 @@ class Snapshot(NamedTuple):
     """`.git` and the operator's runtime paths, where they exist."""
     bytecode: tuple[str, ...] = ()
     """Disk paths of Python's caches beside their source: no drift, but cleared before a load."""
+    references: tuple[Reference, ...] = ()
+    absent: tuple[str, ...] = ()
+    """Shared files that it refers to, and that are not there."""
+    not_covered: tuple[tuple[str, str], ...] = ()
+    """Files that it refers to and that must not be read, each with the reason."""
 
     @property
     def entry(self) -> str | None:
@@ -113,6 +131,11 @@ def entry_among(kind: Kind, names: dict[str, Resource] | dict[str, str]) -> str 
 
 def is_skill_file(name: str) -> bool:
     return name.lower() == "skill.md"
+
+
+def is_outside(name: str) -> bool:
+    """Whether one of a unit's file names leads out of its folder, as a shared file's does."""
+    return name.startswith("../")
 
 
 def digest_of(data: bytes) -> str:

@@ -100,8 +100,10 @@ class Shelf:
 
     def offer(self, unit: Unit, location: str) -> Offer:
         """`unit` with the skills nested in it, as if they were at `location`."""
-        whole = self._judge.snapshot(unit._replace(nested=()))
-        snapshots = _split(_self_contained(whole), self._project, location)
+        whole = self._judge.own_files(unit._replace(nested=()))
+        # What it refers to outside its folder is looked for where it will be installed.
+        parts = _split(_self_contained(whole), self._project, location)
+        snapshots = list(map(Judge(self._project, {}).with_references, parts))
         digest = bundle_digest(snapshots[0].unit.path, {s.unit.path: Entry.of(s) for s in snapshots})
         submodules = [name for name in self._source.submodules if is_under(name, unit.path)]
         warnings = [f"The submodule {name} is not fetched." for name in submodules]
@@ -145,7 +147,7 @@ def bundle_digest(path: str, lock: Lock) -> str:
             sorted(entry.executable),
             sorted(entry.links.items()),
         )
-        for key, entry in sorted(bundle(path, lock).items())
+        for key, entry in sorted((key, entry.without_shared()) for key, entry in bundle(path, lock).items())
     ]
     return digest_of(ascii(rows).encode())
 

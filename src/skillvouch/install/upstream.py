@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack
 
-from skillvouch.discovery.units import Unit, is_within
+from skillvouch.discovery.units import Unit, is_outside, is_within
 from skillvouch.errors import SkillvouchError
 from skillvouch.install.offer import Offer, Shelf, bundle_digest
 from skillvouch.install.source import open_source
@@ -43,10 +43,10 @@ def has_local_edits(judge: Judge, path: str) -> bool:
     if origin and origin.digest and origin.digest != bundle_digest(path, lock):
         return True
     # Another tool installed it, from a commit that it did not record.
-    if origin and not origin.digest and not ever_held(origin, lock[path].resources.values()):
+    if origin and not origin.digest and not ever_held(origin, lock[path].without_shared().resources.values()):
         return True
     units = project.units_at(project.location(path), lock)
     if path not in {unit.path for unit in units}:
         # Without its SKILL.md it is not found as a unit. A folder that is wholly gone has no edits to lose.
         return os.path.lexists(project.location(path))
-    return any(judge(unit).integrity for unit in units)
+    return any(not is_outside(mismatch.file) for unit in units for mismatch in judge(unit).integrity)

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from skillvouch.discovery.snapshot import UNREAD_RULES
-from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_under
+from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_outside, is_under
 from skillvouch.lock.entry import Entry
 from skillvouch.results import Mismatch
 
@@ -29,7 +29,8 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
         return (Mismatch(snapshot.entry or ".", "unlocked"),)
     unread = {problem.file for problem in snapshot.problems if problem.rule in UNREAD_RULES}
     found = [*_via(unit, locked)]
-    for name in sorted({*snapshot.files, *snapshot.links, *unread, *locked.resources, *locked.links}):
+    names = {*snapshot.files, *snapshot.links, *unread, *locked.resources, *locked.links}
+    for name in sorted(names.difference(shared_but_unlocked(snapshot, locked))):
         if name not in locked.resources and name not in locked.links:
             found.append(Mismatch(name, "untracked", _runtime_hint(unit, name)))
         elif name in unread:
@@ -44,6 +45,11 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
     return tuple(found)
 
 
+def shared_but_unlocked(snapshot: Snapshot, locked: Entry) -> list[str]:
+    """The shared files of a unit whose entry was made before those were locked. They only warn."""
+    return [] if locked.covers_shared else list(filter(is_outside, snapshot.files))
+
+
 def other_line_endings(data: bytes) -> tuple[bytes, bytes]:
     """The same text with LF throughout, and with CRLF throughout."""
     unix = data.replace(b"\r\n", b"\n")
@@ -52,7 +58,7 @@ def other_line_endings(data: bytes) -> tuple[bytes, bytes]:
 
 def attributes_line(unit: Unit, file: str) -> str:
     """The `.gitattributes` line that keeps git from converting the line endings of a unit's file."""
-    pattern = unit.path if unit.is_file else f"{unit.path}/**"
+    pattern = unit.path_of(file) if unit.is_file or is_outside(file) else f"{unit.path}/**"
     if unit.path == ".":
         pattern = f"/{file.partition('/')[0]}{'/**' if '/' in file else ''}"
     return f"{pattern.replace(' ', '[[:space:]]')} -text"
@@ -96,6 +102,8 @@ def _via(unit: Unit, locked: Entry) -> Iterator[Mismatch]:
 
 
 def _runtime_hint(unit: Unit, name: str) -> str:
+    if is_outside(name):
+        return "The unit refers to it."
     parts = name.split("/")
     depth = next((index for index, part in enumerate(parts[:-1], 1) if part in _RUNTIME_FOLDERS), 0)
     if not depth and not name.endswith(_RUNTIME_SUFFIXES):

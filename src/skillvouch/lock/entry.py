@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skillvouch.discovery.units import Kind, Snapshot, entry_among, is_skill_file
+from skillvouch.discovery.units import Kind, Snapshot, entry_among, is_outside, is_skill_file
 
 
 class Origin(NamedTuple):
@@ -26,21 +26,36 @@ class Entry(NamedTuple):
     via: Mapping[str, str] = {}
     revision: str = ""
     origin: Origin | None = None
+    absent: tuple[str, ...] = ()
+    """Shared files that the unit refers to, and that were not there."""
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Entry":
         return cls(
             snapshot.unit.kind,
             {name: file.digest for name, file in snapshot.files.items()},
-            tuple(name for name, file in snapshot.files.items() if file.executable),
+            tuple(sorted(name for name, file in snapshot.files.items() if file.executable)),
             snapshot.links,
             dict(snapshot.unit.via),
+            absent=snapshot.absent,
+        )
+
+    @property
+    def covers_shared(self) -> bool:
+        """Whether it records anything outside the unit's folder, which takes version 2 of the lock."""
+        return bool(self.absent) or any(map(is_outside, self.resources))
+
+    def without_shared(self) -> "Entry":
+        return self._replace(
+            resources={name: digest for name, digest in self.resources.items() if not is_outside(name)},
+            executable=tuple(name for name in self.executable if not is_outside(name)),
+            absent=(),
         )
 
     @property
     def entry_file(self) -> str | None:
         if self.kind in ("command", "subagent"):
-            return next(iter(self.resources), None)
+            return next(iter(self.without_shared().resources), None)
         return entry_among(self.kind, self.resources)
 
     @property

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from skillvouch import cache, limits
-from skillvouch.discovery.units import KINDS, is_skill_file, names_git_folder, posix_name
+from skillvouch.discovery.units import KINDS, is_outside, is_skill_file, names_git_folder, posix_name
 from skillvouch.errors import LockError
 from skillvouch.files import read_regular
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.tables import Table
 
 LOCK_NAME = "skillvouch.lock"
-VERSION = 1
+VERSION = 2
+"""The newest format. It adds shared files to version 1, which is written whenever it will do."""
 
 Lock = dict[str, Entry]
 """Entries by unit path."""
@@ -39,7 +40,9 @@ def parse_lock(data: bytes, path: str, *, absolute_keys: bool = False) -> Lock:
     if rows is None:
         rows = _validated(Table.parse(data, path, LockError, _REMEDY), path, absolute_keys)
         cache.save(key, rows)
-    return {unit: Entry._make((*row[:-1], row[-1] and Origin(*row[-1]))) for unit, row in rows.items()}
+    return {
+        unit: Entry._make((*row[:-2], row[-2] and Origin(*row[-2]), row[-1])) for unit, row in rows.items()
+    }
 
 
 def is_object_id(text: str) -> bool:
@@ -59,8 +62,8 @@ def _validated(file: Table, path: str, absolute_keys: bool) -> dict[str, tuple[A
     if version > VERSION:
         message = f"{path} has format version {version}, from a newer skillvouch; this one reads {VERSION}."
         raise LockError(message, "Upgrade skillvouch.")
-    if version != VERSION:
-        raise file.fault("version", f"must be {VERSION}")
+    if version < 1:
+        raise file.fault("version", f"must be between 1 and {VERSION}")
     units = file.only("version", "skills").table("skills")
     rows = {}
     for written in units.values:
@@ -80,21 +83,20 @@ def _is_safe_key(key: str, absolute_keys: bool) -> bool:
 
 
 def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
-    table.only("kind", "revision", "executable", "resources", "links", "via", "origin")
+    table.only("kind", "revision", "executable", "resources", "links", "via", "origin", "absent")
     kind = table.choice("kind", KINDS, "skill")
-    resources, links = _by_name(table.table("resources")), _by_name(table.table("links"))
+    resources, links = _by_name(table.table("resources"), shared=True), _by_name(table.table("links"))
+    own = {name for name in (*resources, *links) if not is_outside(name)}
     for name, digest in resources.items():
         if not (digest.startswith("sha256:") and len(digest) == 71 and _HEX.issuperset(digest[7:].lower())):
             raise table.table("resources").fault(name, "is not `sha256:` and 64 hex digits")
     resources = {name: digest.lower() for name, digest in resources.items()}
-    if not resources and not links:
+    if not own:
         raise table.fault("resources", "is missing")
-    if kind == "skill" and not any(map(is_skill_file, (*resources, *links))):
+    if kind == "skill" and not any(map(is_skill_file, own)):
         raise table.fault("resources", "lacks the skill's SKILL.md")
     own_name = unit.rpartition("/")[2]
-    if kind in ("command", "subagent") and (
-        {*resources, *links} != {own_name} or own_name[-3:].lower() != ".md"
-    ):
+    if kind in ("command", "subagent") and (own != {own_name} or own_name[-3:].lower() != ".md"):
         raise table.fault("resources", f"must name the {kind}'s own Markdown file and no other")
     executable = tuple(sorted(set(map(posix_name, table.strings("executable")))))
     if not resources.keys() >= set(executable):
@@ -107,12 +109,37 @@ def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
     if "origin" in table.values:
         origin = _origin(table.table("origin").only("url", "ref", "commit", "path", "digest"))
     via_links = {link: via.get(link, str) for link in via.values}
-    return kind, resources, executable, links, via_links, _object_id(table, "revision"), origin
+    return (
+        kind,
+        resources,
+        executable,
+        links,
+        via_links,
+        _object_id(table, "revision"),
+        origin,
+        _absent(table),
+    )
 
 
-def _by_name(table: Table) -> dict[str, str]:
+def _absent(table: Table) -> tuple[str, ...]:
+    names = tuple(sorted(set(map(posix_name, table.strings("absent")))))
+    if not all(map(_is_shared_name, names)):
+        raise table.fault("absent", "must hold paths that start with `../`")
+    return names
+
+
+def _is_shared_name(name: str) -> bool:
+    """Such a name is only ever compared with what the unit itself refers to, so it can aim at nothing."""
+    inner = name
+    while is_outside(inner):
+        inner = inner.removeprefix("../")
+    return inner != name and is_safe_name(inner) and not names_git_folder(inner)
+
+
+def _by_name(table: Table, *, shared: bool = False) -> dict[str, str]:
     for name in table.values:
-        if not is_safe_name(name) or name.lower().split("/")[0] == ".git":
+        is_inside = is_safe_name(name) and name.lower().split("/")[0] != ".git"
+        if not is_inside and not (shared and _is_shared_name(name)):
             raise table.fault(name, "is not a path inside the unit")
         if "\0" in table.get(name, str):
             raise table.fault(name, "holds a NUL character")

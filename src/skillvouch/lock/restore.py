@@ -1,8 +1,9 @@
 """Making one unit match its lock entry again.
 
 Nothing is replaced or removed before it is in the backup. Nothing is written through a link or
-outside the unit, whatever the lock says. Each file changes atomically, so a run that is cut short
-leaves a unit that is still refused, and the next run finishes it.
+outside the unit and its shared files, whatever the lock says.
+Each file changes atomically, so a run that is cut short leaves a unit that is still refused,
+and the next run finishes it.
 """
 
 import os
@@ -19,6 +20,7 @@ from skillvouch.discovery.units import (
     Unit,
     entry_among,
     has_link_above,
+    is_outside,
     is_skill_file,
     is_under,
     is_within,
@@ -129,6 +131,8 @@ class _Round:
     def _attempt(self, mismatch: Mismatch, search: Search) -> Repair | None:
         name = mismatch.file
         try:
+            if name in self._entry.resources and is_outside(name):
+                return self._restore_shared(name, search)
             if not self._may_change(mismatch):
                 raise _CannotRestore(
                     f"{mismatch.hint} It is not the unit's own, so --fix leaves it alone.".strip()
@@ -191,12 +195,24 @@ class _Round:
             os.symlink(target, path)
         return Repair(self._unit, name, "restored", "the lock")
 
+    def _restore_shared(self, name: str, search: Search) -> Repair:
+        """A lock can name any path, so only the unit's own text can show that a file is shared."""
+        if name not in self._snapshot.files and name not in self._snapshot.absent:
+            raise _CannotRestore("The unit does not refer to it as a shared file, so --fix leaves it alone.")
+        path = self._place(name)
+        if os.path.realpath(path) != path or not is_within(path, self._restorer.root):
+            raise _CannotRestore("It lies behind a link or outside the project, and --fix writes to neither.")
+        return self._restore_file(name, search)
+
+    def _place(self, name: str) -> str:
+        return os.path.normpath(on_disk(self._unit.folder, name))
+
     def _restore_file(self, name: str, search: Search) -> Repair:
         found = search.found.get(self._entry.resources[name])
         if found is None:
             raise _CannotRestore(search.cause)
         if self._backup:
-            path = self._make_way(name)
+            path = self._place(name) if is_outside(name) else self._make_way(name)
             mode = _default_mode()
             if self._is_plain_file(name):
                 mode = stat.S_IMODE(os.lstat(path).st_mode) & 0o666

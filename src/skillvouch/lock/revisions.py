@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from skillvouch.discovery.scope import prefixes
-from skillvouch.discovery.units import Unit, digest_of, posix_name
+from skillvouch.discovery.units import Unit, digest_of, is_outside, posix_name
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.git import GitError, Repository, TreeFile, widened
 
@@ -36,13 +36,15 @@ def by_repository(units: Mapping[Unit, object]) -> dict[Repository, list[Unit]]:
 def tree_paths(repository: Repository, unit: Unit, entry: Entry) -> dict[str, str]:
     """The repository's path for each file that lies in the unit itself, rather than behind a link."""
     folder = posix_name(repository.relative(unit.folder))
-    return {n: posixpath.normpath(f"{folder}/{n}") for n in entry.resources if not entry.link_above(n)}
+    paths = {n: posixpath.normpath(f"{folder}/{n}") for n in entry.resources if not entry.link_above(n)}
+    return {name: path for name, path in paths.items() if not is_outside(path)}
 
 
 def pathspecs(repository: Repository, unit: Unit, entry: Entry) -> list[str]:
-    """The unit's own path. For a unit that is the project root, only the parts that it covers."""
+    """The unit's own path and its shared files. For the project root, only the parts that it covers."""
     if unit.path != ".":
-        return [repository.relative(unit.location)]
+        shared = (repository.relative(os.path.join(unit.folder, n)) for n in entry.resources if is_outside(n))
+        return [repository.relative(unit.location), *(path for path in shared if not is_outside(path))]
     tops = {name.split("/")[0] for name in entry.resources}
     return sorted(repository.relative(os.path.join(unit.location, top)) for top in tops)
 

@@ -42,7 +42,9 @@ def create_lock(path: str) -> None:
 def render_lock(lock: Lock, old_text: str = "") -> str:
     """Comments in `old_text` are kept, above the unit they were written at."""
     comments = _comments_by_unit(old_text) if "#" in old_text else {}
-    blocks = [comments.get("", "") + f"version = {VERSION}\n"]
+    # Teammates upgrade at different times, so the newer format is written only where it is needed.
+    version = VERSION if any(entry.covers_shared for entry in lock.values()) else 1
+    blocks = [comments.get("", "") + f"version = {version}\n"]
     blocks += [comments.get(unit, "") + _block(unit, lock[unit]) for unit in sorted(lock)]
     return "\n".join(blocks)
 
@@ -55,8 +57,9 @@ def _block(unit: str, entry: Entry) -> str:
         lines.append(f'kind = "{entry.kind}"')
     if entry.revision:
         lines.append(f'revision = "{entry.revision}"')
-    if entry.executable:
-        lines.append(f"executable = [{', '.join(map(_quoted, entry.executable))}]")
+    for key, names in (("executable", entry.executable), ("absent", entry.absent)):
+        if names:
+            lines.append(f"{key} = [{', '.join(map(_quoted, names))}]")
     if entry.origin:
         lines += ["", f"[{header}.origin]"]
         lines += [f"{key} = {_quoted(value)}" for key, value in entry.origin._asdict().items() if value]

@@ -51,6 +51,7 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
         "trifecta": _trifecta_fields(verdict.trifecta),
         "refused_nested": verdict.refused_nested,
         "not_scanned": content.unscanned,
+        "not_covered": [{"file": file, "reason": reason} for file, reason in verdict.results.not_covered],
         "left_out": verdict.results.left_out,
         "bytecode": [key_of(verdict.unit.folder, path) for path in verdict.results.bytecode],
         **({"stripped": [finding._asdict() for finding in content.stripped]} if show_stripped else {}),

@@ -50,6 +50,16 @@ def notes(report: Report) -> Iterator[str]:
         yield f"Not scanned: {plural(media, 'media file')} (images, fonts, PDFs); --format json lists them."
     if report.command == "scan" and (caches := sum(len(v.results.bytecode) for v in report.verdicts)):
         yield f"Not scanned: {plural(caches, 'Python bytecode cache')}, which activation clears."
+    uncovered = sorted(
+        {
+            f"{v.unit.path_of(file)} ({reason})"
+            for v in report.verdicts
+            for file, reason in v.results.not_covered
+        }
+    )
+    if uncovered:
+        more = f" and {len(uncovered) - _PLACES_PER_RULE} more" if len(uncovered) > _PLACES_PER_RULE else ""
+        yield visible(f"Not covered: {', '.join(uncovered[:_PLACES_PER_RULE])}{more}, which units refer to.")
     unfenced = sum(v.trifecta.exposure == "advisory" and v.trifecta.fence == "none" for v in report.verdicts)
     if unfenced and report.project.config.trifecta_mode == "warn":
         command = report.project.command("trifecta")

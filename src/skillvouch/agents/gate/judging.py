@@ -89,6 +89,8 @@ class Judging:
             key = key_of(project.root, entry.path)
             if not chosen and (must_exist or key in lock):
                 units = chosen = [Unit(key, entry.kind, real)]
+        if not chosen:
+            units = chosen = project.units_sharing(entry.path, lock)
         policy = project.policy(allow_unlocked=self._needs_no_lock(entry, project))
         found = []
         for unit in chosen:
