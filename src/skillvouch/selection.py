@@ -38,6 +38,8 @@ def unit_argument(project: Project, path: str, cwd: str = ".") -> str:
     """What stands for the unit with this key, and for no other, in a command that is run in `cwd`."""
     if "`" in path or visible(path) != path:
         return unit_id(path)
+    if project.user and "/" in path:
+        return path
     here, place = os.path.join(os.path.realpath(cwd), path), project.location(path)
     # A path is looked for under the working directory first.
     if os.path.lexists(here) and os.path.normpath(here) != place:
@@ -83,7 +85,10 @@ class Selector:
         return sorted(chosen)
 
     def _identified(self, query: str) -> Unit | None:
-        """It comes first, so that no folder or frontmatter can claim another unit's id."""
+        """The unit with this id or, among the user's, this key. No folder or frontmatter can claim either."""
+        if self._project.user and "/" in query:
+            # The working directory is some project, whose folders are named like the user's.
+            return next((unit for unit in self._units if unit.path == query), None)
         units = self._units if query.startswith(_ID_PREFIX) else []
         return next((unit for unit in units if unit_id(unit.path) == query), None)
 
