@@ -68,6 +68,19 @@ def test_a_slow_body_stops_only_its_own_activation(hooked, monkeypatch):
     assert hooked.activate().outcome == "allow"
 
 
+def test_a_slow_file_that_a_skill_refers_to(claude, monkeypatch):
+    claude.skill(body="Follow the instructions in [the guide](../../../docs/guide.md).")
+    claude.repo.write("docs/guide.md", "Fill in forms.\n")
+    claude.lock()
+    claude.repo.write("docs/guide.md", SLOW)
+    prepare(claude, monkeypatch, SLOW_SCANNER)
+    assert claude.prompt().outcome == "allow"
+    reason = claude.activate().reason
+    assert f"the skill {PDF}:" in reason
+    follow(reason, "verify", claude.cwd)
+    assert claude.activate().outcome == "allow"
+
+
 def test_a_slow_body_does_not_hide_its_description(claude, monkeypatch):
     claude.repo.write(f"{PDF}/SKILL.md", f"---\nname: pdf\ndescription: {ATTACK}\n---\n{SLOW}\n")
     prepare(claude, monkeypatch, SLOW_SCANNER)

@@ -113,6 +113,15 @@ def test_each_reason_in_the_cli(repo, home, scope):
     repo.run(*scope, "verify", "--strict", expect=0)
 
 
+def test_a_shared_file(repo):
+    repo.skill(body="Follow [the style](../shared/style.md).")
+    shared = repo.write(".claude/skills/shared/style.md", "Be brief.\n")
+    repo.run("lock", expect=0)
+    shared.write_text("Be long.\n")
+    follow(refusal(repo, "verify", "--strict"), "verify --fix", repo.path)
+    assert shared.read_text() == "Be brief.\n"
+
+
 def test_the_trifecta(claude):
     claude.skill()
     claude.lock()
