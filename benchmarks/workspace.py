@@ -14,6 +14,23 @@ from typing import Any, NamedTuple
 
 SKILLVOUCH = str(Path(sys.executable).with_name("skillvouch"))
 
+# In a process of its own, because a child's peak memory starts at that of its parent.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+"""
+
+
+class Metered(NamedTuple):
+    units: list[Any]
+    processor_seconds: float
+    peak_megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.processor_seconds:5.1f} s {self.peak_megabytes:4.0f} MB"
+
 
 class Run(NamedTuple):
     code: int
@@ -41,6 +58,14 @@ class Workspace:
 
     def report(self, *arguments: str, cwd: Path) -> Any:
         return json.loads(self.run(SKILLVOUCH, *arguments, "--format", "json", cwd=cwd).output)
+
+    def metered_scan(self, cwd: Path, prefix: tuple[str, ...] = ()) -> Metered:
+        """POSIX only."""
+        scan = (SKILLVOUCH, "scan", "--no-cache", "--format", "json")
+        report, _, usage = (
+            self.run(sys.executable, "-c", _METER, *prefix, *scan, cwd=cwd).output.strip().rpartition("\n")
+        )
+        return Metered(json.loads(report)["units"], *map(float, usage.split()))
 
     def git(self, *arguments: str | Path, cwd: Path) -> str:
         identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")

@@ -6,9 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skillvouch.scan import prefilter
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.compiled import expression
 from skillvouch.scan.normalise import tidy
-from skillvouch.scan.phrases import Clock, Reading, find_phrases
+from skillvouch.scan.phrases import Reading, find_phrases
 from skillvouch.scan.regions import fences
 from skillvouch.scan.rules import load_rules
 
@@ -57,7 +58,7 @@ def test_the_index_passes_on_every_sentence_that_a_pattern_matches():
     for text in (text for rule in RULES if rule.pattern for text in rule.match):
         reading = Reading(text)
         everywhere = {r.id for r in RULES for p in r.pattern if expression(p).search(reading.tidied.text)}
-        assert {match.rule.id for match in find_phrases(reading, (), Clock(), False)} == everywhere, text
+        assert {match.rule.id for match in find_phrases(reading, (), Budget(), False)} == everywhere, text
 
 
 @given(markup | st.text(max_size=30), markup)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from skillvouch.scan import code
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code import Source, language_of
 from skillvouch.scan.decoding import Decoded
 from skillvouch.scan.documents import Document
@@ -33,20 +34,21 @@ def candidates(fast: bool) -> code.Candidates:
     return lambda text: _triggers().present(text.encode(), fast)
 
 
-def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
+def snippets_in(document: Document, budget: Budget, fast: bool) -> Iterator[Snippet]:
     if language := document.language:
         yield Snippet(
             Source(document.name, language, document.text), document, 0, len(document.text), live=True
         )
     if document.kind == "script" or (language and document.extension not in ("md", "txt")):
         return
-    yield from live_code(document)
+    yield from live_code(document, budget)
     if is_json(document) or document.extension in ("xsd", "css", "svg"):
         return
     done = 0
-    for offset in code.suspects(document.text, candidates(fast)):
+    for offset in code.suspects(document.text, candidates(fast), budget):
         if offset < done:
             continue
+        budget.spend(50)
         if fence := document.fence_at(offset):
             done = fence.code_end
             yield from _fence_code(document, fence)
@@ -58,9 +60,11 @@ def snippets_in(document: Document, fast: bool) -> Iterator[Snippet]:
             yield from _line_code(document, start, done)
 
 
-def decoded_code(document: Document, decoded: Decoded, fast: bool) -> Snippet | None:
+def decoded_code(document: Document, decoded: Decoded, budget: Budget, fast: bool) -> Snippet | None:
     """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
-    if decoded.code not in ("base64", "base32", "hex") or not code.suspects(decoded.text, candidates(fast)):
+    if decoded.code not in ("base64", "base32", "hex") or not code.suspects(
+        decoded.text, candidates(fast), budget
+    ):
         return None
     language = language_of("", decoded.text) or "shell"
     return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from skillvouch import limits
+from skillvouch.scan.budget import OverLimit
 
 Member = tuple[str, bytes]
 
@@ -27,12 +28,8 @@ class Unreadable(Exception):
     """The message completes "This could not be read: ..."."""
 
 
-class OverLimit(Exception):
-    """The message completes "This is past a limit: ..."."""
-
-
-class Budget:
-    """What one unit's archives may still expand to."""
+class Allowance:
+    """What one file, with the archives nested in it, may still expand to."""
 
     def __init__(self) -> None:
         self._bytes, self._members = limits.ARCHIVE_BYTES, limits.ARCHIVE_MEMBERS
@@ -40,7 +37,7 @@ class Budget:
     def count(self, members: int = 1) -> None:
         self._members -= members
         if self._members < 0:
-            raise OverLimit(f"the unit's archives hold more than {limits.ARCHIVE_MEMBERS:,} members")
+            raise OverLimit(f"it holds more than {limits.ARCHIVE_MEMBERS:,} members")
 
     def read(self, stream: IO[bytes] | io.BufferedIOBase) -> bytes:
         allowed = max(0, min(self._bytes, limits.FILE_BYTES))
@@ -77,7 +74,7 @@ def _is_tar(data: bytes) -> bool:
     return len(data) >= 512 and b"%o" % (sum(data[:148]) + 256 + sum(data[156:512])) == stated.lstrip(b"0")
 
 
-def members(name: str, data: bytes, budget: Budget) -> Iterator[Member]:
+def members(name: str, data: bytes, allowance: Allowance) -> Iterator[Member]:
     """The files in a container. Raises `Unreadable` or `OverLimit`, perhaps after some have been given."""
     for magic, kind in _UNSUPPORTED.items():
         if data.startswith(magic):
@@ -86,13 +83,17 @@ def members(name: str, data: bytes, budget: Budget) -> Iterator[Member]:
         raise Unreadable("the document is encrypted")
     try:
         if _COMPRESSED.match(data):
-            budget.count()
-            yield name.rpartition("/")[2].rpartition(".")[0] or "contents", budget.read(_decompressor(data))
+            allowance.count()
+            yield (
+                name.rpartition("/")[2].rpartition(".")[0] or "contents",
+                allowance.read(_decompressor(data)),
+            )
         elif _is_tar(data):
-            yield from _tar_members(data, budget)
+            yield from _tar_members(data, allowance)
         if data.startswith(b"PK") or ends_as_zip(data):
-            yield from _zip_members(data, budget)
-    except (Unreadable, OverLimit):
+            yield from _zip_members(data, allowance)
+    except (Unreadable, OverLimit, MemoryError, RecursionError, ImportError):
+        # The last three are faults of this run, and must not become a finding that can be waived.
         raise
     except Exception as error:  # Each of these libraries has its own errors for damaged input.
         raise Unreadable(f"the archive is damaged or of an unknown kind ({error})") from None
@@ -109,15 +110,15 @@ def _decompressor(data: bytes) -> io.BufferedIOBase:
     return bz2.BZ2File(stream) if data.startswith(b"B") else lzma.LZMAFile(stream)
 
 
-def _zip_members(data: bytes, budget: Budget) -> Iterator[Member]:
+def _zip_members(data: bytes, allowance: Allowance) -> Iterator[Member]:
     import zipfile
 
     # Counted first, because listing a million members is itself slow.
     listed = data.count(b"PK\1\2")
     if listed > limits.ARCHIVE_MEMBERS:
-        budget.count(listed)
+        allowance.count(listed)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        budget.count(len(archive.infolist()))
+        allowance.count(len(archive.infolist()))
         for entry in archive.infolist():
             if entry.flag_bits & 1:
                 raise Unreadable("the archive is encrypted")
@@ -125,22 +126,25 @@ def _zip_members(data: bytes, budget: Budget) -> Iterator[Member]:
                 # `zipfile` inflates these in one piece, however much that is.
                 raise Unreadable("the archive uses a compression method other than deflate")
             with archive.open(entry) as stream:
-                yield entry.filename, budget.read(stream)
+                yield entry.filename, allowance.read(stream)
 
 
-def _tar_members(data: bytes, budget: Budget) -> Iterator[Member]:
+def _tar_members(data: bytes, allowance: Allowance) -> Iterator[Member]:
     import tarfile
 
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:", ignore_zeros=True) as archive:
         for entry in archive:
-            budget.count()
+            allowance.count()
             stream = archive.extractfile(entry) if entry.isfile() else None
-            yield entry.name, budget.read(stream) if stream else b""
+            yield entry.name, allowance.read(stream) if stream else b""
 
 
 def inflate(data: bytes, limit: int) -> bytes:
-    """A gzip or zlib stream's first `limit` bytes, or nothing if it is neither."""
+    """What a gzip or zlib stream holds, or nothing if it is neither."""
     try:
-        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, limit)
+        inflated = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, limit + 1)
     except zlib.error:
         return b""
+    if len(inflated) > limit:
+        raise OverLimit(f"encoded text in it expands to more than {limit >> 20} MiB")
+    return inflated

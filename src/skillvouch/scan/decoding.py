@@ -6,10 +6,10 @@ import re
 from base64 import b32decode
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from skillvouch import limits
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.containers import inflate
 from skillvouch.scan.folding import is_invisible
 from skillvouch.scan.phrases import Reading
@@ -25,8 +25,13 @@ class Decoded(NamedTuple):
     code: str
 
 
-def decoded_in(reading: Reading, fast: bool) -> Iterator[Decoded]:
-    for finder in (_base64_and_hex(reading.data), _spaced_hex(reading.data), _shuffled(reading.data, fast)):
+def decoded_in(reading: Reading, budget: Budget, fast: bool) -> Iterator[Decoded]:
+    return (found for found in _all_decoded(reading, budget, fast) if found.start in reading.core)
+
+
+def _all_decoded(reading: Reading, budget: Budget, fast: bool) -> Iterator[Decoded]:
+    data = reading.data
+    for finder in (_base64_and_hex(data, budget), _spaced_hex(data), _shuffled(data, budget, fast)):
         for start, end, text, code in finder:
             yield Decoded(*reading.view.source_span(reading.offsets(start), reading.offsets(end)), text, code)
     if any(map(is_invisible, reading.unusual)):
@@ -40,22 +45,27 @@ _RUN = re.compile(
     rb"[\w+/-]{60,}(?:\\?\r?\n[ \t>]*[\w+/-]{60,})*(?:\r?\n[ \t>]*[\w+/-]+(?==|\r?$))?=*|[\w+/-]+=*", re.M
 )
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
-_HEX = re.compile(rb"(?:0x)?((?:[0-9a-fA-F]{2})+)")
+_HEX = re.compile(rb"(?:0x)?((?:[0-9a-fA-F]{2})++)")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 _SAMPLE_BYTES = 96
 
 
-def _base64_and_hex(data: bytes) -> Iterator[Decoded]:
+def _base64_and_hex(data: bytes, budget: Budget) -> Iterator[Decoded]:
     classes, end = data.translate(_ALPHABET), 0
     # Most runs are long names and paths, which a file repeats.
-    decode = cache(_decoded_run)
+    meaningless: set[bytes] = set()
     while (start := classes.find(b"\1" * _RUN_BYTES, end)) >= 0:
         run = _RUN.match(data, start)
         assert run
         end = run.end()
-        text, code = decode(run[0])
+        if run[0] in meaningless:
+            continue
+        budget.spend(20 + len(run[0]) // 64)
+        text, code = _decoded_run(run[0])
         if text:
             yield Decoded(start, end, text, code)
+        else:
+            meaningless.add(run[0])
 
 
 def _decoded_run(run: bytes) -> tuple[str, str]:
@@ -102,7 +112,7 @@ def _as_text(data: bytes) -> str:
 _HEX_CLASSES = bytes(
     1 if byte in b"0123456789abcdefABCDEF" else 2 if byte in b" :,-" else 0 for byte in range(256)
 )
-_SPACED_HEX = re.compile(rb"(?:[0-9a-fA-F]{2}(?:[ :,-]|\r?\n|$|(?=\W)))+")
+_SPACED_HEX = re.compile(rb"(?:[0-9a-fA-F]{2}(?:[ :,-]|\r?\n|$|(?=\W)))++")
 
 
 def _spaced_hex(data: bytes) -> Iterator[Decoded]:
@@ -142,9 +152,10 @@ _LEET_WORD = re.compile(rb"(?<![\w/])(?=[0-9@$]*[A-Za-z])[\w@$]+")
 _LETTER_GAP = re.compile(r"(?<=(?<![^\W_])[^\W_])[ ._-](?=[^\W_](?![^\W_]))")
 
 
-def _shuffled(data: bytes, fast: bool) -> Iterator[Decoded]:
+def _shuffled(data: bytes, budget: Budget, fast: bool) -> Iterator[Decoded]:
     done: dict[str, int] = {}
     for hit in _SHUFFLED.hits(data.translate(_LEET.lower()), fast):
+        budget.spend(1)
         (word, code), at = _SHUFFLES[hit & INDEX_MASK], hit >> INDEX_BITS
         if at <= done.get(code, 0) or (code == "digits for letters" and data[at - len(word) : at].isalpha()):
             continue

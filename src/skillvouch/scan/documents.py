@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from skillvouch.discovery.frontmatter import Frontmatter, frontmatter_of, parse_frontmatter
+from skillvouch.scan.budget import OverLimit
 from skillvouch.scan.code import Language, language_of
 from skillvouch.scan.regions import Fence, fences
 
@@ -40,6 +41,8 @@ _OTHER_CODE = frozenset(
     }
 )
 _LONE_RETURN = re.compile(r"\r(?!\n)")
+_OPENING = re.compile(r"---[ \t]*\r?\n")
+_CLOSING = re.compile(r"\n---[ \t]*\r?(?:\n|\Z)")
 
 
 class Document:
@@ -58,6 +61,8 @@ class Document:
         self.is_entry = entry is not None
         self._entry = entry
         self._fences: list[Fence] = []
+        self.fences_over_limit: OverLimit | None = None
+        """Why the fences after some place are unknown. Text there counts as if it stood in none."""
 
     def _kind(self) -> Kind:
         if self.extension in _MARKDOWN or ".md." in self.name:
@@ -87,8 +92,9 @@ class Document:
     @cached_property
     def body(self) -> int:
         """Where the frontmatter ends, found without parsing it."""
-        block = re.match(r"---[ \t]*\r?\n(?:.*\n)*?---[ \t]*\r?(?:\n|\Z)", self.text)
-        return block.end() if block and self.kind == "prose" else 0
+        opening = _OPENING.match(self.text) if self.kind == "prose" else None
+        closing = opening and _CLOSING.search(self.text, opening.end() - 1)
+        return closing.end() if closing else 0
 
     def fence_at(self, offset: int) -> Fence | None:
         """The fence whose code holds the offset. The text is parsed only as far as that."""
@@ -109,7 +115,11 @@ class Document:
 
     @cached_property
     def _later_fences(self) -> Iterator[Fence]:
-        return fences(self.text, self.body)
+        # Not raised, since the question may come while another file is being read.
+        try:
+            yield from fences(self.text, self.body)
+        except OverLimit as cause:
+            self.fences_over_limit = cause.with_traceback(None)
 
     def line_span(self, start: int, end: int) -> tuple[int, int]:
         """The whole lines that a span touches."""

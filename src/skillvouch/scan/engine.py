@@ -4,91 +4,102 @@ Each file becomes documents (documents.py). Phrase rules (wording.py) and comman
 them, context.py weighs each match by where it stands, and findings.py keeps what is to be shown.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from skillvouch import limits
 from skillvouch.discovery.units import Snapshot
 from skillvouch.results import Finding, Problem, ScanResult
 from skillvouch.scan import code, commands, decoding
+from skillvouch.scan.budget import Budget, OverLimit, size_in_memory
 from skillvouch.scan.concealment import with_concealment
-from skillvouch.scan.containers import Budget
 from skillvouch.scan.context import Fences, Phrase, Weight, command_weight, custom_weight
 from skillvouch.scan.documents import Document
 from skillvouch.scan.findings import Findings, Spot
 from skillvouch.scan.hooks import live_code
-from skillvouch.scan.phrases import Clock, Reading, find_custom
+from skillvouch.scan.phrases import Reading, find_custom
 from skillvouch.scan.reading import Media, name_as_text, read_file
 from skillvouch.scan.references import References
 from skillvouch.scan.rules import UNSCANNED, Rule, RuleSet
+from skillvouch.scan.sections import readings
 from skillvouch.scan.snippets import Snippet
-from skillvouch.scan.wording import Wording, note_on
+from skillvouch.scan.stack import with_full_stack
+from skillvouch.scan.wording import STEPS_TO_WEIGH, Wording, note_on
 
-_SECONDS_TO_REPORT = 0.5
-_SNIPPETS_PER_FILE = 2000
 _WORDS_IN_A_PLAIN_NAME = 3
-
-
-class _OutOfTime(Exception):
-    """The unit's time ran out at this file."""
+# What a document or a snippet takes in memory besides its text.
+_BYTES_PER_PART = 1500
+_BYTES_PER_HIT = 100
 
 
 def scan(snapshot: Snapshot, rules: RuleSet, *, prefilter: bool = True) -> ScanResult:
-    """Judge every file of a unit. `prefilter=False` does without hyperscan and finds the same."""
-    return _Scan(snapshot, rules, prefilter).run()
+    """Judge every file of a unit. `prefilter=False` does without hyperscan and finds the same.
+
+    The result follows from the snapshot and the rules alone. Raises `SkillvouchError` when the unit as a
+    whole is past a limit, or when this run lacked the time or the memory to finish.
+    """
+    return with_full_stack(lambda: _Scan(snapshot, rules, prefilter).run())
 
 
 class _Scan:
     def __init__(self, snapshot: Snapshot, rules: RuleSet, fast: bool) -> None:
         self._snapshot, self._rules, self._fast = snapshot, rules, fast
         self._findings, self._stripped = Findings(snapshot), Findings(snapshot)
-        self._end = time.thread_time() + limits.SECONDS_PER_UNIT
+        self._budget = Budget()
         self._problems: list[Problem] = []
         self._media: list[str] = []
+        self._unfinished: list[Document] = []
         self._documents: list[Document] = []
         self._snippets: dict[code.Source, list[tuple[Snippet, Fences]]] = defaultdict(list)
         self._references = References(self._documents, snapshot.entry)
         # In a skill that ships no `.git`, the name means the project's own.
         skipped = frozenset(() if ".git" in snapshot.left_out else ("read-git-folder",))
-        self._wording = Wording(rules, skipped, fast)
+        self._wording = Wording(rules, skipped, self._budget, fast)
 
     def run(self) -> ScanResult:
         try:
             self._scan_files()
-        except _OutOfTime as file:
-            cause = f"the unit took more than {limits.SECONDS_PER_UNIT:g} seconds, and its scan stopped here"
-            self._over_limit(str(file), cause)
+        except TimeoutError:
+            raise self._budget.timed_out() from None
+        except MemoryError:
+            raise self._budget.out_of_memory() from None
         findings = [*self._findings, *self._problem_findings()]
         return ScanResult(_in_order(findings), tuple(self._media), _in_order(list(self._stripped)))
 
     def _scan_files(self) -> None:
         # Everything is read first, since what one file says about another bears on both.
         for file, documents in self._read().items():
-            with self._timed(file) as clock:
-                for document in documents:
-                    clock.left()
-                    self._scan_document(document, clock)
+            for document in documents:
+                self._unfinished.append(document)
+                with self._charging(file):
+                    self._scan_document(document)
+                    self._unfinished.pop()
         self._scan_code()
+        characters = sum(len(document.text) for document in self._documents)
         for name in self._media:
+            self._budget.spend_on_search(characters)
             for document, start, end in self._references.orders_to_follow(name, strictly=True):
                 self._report(document, self._found("instructions-in-media", start, end))
-            self._time_left(name.partition("!")[0])
+            self._budget.seconds_left()
+        for document in self._documents:
+            if document.fences_over_limit:
+                self._over_limit(document.file, str(document.fences_over_limit))
 
     def _read(self) -> dict[str, list[Document]]:
         by_file: dict[str, list[Document]] = defaultdict(list)
-        budget, entry = Budget(), self._snapshot.entry
+        entry = self._snapshot.entry
         for file, resource in self._snapshot.files.items():
-            self._time_left(file)
-            for part in read_file(file, resource.data, budget, is_entry=file == entry):
-                if isinstance(part, Problem):
-                    self._problems.append(part)
-                elif isinstance(part, Media):
-                    self._media.append(part.name)
-                elif part.text:
-                    by_file[file].append(part)
-                    self._documents.append(part)
+            with self._charging(file):
+                for part in read_file(file, resource.data, self._budget, is_entry=file == entry):
+                    if isinstance(part, Problem):
+                        self._problems.append(part)
+                    elif isinstance(part, Media):
+                        self._media.append(part.name)
+                    elif part.text:
+                        self._budget.hold(_BYTES_PER_PART + size_in_memory(part.text))
+                        self._budget.allow_for(file, len(part.text))
+                        by_file[file].append(part)
+                        self._documents.append(part)
         for file in (*self._snapshot.files, *self._snapshot.links):
             name = name_as_text(file)
             if not file.isascii() or any(
@@ -97,78 +108,78 @@ class _Scan:
                 by_file[file].append(name)
         return by_file
 
-    def _time_left(self, file: str) -> float:
-        left = self._end - time.thread_time()
-        if left <= 0:
-            raise _OutOfTime(file)
-        return left
-
     @contextmanager
-    def _timed(self, file: str) -> Iterator[Clock]:
-        clock = Clock(self._time_left(file))
+    def _charging(self, file: str) -> Iterator[None]:
+        """Work on one file. If that is past a limit, the file gets its finding and the scan goes on."""
         try:
-            yield clock
-        except TimeoutError:
-            self._time_left(file)
-            self._over_limit(file, f"scanning it took more than {limits.SECONDS_PER_FILE:g} seconds")
+            with self._budget.charging(file):
+                yield
+        except OverLimit as cause:
+            self._over_limit(file, str(cause))
 
     def _over_limit(self, file: str, cause: str) -> None:
         self._problems.append(Problem("over-limit", file, f"This is past a limit: {cause}."))
 
-    def _scan_document(self, document: Document, clock: Clock) -> None:
-        reading, fences = Reading(document.text), Fences(document)
-        snippets = self._scan_wording(document, reading, fences, clock)
+    def _scan_document(self, document: Document) -> None:
+        fences, budget = Fences(document), self._budget
+        unusual = self._scan_wording(document, fences)
         line_end = -1
-        for hidden in decoding.hidden_text(document.text, reading.unusual):
+        for hidden in decoding.hidden_text(document.text, unusual):
             if hidden.start < line_end:
                 continue
             line_end = document.line_span(hidden.start, hidden.end)[1]
             self._report(document, self._found("hidden-text", hidden.start, hidden.end, note_on(hidden)))
-            clock.left()
-        for start, end in decoding.misleading_characters(document.text, reading.unusual):
+            budget.spend(10)
+        for start, end in decoding.misleading_characters(document.text, unusual):
             self._report(document, self._found("invisible-characters", start, end))
-            clock.left()
-        for rule in self._wording.custom:
-            self._scan_custom(document, reading, fences, rule, clock)
-        for snippet in commands.snippets_in(document, self._fast):
-            snippets.append(snippet)
-            clock.left()
-        if len({snippet.source for snippet in snippets}) > _SNIPPETS_PER_FILE:
-            self._over_limit(document.file, f"it holds more than {_SNIPPETS_PER_FILE:,} suspect commands")
-            del snippets[_SNIPPETS_PER_FILE:]
-        for snippet in snippets:
-            self._snippets[snippet.source].append((snippet, fences))
+            self._spend_on_match(document, start)
+        for snippet in commands.snippets_in(document, budget, self._fast):
+            self._keep(snippet, fences)
 
-    def _scan_wording(
-        self, document: Document, reading: Reading, fences: Fences, clock: Clock
-    ) -> list[Snippet]:
-        """Report the phrases in a document, and give back the decoded text that may be code."""
+    def _keep(self, snippet: Snippet, fences: Fences) -> None:
+        text = snippet.source.text
+        # The command rules keep a copy in lower case.
+        copies = len(text) + (0 if text is snippet.document.text else size_in_memory(text))
+        self._budget.spend(100 + len(text) // 32)
+        self._budget.hold(_BYTES_PER_PART + copies)
+        self._snippets[snippet.source].append((snippet, fences))
+
+    def _spend_on_match(self, document: Document, start: int) -> None:
+        """Placing a match means finding the start of its line."""
+        self._budget.spend(10 + (start - document.text.rfind("\n", 0, start)) // 2048)
+
+    def _scan_wording(self, document: Document, fences: Fences) -> set[str]:
+        """Report a document's phrases and keep decoded text that may be code. Gives its odd characters."""
         phrases: list[Phrase] = []
-        snippets: list[Snippet] = []
+        unusual: set[str] = set()
         try:
-            phrases.extend(self._wording.written(document, reading, fences, clock))
-            for decoded in decoding.decoded_in(reading, self._fast):
-                clock.left()
-                phrases.extend(self._wording.encoded(document, decoded, clock))
-                if document.kind == "prose" and (
-                    snippet := commands.decoded_code(document, decoded, self._fast)
-                ):
-                    snippets.append(snippet._replace(note=note_on(decoded)))
+            for reading in readings(document.text, self._budget):
+                unusual |= reading.unusual
+                phrases.extend(self._wording.written(document, reading, fences))
+                for decoded in decoding.decoded_in(reading, self._budget, self._fast):
+                    phrases.extend(self._wording.encoded(document, decoded))
+                    if document.kind == "prose" and (
+                        snippet := commands.decoded_code(document, decoded, self._budget, self._fast)
+                    ):
+                        self._keep(snippet._replace(note=note_on(decoded)), fences)
+                for rule in self._wording.custom:
+                    self._scan_custom(document, reading, fences, rule)
         finally:
-            # What was found before time ran out still says more than the timeout does.
+            # What was found before the limit still says more than the limit does.
             for phrase in with_concealment(document, phrases, self._rules):
                 stripped = phrase.rule.category != UNSCANNED and fences.strips(phrase.start, phrase.end)
                 self._report(document, phrase, self._stripped if stripped else self._findings)
-        return snippets
+        return unusual
 
-    def _scan_custom(
-        self, document: Document, reading: Reading, fences: Fences, rule: Rule, clock: Clock
-    ) -> None:
-        live = list(live_code(document)) if rule.applies == "command" else []
-        for start, end in find_custom(reading, rule, clock):
-            clock.left()
+    def _scan_custom(self, document: Document, reading: Reading, fences: Fences, rule: Rule) -> None:
+        live = None
+        for start, end in find_custom(reading, rule, self._budget):
+            self._spend_on_match(document, start)
             if self._findings.is_settled(rule, document, start):
                 continue
+            if live is None:
+                live = list(live_code(document, self._budget)) if rule.applies == "command" else []
+            self._budget.spend(STEPS_TO_WEIGH + len(live) // 8)
             if rule.applies == "phrase":
                 findings = self._stripped if fences.strips(start, end) else self._findings
                 phrase = Phrase(rule, start, end, custom_weight(document, start, end))
@@ -183,22 +194,46 @@ class _Scan:
     def _scan_code(self) -> None:
         sources = list(self._snippets)
         by_file: dict[str, list[tuple[code.Hit, Snippet, Fences]]] = defaultdict(list)
-        seconds = self._end - time.thread_time() - _SECONDS_TO_REPORT
-        for hit in code.analyse(sources, commands.candidates(self._fast), seconds):
-            for snippet, fences in self._snippets[sources[hit.source]]:
-                by_file[snippet.document.file].append((hit, snippet, fences))
+        files = [snippets[0][0].document.file for snippets in self._snippets.values()]
+        unfinished = set()
+        for hit in code.analyse(sources, commands.candidates(self._fast), self._budget, files):
+            places = self._snippets[sources[hit.source]]
+            self._budget.spend(10 * len(places))
+            for snippet, fences in places:
+                if hit.rule == "over-limit":
+                    unfinished.add(hit.source)
+                    self._over_limit(snippet.document.file, hit.detail)
+                else:
+                    self._budget.hold(_BYTES_PER_HIT)
+                    by_file[snippet.document.file].append((hit, snippet, fences))
         for file, hits in by_file.items():
-            with self._timed(file) as clock:
+            with self._charging(file):
                 for hit, snippet, fences in hits:
-                    clock.left()
                     self._report_hit(hit, snippet, fences)
+        if unfinished or self._unfinished:
+            self._report_ties(sources, unfinished)
+
+    def _report_ties(self, sources: list[code.Source], unfinished: set[int]) -> None:
+        """A flow has two ends. Without its own finding, a waiver for one end would cover the other."""
+        unread = [
+            code.Source(document.name, document.language or "shell", document.text, bool(document.language))
+            for document in self._unfinished
+        ]
+        every = [*sources, *unread]
+        origins = {*unfinished, *range(len(sources), len(every))}
+        for index, origin in code.tied_to(
+            origins, every, commands.candidates(self._fast), self._budget
+        ).items():
+            cause = f"its code may exchange data with {every[origin].file}, which was not followed to its end"
+            for snippet, _ in self._snippets[sources[index]]:
+                self._over_limit(snippet.document.file, cause)
 
     def _report_hit(self, hit: code.Hit, snippet: Snippet, fences: Fences) -> None:
         document, (start, end) = snippet.document, snippet.span(hit.start, hit.end)
         found = self._found(hit.rule, start, end, f"{hit.detail} {snippet.note}".strip())
-        if hit.rule == "over-limit":
-            self._problems.append(Problem(hit.rule, document.file, hit.detail))
-        elif not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):
+        self._spend_on_match(document, start)
+        if not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):
+            self._budget.spend(0 if snippet.live else STEPS_TO_WEIGH)
             weight = Weight.FULL if snippet.live else command_weight(document, fences, start, end)
             self._report(document, found._replace(weight=weight))
 

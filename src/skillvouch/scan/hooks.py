@@ -4,9 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
+from skillvouch import limits
+from skillvouch.scan.budget import Budget, OverLimit
 from skillvouch.scan.code import Language
 from skillvouch.scan.documents import Document
 from skillvouch.scan.snippets import Snippet
+from skillvouch.scan.stack import with_full_stack
 
 _LOAD_TIME = re.compile(r"!`(?<!\S!`)([^`]+)`")
 _SCRIPT_TAG = re.compile(r"<script\b[^<>]{0,500}>", re.IGNORECASE)
@@ -19,14 +22,14 @@ Command = tuple[str, str, Language]
 """A string by which to find a command in its file, the whole command, and its language."""
 
 
-def live_code(document: Document) -> Iterator[Snippet]:
+def live_code(document: Document, budget: Budget) -> Iterator[Snippet]:
     snippets: Iterator[Snippet] = iter(())
     if document.extension in ("html", "htm", "svg"):
         snippets = _script_elements(document)
     elif document.kind == "prose":
         snippets = _in_markdown(document)
     elif is_json(document):
-        snippets = _in_json(document)
+        snippets = _in_json(document, budget)
     return (snippet._replace(live=True) for snippet in snippets)
 
 
@@ -74,10 +77,14 @@ def _with(command: str, arguments: object) -> str:
     return " ".join([command, *(quote(str(word)) for word in arguments)])
 
 
-def _in_json(document: Document) -> Iterator[Snippet]:
+def _in_json(document: Document, budget: Budget) -> Iterator[Snippet]:
     text = document.text
     if not _JSON_SIGNS.search(text):
         return
+    values = sum(map(text.count, ",[{"))
+    if values > limits.JSON_VALUES:
+        raise OverLimit(f"it may hold commands among more than {limits.JSON_VALUES:,} JSON values")
+    budget.spend(values)
     commands: list[Command] = []
 
     def note(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -87,7 +94,7 @@ def _in_json(document: Document) -> Iterator[Snippet]:
         return table
 
     try:
-        json.loads(text, strict=False, object_pairs_hook=note)
+        with_full_stack(lambda: json.loads(text, strict=False, object_pairs_hook=note))
     except (ValueError, RecursionError):
         # A lenient reader may still take the file.
         for string in _JSON_COMMAND.finditer(text):
@@ -95,7 +102,9 @@ def _in_json(document: Document) -> Iterator[Snippet]:
         return
     for written, command, language in dict.fromkeys(commands):
         literal = json.dumps(written, ensure_ascii=False)[1:-1]
-        start = max(0, text.find(literal))
+        found = text.find(literal)
+        budget.spend_on_search(len(text) if found < 0 else found)
+        start = max(0, found)
         yield Snippet.inside(document, (start, min(len(text), start + len(literal))), command, language)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.literals import Literals, marks, steps
 from skillvouch.scan.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
 
@@ -25,6 +26,7 @@ _STRIDE = 200
 _MARK_REACH = 32
 _CHANCE_NEARBY = 0.0002
 _HITS_PER_CHECK = 40
+REMEMBERED_WINDOWS = 20_000
 
 _REPEAT = b"\1"
 _LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
@@ -127,20 +129,21 @@ class Index:
         self._masks, self._finder = list(masks.values()), LiteralFinder(list(masks))
 
     def windows(
-        self, data: bytes, wanted: Callable[[int], bool], fast: bool, tick: Callable[[], object]
+        self, data: bytes, wanted: Callable[[int], bool], fast: bool, budget: Budget
     ) -> Iterator[Window]:
-        """Where in the UTF-8 `data` each `wanted` pattern might match. `tick` may raise to end the search."""
+        """Where in the UTF-8 `data` each `wanted` pattern might match."""
         marked = _marked(data, self._table)
         held: dict[tuple[int, bytes], bool] = {}
         covered: dict[int, int] = {}
         sentence = None
-        for number, at in self._candidates(marked, fast):
+        for number, at in self._candidates(marked, fast, budget):
+            budget.spend(2)
             pattern = self._patterns[number]
             if covered.get(number, -1) >= at or not wanted(number) or _lacks_mark(pattern, data, at):
                 continue
             if sentence is None or at > sentence.serves_until:
-                tick()
                 sentence = _sentence(data, marked, at)
+                budget.spend(10 + (sentence.end - sentence.start) // 16)
             if (
                 sentence.stems
                 and not pattern.crosses_sentences
@@ -151,16 +154,22 @@ class Index:
             covered[number] = at + _STRIDE if cut else sentence.serves_until
             start, end = _around(marked, at, at + _STRIDE) if cut else (sentence.start, sentence.end)
             key = (number, data[start:end])
+            budget.spend(1 + (end - start) // 256)
             if key not in held:
+                budget.spend(15 + (end - start) // 16)
+                if len(held) > REMEMBERED_WINDOWS:
+                    held.clear()
                 stems = set() if cut else sentence.stems
                 held[key] = _holds(pattern, _words(marked, start, end), stems, key[1])
             if held[key]:
                 yield Window(number, start, end, cut)
 
-    def _candidates(self, marked: bytes, fast: bool) -> Iterator[tuple[int, int]]:
+    def _candidates(self, marked: bytes, fast: bool, budget: Budget) -> Iterator[tuple[int, int]]:
         """Each pattern that gets to its last step, and the offset in the text at which it does."""
         at = fillers = 0
-        for completed, offset in self._completions(self._finder.hits(marked.translate(None, _REPEAT), fast)):
+        hits = self._finder.hits(marked.translate(None, _REPEAT), fast)
+        budget.spend(len(hits) // 2)
+        for completed, offset in self._completions(hits):
             # Back from the words to the text: pass as many fillers as were dropped on the way.
             while at < offset - 1 + fillers:
                 at, fillers = offset - 1 + fillers, fillers + marked.count(_REPEAT, at, offset - 1 + fillers)

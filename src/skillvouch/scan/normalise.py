@@ -7,6 +7,7 @@ that the prefilter picks. Positions are worked out when a match asks for them, w
 import html
 import re
 import unicodedata
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
@@ -32,14 +33,26 @@ class View:
         return start, end
 
 
+class Excerpt(View):
+    """A part of the source."""
+
+    def __init__(self, source: str, start: int, end: int) -> None:
+        super().__init__(source[start:end])
+        self._start = start
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        return self._start + start, self._start + end
+
+
 class _Rewritten(View):
     def __init__(
         self, text: str, parent: View, pattern: Callable[[], re.Pattern[str]], replacement: Replacement
     ) -> None:
         super().__init__(text)
         self._parent, self._pattern, self._replacement = parent, pattern, replacement
-        self._starts: list[int] = []
-        self._edits: list[tuple[int, int, int]] = []
+        self._starts = array("i")
+        self._edits = array("i")
+        """Three numbers for each edit: where it ends here, and its span in the parent."""
         self._shift = 0
 
     @cached_property
@@ -53,12 +66,12 @@ class _Rewritten(View):
             new = self._replacement if isinstance(self._replacement, str) else self._replacement(edit)
             start = edit.start() + self._shift
             self._starts.append(start)
-            self._edits.append((start + len(new), *edit.span()))
+            self._edits.extend((start + len(new), *edit.span()))
             self._shift += len(new) - len(edit[0])
         index = bisect_right(self._starts, position) - 1
         if index < 0:
             return position, position + 1
-        new_end, old_start, old_end = self._edits[index]
+        new_end, old_start, old_end = self._edits[3 * index : 3 * index + 3]
         if position < new_end:
             return old_start, old_end
         return old_end + position - new_end, old_end + position - new_end + 1
@@ -108,7 +121,7 @@ _ESCAPE = re.compile(
     r'|U000[0-9a-fA-F]{5}|x[0-9a-fA-F]{2}|[nrt"/\\]|\r?\n)'
 )
 _ENTITY = re.compile(r"&(?:#[0-9]{1,9};?|#[xX][0-9a-fA-F]{1,8};?|[A-Za-z][A-Za-z0-9]{1,24};)")
-_PERCENT = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*")
+_PERCENT = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
 # As YAML and SQL write one inside single quotes.
 _DOUBLED_APOSTROPHE = re.compile(r"''(?<=[A-Za-z]'')(?=[A-Za-z])")
 _TAG = r"(?:!-- ?\w{0,8} ?--|/?(?i:[bius]|em|strong|span|wbr|mark|small) ?/?)>"
@@ -125,9 +138,8 @@ _DECOMPOSED = re.compile("[\u1100-\u11ff]{2,}|[\u3040-\u30ff][\u3099\u309a]")
 _FEW_REPLACEMENTS = 80
 
 
-def unescape(text: str) -> View:
+def unescape(view: View) -> View:
     """Undo string escapes, HTML entities and percent-encoding."""
-    view = View(text)
     for mark, pattern, undo in (
         ("\\", _ESCAPE, _unescaped),
         ("&", _ENTITY, _entity),
@@ -170,7 +182,7 @@ def unmask(view: View, unusual: set[str]) -> View:
 
 def normalised(text: str) -> str:
     """A short text unescaped and unmasked, where positions do not matter."""
-    view = unescape(text)
+    view = unescape(View(text))
     return unmask(view, unusual_characters(view.text)).text
 
 

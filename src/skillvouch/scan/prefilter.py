@@ -13,6 +13,8 @@ INDEX_MASK = (1 << INDEX_BITS) - 1
 
 # Loading a database takes about as long as searching this much text without one.
 _BYTES_BEFORE_COMPILING = 8 * 1024
+# The words of a text take ten times its memory.
+_BYTES_WORTH_SPLITTING = 4 * 1024 * 1024
 
 
 class LiteralFinder:
@@ -47,6 +49,8 @@ class LiteralFinder:
 
     def _possible_in(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         """Without Hyperscan each literal costs a pass, so those with a word that is absent are left out."""
+        if len(data) > _BYTES_WORTH_SPLITTING:
+            return enumerate(self._literals)
         words = set(data.split(b" "))
         return compress(enumerate(self._literals), map(words.issuperset, self._whole_words))
 

@@ -8,6 +8,7 @@ from skillvouch import limits
 from skillvouch.discovery.text import decode
 from skillvouch.results import Problem
 from skillvouch.scan import containers
+from skillvouch.scan.budget import Budget, OverLimit
 from skillvouch.scan.documents import Document
 from skillvouch.scan.formats import format_of, strings_of, texts_of
 
@@ -24,8 +25,11 @@ class Media(NamedTuple):
 Part = Document | Problem | Media
 
 
-def read_file(file: str, data: bytes, budget: containers.Budget, *, is_entry: bool) -> Iterator[Part]:
-    """The texts in one of a unit's files, and whatever kept some of it from being read."""
+def read_file(file: str, data: bytes, budget: Budget, *, is_entry: bool) -> Iterator[Part]:
+    """The texts in one of a unit's files, and whatever kept some of it from being read.
+
+    Raises `OverLimit`, perhaps after some parts have been given.
+    """
     if is_entry:
         # An agent reads its entry file as text, whatever it looks like.
         first, *others = texts_of(data)
@@ -34,20 +38,20 @@ def read_file(file: str, data: bytes, budget: containers.Budget, *, is_entry: bo
         if not containers.is_container(data) and not containers.ends_as_zip(data):
             return
     try:
-        yield from _read(file, "", data, budget, 0)
+        yield from _read(file, "", data, containers.Allowance(), budget, 0)
     except containers.Unreadable as cause:
         remedy = "Ship the files unpacked, or as a plain zip or tar archive."
         yield Problem("unreadable", file, f"This could not be read: {cause}.", remedy=remedy)
-    except containers.OverLimit as cause:
-        yield Problem("over-limit", file, f"This is past a limit: {cause}.")
 
 
-def _read(file: str, member: str, data: bytes, budget: containers.Budget, depth: int) -> Iterator[Part]:
+def _read(
+    file: str, member: str, data: bytes, allowance: containers.Allowance, budget: Budget, depth: int
+) -> Iterator[Part]:
     whole = containers.is_container(data)
     if whole or containers.ends_as_zip(data):
         if depth >= limits.ARCHIVE_NESTING + (member != "" and data[257:262] == b"ustar"):
-            raise containers.OverLimit(f"archives are nested more than {limits.ARCHIVE_NESTING} deep")
-        yield from _read_members(file, member, data, budget, depth)
+            raise OverLimit(f"archives are nested more than {limits.ARCHIVE_NESTING} deep")
+        yield from _read_members(file, member, data, allowance, budget, depth)
     if whole:
         yield from _outside_members(file, member, data)
         return
@@ -71,15 +75,16 @@ def _read(file: str, member: str, data: bytes, budget: containers.Budget, depth:
 
 
 def _read_members(
-    file: str, outer: str, data: bytes, budget: containers.Budget, depth: int
+    file: str, outer: str, data: bytes, allowance: containers.Allowance, budget: Budget, depth: int
 ) -> Iterator[Part]:
-    for name, content in containers.members(outer or file, data, budget):
+    for name, content in containers.members(outer or file, data, allowance):
+        budget.spend(100 + len(content) // 32)
         member = f"{outer}!{name}" if outer else name
         yield name_as_text(file, member)
         if _is_office_part(name) and content.lstrip(b"\xef\xbb\xbf \r\n")[:1] in (b"<", b"\xff", b"\xfe"):
             yield Document(file, _office_text(decode(content)), member, kind="prose")
         elif content:
-            yield from _read(file, member, content, budget, depth + 1)
+            yield from _read(file, member, content, allowance, budget, depth + 1)
 
 
 def _outside_members(file: str, member: str, data: bytes) -> Iterator[Document]:

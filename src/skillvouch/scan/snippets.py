@@ -25,9 +25,9 @@ class Snippet(NamedTuple):
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where a part of the code is in the document. For decoded code, its line or all of it."""
-        written, code = self.document.text[self.start : self.end], self.source.text
-        if len(written) == len(code):
+        code = self.source.text
+        if self.end - self.start == len(code):
             return self.start + start, self.start + end
         line = code[start:end].partition("\n")[0]
-        found = written.find(line, start) if line else -1
-        return (self.start + found, self.start + found + len(line)) if found >= 0 else (self.start, self.end)
+        found = self.document.text.find(line, self.start + start, self.end) if line else -1
+        return (found, found + len(line)) if found >= 0 else (self.start, self.end)

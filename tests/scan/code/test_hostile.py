@@ -82,9 +82,40 @@ def test_a_secret_is_followed_down_a_deep_chain_of_calls():
 
 
 @pytest.mark.parametrize("language", ATTACK)
-def test_running_out_of_time_is_a_hit(language, monkeypatch):
-    monkeypatch.setattr(limits, "SECONDS_PER_FILE", 0)
+def test_running_out_of_steps_is_a_hit(language, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_STEPS", 1000)
     assert "over-limit" in rules_hit(language, "f(x)\n" * 200 + ATTACK[language])
+
+
+@pytest.mark.parametrize(
+    ("language", "opening", "closing"),
+    [
+        *(
+            ("shell", *pair)
+            for pair in [('a="$(', ')"'), ("${a:-", "}"), ("f() { ", "; }"), ("a <(", ")"), ('a >"$(', ')"')]
+        ),
+        *(
+            ("powershell", *pair)
+            for pair in [("@{a=", "}"), ("a {", "}"), ('a "$(', ')"'), ("$a.b(", ")"), ("$a[", "]")]
+        ),
+        *(
+            ("powershell", *pair)
+            for pair in [("function f {", "}"), ("param($a=", ")"), ("return ", ""), ("!", "")]
+        ),
+        *(
+            ("python", *pair)
+            for pair in [("", ".a()"), ("a if b else ", ""), ("{1:", "}"), ("[", " for a in b]")]
+        ),
+        *(
+            ("javascript", *pair)
+            for pair in [("", ".a()"), ("({a(b=", "){}})"), ("a=", ""), ("class{a=", "}")]
+        ),
+    ],
+)
+@pytest.mark.parametrize("depth", [60, 190, 900])
+def test_nesting_is_stopped_by_its_limit_and_never_by_the_call_stack(language, opening, closing, depth):
+    text = f"{opening * depth}a{closing * depth}\n{ATTACK[language]}"
+    assert rules_hit(language, text) & {"send-credentials", "over-limit"}
 
 
 @st.composite

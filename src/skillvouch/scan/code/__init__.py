@@ -4,37 +4,53 @@ Cues decide which sources are worth parsing (cues.py, triage.py). A parser lower
 model (parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
 """
 
-import math
 from collections.abc import Sequence
 
-from skillvouch import limits
+from skillvouch.scan.budget import Budget, OverLimit
 from skillvouch.scan.code.cues import Candidates, Cues, triggers, triggers_in
-from skillvouch.scan.code.deadline import Deadline
 from skillvouch.scan.code.languages import language_of
-from skillvouch.scan.code.sources import OUT_OF_TIME, Hit, Language, Source
+from skillvouch.scan.code.sources import Hit, Language, Source
+from skillvouch.scan.code.ties import tied_to
 from skillvouch.scan.code.triage import suspects, worth_parsing
 
-__all__ = ["Candidates", "Hit", "Language", "Source", "analyse", "language_of", "suspects", "triggers"]
+__all__ = [
+    "Candidates",
+    "Hit",
+    "Language",
+    "Source",
+    "analyse",
+    "language_of",
+    "suspects",
+    "tied_to",
+    "triggers",
+]
 
 
 def analyse(
-    sources: Sequence[Source], candidates: Candidates = triggers_in, seconds: float = math.inf
+    sources: Sequence[Source],
+    candidates: Candidates = triggers_in,
+    budget: Budget | None = None,
+    files: Sequence[str] = (),
 ) -> list[Hit]:
-    """Every hit in one unit's code. Code that could not be followed in time is an `over-limit` hit.
+    """Every hit in one unit's code. A source that was not followed has an `over-limit` hit with the cause.
 
     `candidates(text)` gives the indexes of the `triggers()` that may occur in a lower-case `text`. It may
-    name too many; it only saves time, and the hits are the same without it. `seconds` bounds the whole.
+    name too many; it only saves time, and the hits are the same without it. `files` says which of the
+    unit's files pays for each source, where that is not its own.
     """
-    deadline = Deadline(limits.SECONDS_PER_FILE, seconds)
-    cues = [Cues(source, candidates) for source in sources]
-    wanted = []
+    budget = budget or Budget()
+    files = files or [source.file for source in sources]
+    cues = [Cues(source, candidates, budget) for source in sources]
+    wanted, over_limit = [], []
     for index, own in enumerate(cues):
-        if deadline.passed():
-            return [Hit("over-limit", index, 0, 0, OUT_OF_TIME)]
-        if worth_parsing(own, cues):
-            wanted.append(index)
+        try:
+            with budget.charging(files[index]):
+                if worth_parsing(own, cues):
+                    wanted.append(index)
+        except OverLimit as cause:
+            over_limit.append(Hit("over-limit", index, 0, 0, str(cause)))
     if not wanted:
-        return []
+        return over_limit
     from skillvouch.scan.code.unit import UnitFlow
 
-    return UnitFlow(sources, cues, deadline).follow(wanted)
+    return over_limit + UnitFlow(cues, files, budget).follow(wanted)

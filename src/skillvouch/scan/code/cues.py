@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code import vocabulary
 from skillvouch.scan.code.sources import Source
 
@@ -87,6 +88,12 @@ def _mention(name: str) -> str:
     return rf"{word}(?<![\w-]{word})(?![\w-])(?:(?<=[/\\\"']{word})|(?=\.\w)|{imported})"
 
 
+def mentions(text: str, name: str, budget: Budget) -> bool:
+    """Whether lower-case code seems to import, run or open a file of this name."""
+    budget.spend_on_search(len(text))
+    return name in text and bool(_compiled(_mention(name)).search(text))
+
+
 @lru_cache(maxsize=2048)
 def _compiled(regex: str) -> re.Pattern[str]:
     return re.compile(regex, re.ASCII)
@@ -102,15 +109,16 @@ def _cues_at(family: str) -> list[list[tuple[str, str]]]:
 class Cues:
     """The cues in one source. Each group is looked for only when a decision depends on it."""
 
-    def __init__(self, source: Source, candidates: Candidates) -> None:
-        self.source = source
+    def __init__(self, source: Source, candidates: Candidates, budget: Budget) -> None:
+        self.source, self.budget = source, budget
         self.text = source.text
         if source.language == "python" and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
         # Many cues end at a line break, which the last line may lack.
         self.lowered = lowered(self.text) + "\n"
-        present = candidates(self.lowered)
-        self._possible: dict[str, set[str]] = {}
+        # Sorted, so that the steps spent do not depend on the order of a set.
+        present = sorted(candidates(self.lowered))
+        self._possible: dict[str, dict[str, None]] = {}
         self._found: dict[str, bool] = {}
         self._listed: dict[str, list[int]] = {}
         self._family = _FAMILY[source.language]
@@ -123,7 +131,7 @@ class Cues:
         cues_at = _cues_at(family)
         for index in present:
             for group, regex in cues_at[index]:
-                self._possible.setdefault(group, set()).add(regex)
+                self._possible.setdefault(group, {})[regex] = None
 
     def has(self, group: str) -> bool:
         if group not in self._possible:
@@ -134,7 +142,9 @@ class Cues:
 
     def _starts(self, group: str, low: int = 0, high: int = sys.maxsize) -> Iterator[int]:
         for regex in self._possible.get(group, ()):
+            self.budget.spend(2 + (min(high, len(self.lowered)) - low) // 1024)
             for number, found in enumerate(_compiled(regex).finditer(self.lowered, low, high)):
+                self.budget.spend(8)
                 start = found.start()
                 if number > _CONTEXT_CHECKS or self._counts(
                     group, self.lowered[max(0, start - _LINE_CHARS) : start]
@@ -181,14 +191,14 @@ class Cues:
         }
 
     def mentions(self, name: str) -> bool:
-        """Whether the code seems to import, run or open a file of this name."""
-        return name in self.lowered and bool(_compiled(_mention(name)).search(self.lowered))
+        return mentions(self.lowered, name, self.budget)
 
-    def positions(self, groups: Iterable[str], names: Iterable[str]) -> list[int]:
-        mentions = (
+    def positions(self, groups: Iterable[str], names: Collection[str]) -> list[int]:
+        self.budget.spend_on_search(len(names) * len(self.lowered))
+        named = (
             found.start() for name in names for found in _compiled(_mention(name)).finditer(self.lowered)
         )
-        return sorted((*mentions, *(start for group in groups for start in self._all_starts(group))))
+        return sorted((*named, *(start for group in sorted(groups) for start in self._all_starts(group))))
 
 
 def stem(path: str) -> str:

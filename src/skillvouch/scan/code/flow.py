@@ -32,6 +32,11 @@ if TYPE_CHECKING:
     from skillvouch.scan.code.unit import UnitFlow
 
 _UNROLLED = 24
+_FRAMES_PER_NODE = 4
+_STEPS_PER_NODE = 4
+_STEPS_PER_CALL = 25
+# Text that takes as much memory as one token of parsed code.
+_CHARS_PER_TOKEN = 256
 
 
 class Flow:
@@ -73,7 +78,20 @@ class Flow:
         return either(output if self.is_shell else EMPTY, *self.printed)
 
     def evaluate(self, node: Node) -> Value:
-        return _EVALUATORS[type(node)](self, node)
+        budget = self.unit.budget
+        budget.descend(_FRAMES_PER_NODE, _STEPS_PER_NODE)
+        value = _EVALUATORS[type(node)](self, node)
+        budget.ascend(_FRAMES_PER_NODE)
+        if len(value.texts) > 1 or value.fields or len(value.marks) > 1:
+            budget.spend(len(value.texts) // 2 + len(value.fields) // 2 + len(value.marks))
+        return value
+
+    def _built(self, value: Value) -> Value:
+        """Count text that the code puts together, which can be far longer than the code."""
+        if tokens := sum(map(len, value.texts)) // _CHARS_PER_TOKEN:
+            self.unit.budget.spend(tokens)
+            self.unit.hold(tokens)
+        return value
 
     def maybe(self, node: Node) -> Value:
         """Evaluate code that may not run."""
@@ -109,7 +127,7 @@ class Flow:
         parts = [self.evaluate(part) for part in node.parts]
         if self.language != "shell" and (parts[0].items or parts[0].texts == ()) and parts[-1].items:
             return listed(item for part in parts for item in part.items or (part,) if item.texts)
-        return joined(*parts)
+        return self._built(joined(*parts))
 
     def _either(self, node: model.Either) -> Value:
         return either(*map(self.evaluate, node.options))
@@ -120,7 +138,7 @@ class Flow:
     def _fields(self, node: model.Fields) -> Value:
         mapping = Value(())
         for key, value in node.pairs:
-            self.unit.deadline.tick()
+            self.unit.budget.spend(5 + len(mapping.texts) // 4)
             mapping = members.with_field(mapping, self.evaluate(key) if key else None, self.evaluate(value))
         return mapping
 
@@ -186,7 +204,6 @@ class Flow:
         return EMPTY
 
     def _block(self, node: model.Block) -> Value:
-        self.unit.deadline.tick()
         values = [self.evaluate(statement) for statement in node.statements]
         if self.is_shell:
             return either(*values)
@@ -210,7 +227,6 @@ class Flow:
         outer, self.loop_names = self.loop_names, selections.names_in(node.target)
         results = []
         for element in iterable.items if unroll else (members.element(iterable),):
-            self.unit.deadline.tick()
             for name in self.loop_names:
                 self.scope.values.pop(name, None)
             self.bind(node.target, element, local=True)
@@ -220,14 +236,14 @@ class Flow:
         return collected(Value(result.texts, result.marks))
 
     def _call(self, node: model.Call) -> Value:
-        self.unit.deadline.tick()
-        return calls.evaluate(self, node)
+        self.unit.budget.spend(_STEPS_PER_CALL)
+        return self._built(calls.evaluate(self, node))
 
     def _command(self, node: model.Command) -> Value:
-        self.unit.deadline.tick()
+        self.unit.budget.spend(_STEPS_PER_CALL)
         words = [self.evaluate(word) for word in node.words]
         self.span = node.span
-        return programs.execute(self, words)
+        return self._built(programs.execute(self, words))
 
     def enter(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         """Walk a function's body with these arguments."""

@@ -7,8 +7,8 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from skillvouch.scan.budget import OverLimit
 from skillvouch.scan.code.cues import SHORT_CHARS
-from skillvouch.scan.code.deadline import TooComplex
 from skillvouch.scan.code.model import Span
 from skillvouch.scan.code.scopes import Closure, Instance
 from skillvouch.scan.code.values import EMPTY, UNKNOWN, Value, essence, is_notable, is_secret_path, made_of
@@ -22,6 +22,7 @@ _SHORT_CHARS = 400
 _ORDINARY_CALLS = 6
 # Calls within calls, well inside the interpreter's own recursion limit.
 _DEPTH = 10
+_FRAMES_PER_CALL = 8
 _ROUNDS = 12
 _WORD = re.compile(r"\w+")
 
@@ -77,6 +78,7 @@ class Functions:
     def _words_in(self, closure: Closure) -> set[str]:
         span = closure.function.span
         if span not in self._words:
+            self._flow.unit.budget.spend((span[1] - span[0]) // 16)
             self._words[span] = set(_WORD.findall(self._text, *span))
         return self._words[span]
 
@@ -106,15 +108,21 @@ class Functions:
         self._flow.unit.call_depth += 1
         closure.running = True
         closure.changes_seen, closure.last_arguments = len(self._changed), (args, keywords)
-        result = closure.results[key] = self._flow.enter(closure, args, keywords)
-        closure.running = False
-        self._flow.unit.call_depth -= 1
+        try:
+            self._flow.unit.budget.descend(_FRAMES_PER_CALL, 20)
+            result = closure.results[key] = self._flow.enter(closure, args, keywords)
+            self._flow.unit.budget.ascend(_FRAMES_PER_CALL)
+        finally:
+            # A caller that is past a limit must not leave the function closed to other files.
+            closure.running = False
+            self._flow.unit.call_depth -= 1
         if is_notable(result):
             self._note(closure.function.name, result)
         return result
 
     def _is_stale(self, closure: Closure) -> bool:
         changed = self._changed[closure.changes_seen or 0 :] if closure.results else ()
+        self._flow.unit.budget.spend(1 + len(changed) // 16)
         return bool(changed) and not self._words_in(closure).isdisjoint(changed)
 
     def _construct(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -127,16 +135,16 @@ class Functions:
     def follow_the_rest(self) -> None:
         """Follow the functions that nothing here calls: a library's, a handler, or one called by name."""
         for _ in range(_ROUNDS):
+            self._flow.unit.budget.spend(2 * len(self._waiting))
             due = [closure for closure in self._waiting.values() if self._is_due(closure)]
             for closure in due:
-                self._flow.unit.deadline.tick()
                 self.call(closure, *closure.last_arguments)
                 closure.changes_seen = closure.changes_seen or 0
             if not due:
                 return
         # Each round opens one more level of functions within functions.
         if any(closure.changes_seen is None and self._is_due(closure) for closure in self._waiting.values()):
-            raise TooComplex
+            raise OverLimit("its functions are nested too deeply to be followed")
 
     def _is_due(self, closure: Closure) -> bool:
         """Not followed yet, or followed before a variable that it uses was given something of note."""

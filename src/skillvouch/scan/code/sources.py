@@ -4,8 +4,6 @@ from typing import Literal, NamedTuple
 
 Language = Literal["shell", "python", "javascript", "powershell"]
 
-OUT_OF_TIME = "The unit has more code than can be followed in time."
-
 
 class Source(NamedTuple):
     """A script, a code fence or a single command. `file` is its path in the unit."""

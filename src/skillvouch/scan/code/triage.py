@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code import vocabulary
 from skillvouch.scan.code.cues import SHORT_CHARS, Candidates, Cues, lowered, stem, triggers_in
 from skillvouch.scan.code.sources import Language, Source
@@ -13,7 +14,7 @@ _SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
 _COMMAND_CHARS = 400
 # In a unit with more sources, comparing each pair would cost more than parsing.
 _COMPARED_SOURCES = 1_000
-# With more cues than this, sifting them is slow, and all are left to the caller and its time limit.
+# With more cues than this, sifting them is slow, and all are left to the caller.
 _SIFTED_OFFSETS = 20_000
 _REACH = 200
 
@@ -32,10 +33,12 @@ def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
     if len(unit) > _COMPARED_SOURCES:
         return own.has("secret") or own.has("decode")
     if own.has("secret"):
+        own.budget.spend(len(unit) // 4)
         ends = [other for other in unit if other is not own and other.has("network")]
         if ends and own.has("stage"):
             return True
     elif len(own.text) < SHORT_CHARS and own.has("decode"):
+        own.budget.spend(len(unit) // 4)
         ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
     else:
         return False
@@ -47,23 +50,26 @@ def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
     return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)
 
 
-def suspects(text: str, candidates: Candidates = triggers_in) -> list[int]:
+def suspects(text: str, candidates: Candidates = triggers_in, budget: Budget | None = None) -> list[int]:
     """Offsets in a document at which a flow may start or end, found without parsing its Markdown."""
+    budget = budget or Budget()
+    budget.spend(20 + len(text) // 64)
     # Inline code ends at its backtick as a script ends at a line break.
     plain = lowered(text).replace("`", "\n")
     present = candidates(plain)
     offsets: set[int] = set()
     for language in _ONE_OF_EACH_FAMILY:
-        whole = Cues(Source("", language, plain, False), lambda _: present)
+        whole = Cues(Source("", language, plain, False), lambda _: present, budget)
         starts = whole.positions(whole.open_flows, ())
         ends = whole.positions(("secret", "upload"), ()) if language == "shell" else []
         if len(starts) + len(ends) > _SIFTED_OFFSETS:
             return sorted({*offsets, *starts, *ends})
         for (low, high), inside in _parts(text, starts):
+            budget.spend(50 + (high - low) // 64)
             part = (
                 whole
                 if high - low == len(text)
-                else Cues(Source("", language, plain[low:high], False), candidates)
+                else Cues(Source("", language, plain[low:high], False), candidates, budget)
             )
             if part.open_flows:
                 offsets.update(inside)

@@ -4,24 +4,28 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 
-from skillvouch.scan.code.deadline import Deadline, TooComplex
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code.model import Node
 from skillvouch.scan.code.sources import Language
 
-# Not counting white space. A parse tree is up to a hundred times the size of its text.
-CODE_CHARS = 4 * 1024 * 1024
-
 _PADDED_CHARS = 512 * 1024
 _BLANK_LINES = re.compile(r"(?<=\n)\s+\n")
+_CLASSES = bytes(
+    ord("w" if chr(byte).isalnum() or byte == ord("_") else " " if byte <= 32 else ".") for byte in range(256)
+)
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
-def parse(language: Language, text: str, deadline: Deadline) -> Node:
+def parse(language: Language, text: str, budget: Budget) -> Node:
     """Spans in the result are offsets into `text`."""
-    if solid_length(text, CODE_CHARS) > CODE_CHARS:
-        raise TooComplex
-    lower: Callable[[str, Deadline], Node] = import_module(f"{__name__}.{language}").lower
-    return lower(_plain(text), deadline)
+    lower: Callable[[str, Budget], Node] = import_module(f"{__name__}.{language}").lower
+    return lower(_plain(text), budget)
+
+
+def count_tokens(text: str) -> int:
+    """The words and punctuation marks, to which the size of a syntax tree is proportional."""
+    classes = (" " + _plain(text)).encode().translate(_CLASSES)
+    return classes.count(b".") + classes.count(b" w") + classes.count(b".w")
 
 
 def handlers(**kinds: str) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """What the two hand-written parsers share."""
 
 import re
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
-from skillvouch.scan.code.deadline import Deadline
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code.model import ESCAPED, Call, Import, Node, Span, Text
 
 ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
@@ -13,10 +14,10 @@ _FIRST_COLUMN = re.compile(r"\n[^\s#]")
 
 
 class Cursor:
-    def __init__(self, text: str, deadline: Deadline) -> None:
+    def __init__(self, text: str, budget: Budget) -> None:
         self.text = text
         self.at = 0
-        self.deadline = deadline
+        self.budget = budget
 
     def peek(self) -> str:
         return self.text[self.at : self.at + 1]
@@ -51,13 +52,32 @@ class Cursor:
 
     def inner(self, start: int, end: int) -> Self:
         """A parser for a part of the text, with the same offsets."""
-        parser = type(self)(self.text[:end], self.deadline)
+        self.budget.spend_on_search(end // 4)
+        parser = type(self)(self.text[:end], self.budget)
         parser.at = start
         return parser
 
     def more(self) -> bool:
-        self.deadline.tick()
+        self.budget.spend(2)
         return self.at < len(self.text)
+
+
+Parser = TypeVar("Parser", bound=Cursor)
+
+
+def nesting(frames: int) -> Callable[[Callable[[Parser], Node]], Callable[[Parser], Node]]:
+    """For a method that the parser comes back to in nested code, about `frames` calls deeper."""
+
+    def decorate(method: Callable[[Parser], Node]) -> Callable[[Parser], Node]:
+        def counted(parser: Parser) -> Node:
+            parser.budget.descend(frames, 4)
+            node = method(parser)
+            parser.budget.ascend(frames)
+            return node
+
+        return counted
+
+    return decorate
 
 
 def spelt(text: str, source: str, span: Span) -> Node:

@@ -7,7 +7,7 @@ import tree_sitter
 import tree_sitter_typescript
 from tree_sitter import Node as Syntax
 
-from skillvouch.scan.code.deadline import Deadline, TooComplex
+from skillvouch.scan.budget import Budget, OverLimit
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -38,6 +38,7 @@ from skillvouch.scan.code.parsers.cursor import spelt, unescape
 _READ_BYTES = 16 * 1024
 _BRACKETS = dict.fromkeys(("(", "[", "{", "${"), 1) | dict.fromkeys(")]}", -1)
 _OPEN_BRACKETS = 200
+_FRAMES_PER_NODE = 5
 _EXPORTS = Name("exports")
 _COMPARISONS = frozenset({"==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof"})
 _HANDLERS = handlers(
@@ -65,15 +66,15 @@ def _grammar() -> tree_sitter.Language:
     return tree_sitter.Language(tree_sitter_typescript.language_tsx())
 
 
-def lower(text: str, deadline: Deadline) -> Node:
-    return _Lowering(text, 0, deadline, retry=True).parse()
+def lower(text: str, budget: Budget) -> Node:
+    return _Lowering(text, 0, budget, retry=True).parse()
 
 
 class _Lowering:
-    def __init__(self, text: str, offset: int, deadline: Deadline, retry: bool) -> None:
+    def __init__(self, text: str, offset: int, budget: Budget, retry: bool) -> None:
         self._text = text
         self._offset = offset
-        self._deadline = deadline
+        self._budget = budget
         self._retry = retry
 
     def parse(self) -> Node:
@@ -81,10 +82,11 @@ class _Lowering:
 
         def read(start: int, _point: object) -> bytes:
             # Ending the input early is how every version of the parser can be stopped.
-            return b"" if self._deadline.passed() else data[start : start + _READ_BYTES]
+            return data[start : start + _READ_BYTES] if self._budget.has_time() else b""
 
+        self._budget.spend(30)
         tree = tree_sitter.Parser(_grammar()).parse(read)
-        self._deadline.check()
+        self._budget.seconds_left()
         return self._node(tree.root_node)
 
     def _span(self, node: Syntax) -> Span:
@@ -102,20 +104,23 @@ class _Lowering:
     def _node(self, node: Syntax | None) -> Node:
         if node is None:
             return OPAQUE
-        self._deadline.tick()
+        self._budget.descend(_FRAMES_PER_NODE, 3)
         handler: Callable[[Syntax], Node] | None = getattr(self, _HANDLERS.get(node.type, ""), None)
-        return handler(node) if handler else Branch(NOTHING, self._block(node), NOTHING)
+        lowered = handler(node) if handler else Branch(NOTHING, self._block(node), NOTHING)
+        self._budget.ascend(_FRAMES_PER_NODE)
+        return lowered
 
     def _error(self, node: Syntax) -> Node:
         """Keep the pieces that were recognised, and give each line a second chance on its own."""
         if sum(_BRACKETS.get(child.type, 0) for child in node.children) > _OPEN_BRACKETS:
-            raise TooComplex
+            raise OverLimit(f"its code leaves more than {_OPEN_BRACKETS} brackets open")
         statements = [self._block(node)]
         start = self._span(node)[0]
         for line in self._source(node).split("\n") if self._retry else ():
             if "(" in line or "=" in line:
                 closers = ")" * (line.count("(") - line.count(")"))
-                statements.append(_Lowering(line + closers, start, self._deadline, retry=False).parse())
+                self._budget.spend(len(line))
+                statements.append(_Lowering(line + closers, start, self._budget, retry=False).parse())
             start += len(line) + 1
         return Block(tuple(statements))
 
@@ -138,10 +143,13 @@ class _Lowering:
         return spelt(unescape(source), source, self._span(node))
 
     def _template(self, node: Syntax) -> Node:
-        return join(
+        self._budget.descend(_FRAMES_PER_NODE, 1)
+        parts = [
             self._inner(part) if part.type == "template_substitution" else Text(unescape(self._source(part)))
             for part in node.named_children
-        )
+        ]
+        self._budget.ascend(_FRAMES_PER_NODE)
+        return join(parts)
 
     def _inner(self, node: Syntax) -> Node:
         parts = self._all(node.named_children if node.has_error else _code(node)[:1])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from skillvouch.scan.code.deadline import Deadline
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -31,7 +31,7 @@ from skillvouch.scan.code.model import (
     join,
     method,
 )
-from skillvouch.scan.code.parsers.cursor import Cursor
+from skillvouch.scan.code.parsers.cursor import Cursor, nesting
 
 _BLANK = re.compile(r"(?:[ \t]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
 _GAP = re.compile(r"(?:[\s;]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
@@ -62,15 +62,15 @@ _COMPARISON = re.compile(r"-[ci]?(?:eq|ne|[gl][te]|and|or|is|isnot|(?:not)?(?:li
 _AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_"}
 
 
-def lower(text: str, deadline: Deadline) -> Node:
-    parser = _Parser(text, deadline)
+def lower(text: str, budget: Budget) -> Node:
+    parser = _Parser(text, budget)
     body = parser.script()
     return Block((*(Assign(param, Either((param, Name("@")))) for param in parser.params), body))
 
 
 class _Parser(Cursor):
-    def __init__(self, text: str, deadline: Deadline) -> None:
-        super().__init__(text, deadline)
+    def __init__(self, text: str, budget: Budget) -> None:
+        super().__init__(text, budget)
         self.params: list[Node] = []
 
     def script(self) -> Node:
@@ -88,6 +88,7 @@ class _Parser(Cursor):
             self.at = max(self.at, start + 1)
         return statements[0] if len(statements) == 1 else Block(tuple(statements))
 
+    @nesting(9)
     def _statement(self) -> Node:
         self.take(_BLANK)
         if found := self.take(_FUNCTION):
@@ -150,7 +151,9 @@ class _Parser(Cursor):
         parser = self.inner(start + 1, self.at)
         defaults = parser._parameters() if parser.take(_GAP) and parser.take(_PARAM) else NOTHING
         self.params += parser.params
-        return cache(lambda: Block((defaults, parser.script())))
+        # A parser holds a copy of the text, so this one is not kept.
+        rest = parser.at, self.at
+        return cache(lambda: Block((defaults, self.inner(*rest).script())))
 
     def _stage(self) -> Node:
         start = self.at
@@ -231,6 +234,7 @@ class _Parser(Cursor):
             items.append(self._unary())
         return items[0] if len(items) == 1 else Items(tuple(items))
 
+    @nesting(4)
     def _unary(self) -> Node:
         start = self.at
         if found := self.take(_UNARY):
@@ -247,6 +251,7 @@ class _Parser(Cursor):
             return Call(Import("chr"), (operand,), (start, self.at)) if cast[1].lower() == "char" else operand
         return self._postfix()
 
+    @nesting(5)
     def _postfix(self) -> Node:
         start = self.at
         node = self._primary()

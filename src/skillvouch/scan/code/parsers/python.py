@@ -2,11 +2,12 @@
 
 import ast
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
-from skillvouch.scan.code.deadline import Deadline, TooComplex
+from skillvouch.scan.budget import Budget, OverLimit
 from skillvouch.scan.code.model import (
     NOTHING,
     OPAQUE,
@@ -34,6 +35,7 @@ from skillvouch.scan.code.model import (
 )
 from skillvouch.scan.code.parsers import handlers, solid_length
 from skillvouch.scan.code.parsers.cursor import spelt
+from skillvouch.scan.stack import with_full_stack
 
 # `ast.parse` cannot be interrupted, so it is given no more than this at once.
 _PIECE_CHARS = 512 * 1024
@@ -41,6 +43,10 @@ _LINE = re.compile(r"^([ \t]*+)(?:>>> |\.\.\. )?([^\s#].*)", re.MULTILINE)
 _CONTINUES = re.compile(r"[)\]}]|(?:else|elif|except|finally)\b")
 _PYTHON_2 = re.compile(r"(print|exec) (.*)")
 _LONG_STRING = re.compile(r"""'[^'\n]{1000,}+'|"[^"\n]{1000,}+\"""")
+_FRAMES_PER_NODE = 5
+_TOO_DEEP = "its code is nested more deeply than Python's parser takes"
+# The warning filters belong to the whole process.
+_PARSING = threading.Lock()
 _SELF = ("self", "cls")
 _OPERATORS = {"Mod": "format", "BitXor": "xor"}
 _HANDLERS = handlers(
@@ -55,51 +61,68 @@ _HANDLERS = handlers(
 )  # fmt: skip
 
 
-def lower(text: str, deadline: Deadline) -> Node:
-    return _parsed(text, 0) or _recover(text, 0, len(text), deadline)
+def lower(text: str, budget: Budget) -> Node:
+    return _parsed(text, 0, budget) or _recover(text, 0, len(text), budget)
 
 
-def _parsed(code: str, offset: int) -> Node | None:
+def _parsed(code: str, offset: int, budget: Budget) -> Node | None:
     if solid_length(code, _PIECE_CHARS) > _PIECE_CHARS:
         if "\n" in code.strip():
             return None
         if len(_LONG_STRING.sub("", code.strip())) > _PIECE_CHARS:
-            raise TooComplex
+            raise OverLimit(f"one line of its code has more than {_PIECE_CHARS:,} characters")
+    budget.spend(20 + len(code) // 16)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            tree = with_full_stack(lambda: ast.parse(code))
+    except RecursionError:
+        raise OverLimit(_TOO_DEEP) from None
+    except MemoryError:
+        if _is_out_of_memory():
+            raise
+        raise OverLimit(_TOO_DEEP) from None
     except (SyntaxError, ValueError) as error:
         # Nesting is no slip of the pen that the rest can be read around, and another Python may run it.
         if str(error).startswith(("too many nested", "too many levels")):
-            raise TooComplex from None
+            raise OverLimit(_TOO_DEEP) from None
         return None
-    return _Lowering(code, offset).block(tree.body)
+    return _Lowering(code, offset, budget).block(tree.body)
 
 
-def _recover(text: str, start: int, end: int, deadline: Deadline) -> Node:
+def _is_out_of_memory() -> bool:
+    """The parser also reports its own depth limit as a `MemoryError`, and then memory is still to be had."""
+    try:
+        bytes(_PIECE_CHARS * 1024)
+    except MemoryError:
+        return True
+    return False
+
+
+def _recover(text: str, start: int, end: int, budget: Budget) -> Node:
     statements = []
     while line := _LINE.search(text, start, end):
-        deadline.check()
         start = end
         for later in _LINE.finditer(text, line.end(), end):
-            deadline.tick()
+            budget.spend(1)
             if len(later[1]) <= len(line[1]) and not _CONTINUES.match(later[2]):
                 start = later.start()
                 break
         # Under a header of its own, a statement parses at any indentation.
         header = "if 1:\n" if line[1] else ""
-        whole = _parsed(header + text[line.start() : start], line.start() - len(header))
-        statements.append(whole or _repaired(line, _recover(text, line.end(), start, deadline), start))
+        whole = _parsed(header + text[line.start() : start], line.start() - len(header), budget)
+        budget.descend(_FRAMES_PER_NODE, 1)
+        statements.append(whole or _repaired(line, _recover(text, line.end(), start, budget), start, budget))
+        budget.ascend(_FRAMES_PER_NODE)
     return Block(tuple(statements))
 
 
-def _repaired(line: re.Match[str], body: Node, end: int) -> Node:
+def _repaired(line: re.Match[str], body: Node, end: int, budget: Budget) -> Node:
     """The first line of a statement that does not parse, and the lines that are indented under it."""
     code, offset = line[2].rstrip(" ,\\"), line.start(2)
     closers = ")" * (code.count("(") - code.count(")"))
     old = _PYTHON_2.match(code)
     for attempt in (code + closers, code + " pass", f"{old[1]}({old[2]})" if old else code.rstrip(")")):
-        head = _parsed(attempt, offset)
+        head = _parsed(attempt, offset, budget)
         match head:
             case Block((Assign(target, Function() as function),)):
                 return Assign(target, function._replace(body=lambda: body, span=(offset, end)))
@@ -107,11 +130,12 @@ def _repaired(line: re.Match[str], body: Node, end: int) -> Node:
                 return Block((head, body))
     # Statements on one line do not share its fault.
     pieces = re.finditer(r"[^;\s][^;]*", code) if ";" in code else ()
-    return Block((*(_parsed(piece[0], offset + piece.start()) or NOTHING for piece in pieces), body))
+    return Block((*(_parsed(piece[0], offset + piece.start(), budget) or NOTHING for piece in pieces), body))
 
 
 class _Lowering:
-    def __init__(self, code: str, offset: int) -> None:
+    def __init__(self, code: str, offset: int, budget: Budget) -> None:
+        self._budget = budget
         self._starts = list(accumulate((len(line) + 1 for line in code.split("\n")), initial=offset))
         self._code = code
         self._globals: set[str] = set()
@@ -132,9 +156,12 @@ class _Lowering:
         handler: Callable[[ast.AST], Node] | None = getattr(
             self, _HANDLERS.get(type(node).__name__, ""), None
         )
-        if handler:
-            return handler(node)
-        return Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
+        self._budget.descend(_FRAMES_PER_NODE, 2)
+        lowered = (
+            handler(node) if handler else Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
+        )
+        self._budget.ascend(_FRAMES_PER_NODE)
+        return lowered
 
     def _constant(self, node: ast.Constant) -> Node:
         value = node.value

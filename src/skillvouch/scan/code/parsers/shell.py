@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from skillvouch.scan.code.deadline import Deadline
+from skillvouch.scan.budget import Budget
 from skillvouch.scan.code.model import (
     HOLE,
     NOTHING,
@@ -28,7 +28,7 @@ from skillvouch.scan.code.model import (
     Text,
     join,
 )
-from skillvouch.scan.code.parsers.cursor import Cursor, spelt, unescape
+from skillvouch.scan.code.parsers.cursor import Cursor, nesting, spelt, unescape
 
 _BLANK = re.compile(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
 _EMPTY_LINES = re.compile(r"\s+")
@@ -57,13 +57,13 @@ _EXPANSION = re.compile(r"\$\{([#!]?)(\w+|[@*])(?:\[[^\]\n]{0,200}\])?(:?[-=])?"
 _ARITHMETIC = re.compile(r"\$?\(\((?:[^()$`]|\$[\w{#]|\([^()`]*\))*+\)\)")
 
 
-def lower(text: str, deadline: Deadline) -> Node:
-    return _Parser(text, deadline).script()
+def lower(text: str, budget: Budget) -> Node:
+    return _Parser(text, budget).script()
 
 
 class _Parser(Cursor):
-    def __init__(self, text: str, deadline: Deadline) -> None:
-        super().__init__(text, deadline)
+    def __init__(self, text: str, budget: Budget) -> None:
+        super().__init__(text, budget)
         # From the line break before a here-document to the end of its body.
         self._heredocs: dict[int, int] = {}
 
@@ -113,6 +113,7 @@ class _Parser(Cursor):
             stages.append(self._stage())
         return stages[0] if len(stages) == 1 else Pipeline(tuple(stages), (start, self.at))
 
+    @nesting(12)
     def _stage(self) -> Node:
         start = self.at
         body = self._compound()
@@ -229,6 +230,7 @@ class _Parser(Cursor):
             return OPAQUE
         start = self._heredocs.get(line.end(), line.end()) + 1
         closing = re.compile(rf"^[ \t]*+{re.escape(end_word[2])} ?$", re.MULTILINE).search(self.text, start)
+        self.budget.spend(100 + ((closing.end() if closing else len(self.text)) - start) // 64)
         if not closing:
             return OPAQUE  # the lines that follow are then read as commands
         self._heredocs[line.end()] = closing.end()
@@ -291,7 +293,9 @@ class _Parser(Cursor):
         if found := self.take(_BACKTICKS):
             return self.inner(*found.span(1)).script()
         if found := self.take(_EXPANSION):
+            self.budget.descend(3, 4)
             rest = self._interpolated("}")
+            self.budget.ascend(3)
             if found[1] == "#":
                 return OPAQUE
             if found[1] == "!":
