@@ -121,3 +121,10 @@ def test_a_skill_cannot_vouch_for_itself(claude):
     (folder / "skillvouch.lock").write_text(lock)
     claude.cwd = folder
     assert claude.activate().outcome == claude.read("SKILL.md").outcome == "deny"
+
+
+def test_the_aliases_of_bundled_skills(claude):
+    names = ("design-sync", "checkup", "proactive", "routines")
+    assert {claude.activate(name).outcome for name in names} == {"allow"}
+    claude.skill("checkup")
+    assert claude.activate("checkup").outcome == "deny"
