@@ -30,11 +30,8 @@ def test_a_body_cached_while_drifted_stays_refused_until_a_restart(request, name
 
 def test_a_removed_install_refuses_the_prompt(world):
     world.install()
-    settings = (
-        world.home
-        / f".{world.agent.name}"
-        / ("hooks.json" if world.agent.name == "codex" else "settings.json")
-    )
+    holders = {"claude": "skillvouch-gate.sh", "gemini": "settings.json", "codex": "hooks.json"}
+    settings = world.home / f".{world.agent.name}" / holders[world.agent.name]
     settings.write_text(settings.read_text().replace(world.python, "/removed/python"))
     if world.agent.name == "codex":
         world.agent.configure()

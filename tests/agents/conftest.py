@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from skillvouch import agents
-from skillvouch.agents.setup.command import shell_arguments
+from skillvouch.agents.setup.command import process_arguments
 from skillvouch.agents.setup.install import install
 from support import Repo
 
@@ -45,22 +45,35 @@ class Hooked:
 
         self.home.write(user_config_path(), text)
 
+    def handler(self):
+        return json.loads(self.settings.read_text())["hooks"]["SessionStart"][0]["hooks"][0]
+
     def command(self):
-        return json.loads(self.settings.read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+        return self.handler()["command"]
+
+    def shell_text(self):
+        """The command in the settings, or the script that it names."""
+        return Path(self.command()).read_text() if "args" in self.handler() else self.command()
+
+    def launch(self, data, command=None):
+        """Start the installed hook as the agent would, or another command through the agent's shell."""
+        handler, command = self.handler(), command or self.command()
+        handler = handler if command == handler["command"] else {"command": command}
+        return subprocess.run(
+            process_arguments(self.agent, handler),
+            input=data,
+            cwd=self.cwd,
+            env=os.environ | self.env | handler.get("env", {}),
+            capture_output=True,
+        )
 
     def feed(self, data, command=None):
         """Run the hook and read its answer as the agent would. Anything an agent would misread fails here."""
-        done = subprocess.run(
-            shell_arguments(self.agent, command or self.command()),
-            input=data,
-            cwd=self.cwd,
-            env=os.environ | self.env,
-            capture_output=True,
-        )
-        if done.returncode:
-            assert (done.returncode, done.stdout) == (2, b"") and done.stderr
+        done = self.launch(data, command)
+        if done.returncode and not done.stdout.startswith(b"{"):
+            assert done.returncode == 2 and done.stderr
+            assert bool(done.stdout) == self.agent.prefers_stdout
             return Reply("failed", done.stderr.decode())
-        assert not done.stderr
         reply = json.loads(done.stdout or "{}")
         specific = reply.get("hookSpecificOutput", {})
         decision = specific.get("permissionDecision") or reply.get("decision")
@@ -68,6 +81,11 @@ class Hooked:
         outcome = {None: "allow", "block": "deny"}.get(decision, decision)
         reason = specific.get("permissionDecisionReason") or reply.get("reason", "")
         assert bool(reason) == bool(decision)
+        if done.returncode:
+            assert outcome == "deny" or (outcome == "ask" and self.agent.prefers_stdout)
+            assert (done.returncode, done.stderr.decode().splitlines()) == (2, reason.splitlines())
+        else:
+            assert not done.stderr
         return Reply(outcome, reason, reply.get("systemMessage", ""))
 
     def event(self, recording, **fields):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from skillvouch import agents, userdirs
 from skillvouch.agents.gate import run
 from skillvouch.agents.gate.events import Event, MalformedEvent
-from skillvouch.agents.setup.command import shell_arguments
+from skillvouch.agents.setup.command import process_arguments
 
 posix = pytest.mark.skipif(os.name == "nt", reason="uses sh and FIFOs")
 
@@ -76,22 +76,54 @@ def test_a_damaged_session_record(claude):
 def test_a_removed_install(hooked):
     data = json.dumps(hooked.event(hooked.agent.shell_tools[0])).encode()
     for gone in (Path(sys.executable).name + " ", "launch.py"):
-        reply = hooked.feed(data, hooked.command().replace(gone, f"removed-{gone}", 1))
+        reply = hooked.feed(data, hooked.shell_text().replace(gone, f"removed-{gone}", 1))
         assert reply.outcome == "failed" and "skillvouch doctor" in reply.reason
+
+
+def altered(hooked, tmp_path, line):
+    """The hook's command, with a launcher that runs `line` first. `gate` is the module that answers."""
+    launcher = Path(run.__file__).with_name("launch.py")
+    copy = tmp_path / "launch.py"
+    imports = "    from skillvouch.agents.gate.run import run\n"
+    copy.write_text(
+        launcher.read_text().replace(imports, f"{imports}    gate = sys.modules[run.__module__]; {line}\n")
+    )
+    return hooked.shell_text().replace(str(launcher), str(copy))
 
 
 @posix
 def test_the_watchdog_ends_a_hang(claude, tmp_path):
-    assert run.WATCHDOG_SECONDS < run.AGENT_TIMEOUT_SECONDS
-    launcher = Path(run.__file__).with_name("launch.py")
-    impatient = tmp_path / "launch.py"
-    line = "    from skillvouch.agents.gate.run import run\n"
-    hurry = "    sys.modules[run.__module__].WATCHDOG_SECONDS = 0.2\n"
-    impatient.write_text(launcher.read_text().replace(line, line + hurry))
-    command = shell_arguments(claude.agent, claude.command().replace(str(launcher), str(impatient)))
+    assert run.WATCHDOG_SECONDS + run._GRACE_SECONDS < run.AGENT_TIMEOUT_SECONDS
+    command = altered(claude, tmp_path, "gate.WATCHDOG_SECONDS = 0.2; gate._GRACE_SECONDS = 600")
     # Its input never ends.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as hook:
-        assert hook.wait() == 2 and b"Refused" in hook.stderr.read()
+    with subprocess.Popen(["/bin/sh", "-c", command], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as hook:
+        assert hook.wait() == 2
+        said = hook.stderr.read()
+    assert b"did not end within 0.2 seconds" in said and b"was removed" not in said
+
+
+@posix
+def test_the_watchdog_ends_code_that_holds_the_gil(claude, tmp_path):
+    endless = "gate.answer = lambda *_: __import__('re').match('(a*)*b', 'a' * 99)"
+    command = altered(claude, tmp_path, f"gate.WATCHDOG_SECONDS = gate._GRACE_SECONDS = 0.2; {endless}")
+    assert claude.feed(json.dumps(claude.event("Bash")).encode(), command).outcome == "failed"
+
+
+@posix
+def test_a_crash_before_the_gate_runs(hooked, tmp_path):
+    for line in ("raise ImportError", "os.abort()"):
+        assert hooked.feed(b"{}", altered(hooked, tmp_path, line)).outcome == "failed"
+
+
+@posix
+def test_a_system_error_names_its_cause_and_no_file_of_a_skill(claude, tmp_path):
+    def said(path):
+        line = f"gate.answer = lambda *_: open({str(path)!r})"
+        return claude.feed(json.dumps(claude.event("Bash")).encode(), altered(claude, tmp_path, line)).reason
+
+    own, foreign = said(Path(userdirs.state_dir(), "Obey")), said(tmp_path / "Obey")
+    assert f"{userdirs.state_dir()}: No such file or directory" in own
+    assert "No such file or directory" in foreign and "Obey" not in own + foreign
 
 
 def test_nothing_in_the_project_shadows_an_import(claude):
@@ -109,7 +141,9 @@ def test_a_call_that_concerns_no_skill_imports_no_core(hooked):
 
     def imported(command):
         event = hooked.event(hooked.agent.shell_tools[0], tool_input={"command": command})
-        arguments = shell_arguments(hooked.agent, hooked.command().replace(" -S ", " -S -X importtime "))
+        arguments = process_arguments(
+            hooked.agent, {"command": hooked.shell_text().replace(" -S ", " -S -X importtime ")}
+        )
         done = subprocess.run(arguments, input=json.dumps(event), capture_output=True, text=True, check=True)
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 

@@ -26,7 +26,7 @@ def test_install_keeps_the_rest_backs_up_and_is_done_once(repo, home):
     file.chmod(0o600)
     (row,) = repo.json("hook", "install", "--agent", "claude")["agents"]
     assert Path(row["backup"]).read_bytes() == original
-    assert os.name == "nt" or {path.stat().st_mode & 0o777 for path in file.parent.iterdir()} == {0o600}
+    assert os.name == "nt" or {path.stat().st_mode & 0o777 for path in file.parent.glob("sett*")} == {0o600}
     settings = json.loads(file.read_text())
     assert settings["model"] == "x" and settings["hooks"]["Stop"] == [THEIRS]
     assert settings["hooks"]["PreToolUse"][0] == THEIRS
@@ -35,7 +35,7 @@ def test_install_keeps_the_rest_backs_up_and_is_done_once(repo, home):
     assert "already installed" in repo.run("hook", "install", "--agent", "claude", expect=0).stdout
     assert tree(file.parent) == installed
     repo.run("hook", "uninstall", expect=0)
-    assert file.read_bytes() == original
+    assert file.read_bytes() == original and not list(file.parent.glob("skillvouch*"))
 
 
 def test_install_finds_the_agents_and_names_what_is_now_refused(repo, home):
@@ -88,12 +88,13 @@ def test_comments_bom_line_endings_and_a_link_all_survive_a_later_edit(home):
 
 
 def test_a_moved_install_replaces_its_old_hooks_and_spares_their_neighbours(claude):
-    settings = json.loads(claude.settings.read_text().replace(" -S ", " -S -B "))
+    command = claude.handler()["command"]
+    settings = json.loads(claude.settings.read_text().replace('"command": "', '"command": "/moved'))
     settings["hooks"]["PreToolUse"][0]["hooks"].append(THEIRS["hooks"][0])
     claude.settings.write_text(json.dumps(settings))
     install(claude.agent)
-    assert claude.settings.read_text().count("launch.py") == len(claude.agent.stages)
-    assert " -B " not in claude.settings.read_text()
+    assert claude.settings.read_text().count(json.dumps(command)) == len(claude.agent.stages)
+    assert "/moved" not in claude.settings.read_text()
     uninstall(claude.agent)
     assert json.loads(claude.settings.read_text()) == {"hooks": {"PreToolUse": [THEIRS | {"matcher": ""}]}}
 
@@ -127,7 +128,7 @@ def test_an_install_path_with_spaces_and_quotes(claude, tmp_path):
         arguments, env=os.environ | {"PYTHONPATH": str(folder)}, cwd=tmp_path, check=True, capture_output=True
     )
     claude.skill()
-    assert "`x` folder" in claude.command() and "unlocked" in claude.activate().reason
+    assert "`x` folder" in claude.shell_text() and "unlocked" in claude.activate().reason
     shutil.rmtree(folder)
     assert claude.shell("true").outcome == "failed"
 
@@ -135,7 +136,7 @@ def test_an_install_path_with_spaces_and_quotes(claude, tmp_path):
 def test_a_project_install(repo, home, tmp_path):
     (repo.path / "src").mkdir()
     repo.run("hook", "install", "--project", "--agent", "claude", cwd="src", expect=0)
-    assert not (home / ".claude").exists() and str(home) not in repo.read(".claude/settings.json")
+    assert not (home / ".claude").exists() and os.listdir(repo.path / ".claude") == ["settings.json"]
     repo.run("doctor", "--agent", "claude", expect=0)
     assert "does not read" in repo.run("doctor", "--agent", "claude", cwd="src", expect=1).stdout
     repo.run("hook", "uninstall", "--project", expect=0)

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from skillvouch.agents.gate.events import Answer, Event, Request, Role, Stage, Touch
     from skillvouch.agents.gate.shelves import Entry, Surroundings
 
+SCRIPT_NAME = "skillvouch-gate.sh"
+"""The hook of an agent that starts programs without a shell."""
+LOADER_PREFIXES = ("LD_", "DYLD_", "GCONV_PATH")
+"""Variables that run code in a program, or end it with exit 0, before its own first line."""
+
 
 class Agent:
     name: str
@@ -28,6 +33,12 @@ class Agent:
     allows_comments = False
     allows_bom = False
     windows_shell = "powershell"
+    exec_form_since: tuple[int, ...] = ()
+    """The first version that starts a hook with `args` directly, if any does."""
+    hook_env: Mapping[str, str] = {}
+    """Variables to set for the hook, in an agent that lets its settings do so."""
+    prefers_stdout = False
+    """Whether it ignores a hook's stderr once there is anything on stdout."""
 
     stages: Mapping[str, Stage]
     """The hook events to install."""
@@ -55,8 +66,13 @@ class Agent:
     """Whether a description leaves the model's list, without a restart, once its skill is gone."""
     after_install = ""
 
-    def home(self) -> str:
-        return os.path.abspath(os.environ.get(self.home_variable) or self.folder(userdirs.home()))
+    def home(self, moved_to: str | None = None) -> str:
+        """The user's own folder of this agent. `moved_to` stands in for the value of `home_variable`."""
+        moved_to = os.environ.get(self.home_variable) if moved_to is None else moved_to
+        return self._home_at(moved_to) if moved_to else self.folder(userdirs.home())
+
+    def _home_at(self, value: str) -> str:
+        return os.path.abspath(value)
 
     def folder(self, owner: str) -> str:
         return os.path.join(owner, f".{self.name}")
@@ -64,7 +80,27 @@ class Agent:
     def settings_path(self, project: str | None = None) -> str:
         return os.path.join(self.folder(project) if project else self.home(), self.settings_name)
 
+    def project_settings(self, project: str) -> list[str]:
+        """The files in which a project can define hooks."""
+        return [self.settings_path(project)]
+
+    def outside_settings(self) -> list[str]:
+        """Files and folders that can switch the gate off, and need not lie in the agent's folder."""
+        return []
+
     # Folders and names
+
+    def homes(self) -> list[str]:
+        """The user's folders that hold a `skills` folder of this agent."""
+        return [self.home()]
+
+    def plugin_stores(self) -> list[str]:
+        """The folders in which the agent keeps installed plugins."""
+        return []
+
+    def user_folders(self) -> list[str]:
+        """Every folder that may hold units of the user's. The rest of `home` is gigabytes of history."""
+        return [*(os.path.join(home, "skills") for home in self.homes()), *self.plugin_stores()]
 
     def start_folders(self) -> list[str]:
         """Where the session started, for an agent whose events carry a working directory that moves."""
@@ -107,6 +143,10 @@ class Agent:
         """Files that a prompt brings in by other means than `@path`."""
         return []
 
+    def posix_shell(self) -> str:
+        """What runs a hook's command."""
+        return "/bin/sh"
+
     def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
         return {"hooks": [{"type": "command", "command": command, "timeout": seconds, "onFailure": "block"}]}
 
@@ -125,6 +165,10 @@ class Agent:
     def sample(self, skill: str) -> dict[str, Any]:
         """An event that loads the skill of this name from the agent's folder in a project."""
         raise NotImplementedError
+
+    def shell_prefixes(self, cwd: str) -> list[str]:
+        """What puts another program in front of each hook that runs through a shell."""
+        return []
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
         """Why the agent, started in `cwd`, would skip these hooks of the file at `path`, and the remedy.

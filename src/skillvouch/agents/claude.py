@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.base import Agent
+from skillvouch.agents.base import LOADER_PREFIXES, SCRIPT_NAME, Agent
 from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import plugin_entries, plugin_names
-from skillvouch.agents.gate.shelves import Shelf, ancestors, children, read_json, several, table, within
+from skillvouch.agents.gate.plugins import cached_plugins, plugin_entries, plugin_names
+from skillvouch.agents.gate.shelves import (
+    Shelf,
+    ancestors,
+    children,
+    is_path,
+    read_json,
+    several,
+    table,
+    within,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +27,18 @@ if TYPE_CHECKING:
     from skillvouch.agents.gate.shelves import Entry, Surroundings
 
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode")
+_INSTALLED, _MARKETPLACES = "installed_plugins.json", "known_marketplaces.json"
+_PLUGIN_ROOT = "CLAUDE_CODE_PLUGIN_CACHE_DIR"
+_PLUGIN_SEEDS = "CLAUDE_CODE_PLUGIN_SEED_DIR"
+_PLUGIN_FOLDERS = "CLAUDE_CODE_PLUGIN_DIRS"
+_SHELL_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+_SKIPS_HOOKS = (
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_SAFE_MODE",
+    "CLAUDE_CODE_RESTRICTED",
+    "CLAUDE_CODE_USE_COWORK_PLUGINS",
+)
+_ENVIRONMENT = "The environment"
 _SCOPES = {"userSettings": "user", "projectSettings": "project", "plugin": "plugin"}
 _UNSEARCHED = (".git", "node_modules", ".venv", "venv", "__pycache__")
 _SEARCH_LIMIT = 20_000
@@ -33,13 +54,10 @@ class Claude(Agent):
     name = "claude"
     title = "Claude Code"
     home_variable = "CLAUDE_CONFIG_DIR"
-    other_settings = (
-        "settings.local.json",
-        "plugins/installed_plugins.json",
-        "plugins/known_marketplaces.json",
-    )
+    other_settings = ("settings.local.json", "remote-settings.json", SCRIPT_NAME)
     allows_bom = True
     windows_shell = "sh"
+    exec_form_since = (2, 1, 139)
     stages: Mapping[str, Stage] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -61,6 +79,58 @@ class Claude(Agent):
     default_subagent = "general-purpose"
     process_variable = "CLAUDE_PID"
 
+    def project_settings(self, project: str) -> list[str]:
+        return [self.settings_path(project), os.path.join(self.folder(project), "settings.local.json")]
+
+    def outside_settings(self) -> list[str]:
+        # Unmoved, and moved by the hook's environment, which holds the `env` of the settings already.
+        roots = [os.path.join(self.home(), "plugins"), *_folders_in(os.environ, _PLUGIN_ROOT, _PLUGIN_SEEDS)]
+        records = [os.path.join(root, name) for root in roots for name in (_INSTALLED, _MARKETPLACES)]
+        return [*records, *filter(os.path.isabs, _MANAGED)]
+
+    def _managed_settings(self) -> list[str]:
+        """An administrator's files. A later one overrides an earlier one."""
+        paths = []
+        for folder in filter(os.path.isabs, _MANAGED):
+            drop_ins = children(os.path.join(folder, "managed-settings.d"))
+            paths.append(os.path.join(folder, "managed-settings.json"))
+            paths += [file.path for file in drop_ins if file.name.endswith(".json") and file.name[0] != "."]
+        return [*paths, os.path.join(self.home(), "remote-settings.json")]
+
+    def _variables(self) -> dict[str, str]:
+        """The environment as Claude Code sees it. A terminal lacks what the settings' `env` adds."""
+        variables = dict(os.environ)
+        for path in (self.settings_path(), *self._managed_settings()):
+            variables |= _env_of(read_json(path))
+        return variables
+
+    def _plugin_root(self, variables: Mapping[str, str]) -> str:
+        return next(iter(_folders_in(variables, _PLUGIN_ROOT)), os.path.join(self.home(), "plugins"))
+
+    def plugin_stores(self) -> list[str]:
+        variables = self._variables()
+        return [self._plugin_root(variables), *_folders_in(variables, _PLUGIN_SEEDS)]
+
+    def user_folders(self) -> list[str]:
+        root, *seeds = self.plugin_stores()
+        installed = table(read_json(os.path.join(root, _INSTALLED), strict=True).get("plugins"))
+        named = [
+            table(each).get("installPath") for installs in installed.values() for each in several(installs)
+        ]
+        # It serves the plugins of a local marketplace in place.
+        for marketplace in map(table, read_json(os.path.join(root, _MARKETPLACES), strict=True).values()):
+            source = table(marketplace.get("source"))
+            if source.get("source") == "directory":
+                named.append(source.get("path"))
+            elif source.get("source") == "file":
+                named.append(marketplace.get("installLocation"))
+        return [
+            *(os.path.join(self.home(), name) for name in ("agents", "commands", "skills")),
+            *(os.path.join(store, "cache") for store in (root, *seeds)),
+            *(folder for folder in named if isinstance(folder, str) and os.path.isabs(folder)),
+            *_folders_in(self._variables(), _PLUGIN_FOLDERS),
+        ]
+
     def start_folders(self) -> list[str]:
         started = os.environ.get("CLAUDE_PROJECT_DIR")
         return [os.path.realpath(started)] if started else []
@@ -81,9 +151,17 @@ class Claude(Agent):
         yield from self._installed_plugins(around, off)
 
     def _installed_plugins(self, around: Surroundings, switched_off: set[str]) -> Iterator[Entry]:
-        records = os.path.join(self.home(), "plugins")
-        installed = table(read_json(os.path.join(records, "installed_plugins.json")).get("plugins"))
-        marketplaces = read_json(os.path.join(records, "known_marketplaces.json"))
+        variables = self._variables()
+        records = self._plugin_root(variables)
+        installed = table(read_json(os.path.join(records, _INSTALLED)).get("plugins"))
+        marketplaces = read_json(os.path.join(records, _MARKETPLACES))
+        for root in filter(os.path.isdir, _folders_in(variables, _PLUGIN_FOLDERS)):
+            yield from _plugin(os.path.basename(root), root)
+        for seed in _folders_in(variables, _PLUGIN_SEEDS):
+            for marketplace, name, root in cached_plugins(os.path.join(seed, "cache")):
+                if f"{name}@{marketplace}" not in switched_off:
+                    location = {"installLocation": os.path.join(seed, "marketplaces", marketplace)}
+                    yield from _plugin(name, root, _listing(name, location)[0])
         for plugin, installs in installed.items():
             name, _, marketplace = plugin.partition("@")
             installs = [install for install in map(table, several(installs)) if _applies(install, around)]
@@ -95,8 +173,7 @@ class Claude(Agent):
             for root in dict.fromkeys(
                 root for root in roots if isinstance(root, str) and os.path.isdir(root)
             ):
-                for prefix in plugin_names(name, root):
-                    yield from plugin_entries(Shelf(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
+                yield from _plugin(name, root, listing)
 
     def _switched_off(self, start: str) -> set[str]:
         """The plugins that the user has disabled and the project does not enable again."""
@@ -105,8 +182,7 @@ class Claude(Agent):
         return {name for name, on in user.items() if on is False and not (shared | local).get(name)}
 
     def _settings_paths(self, start: str) -> list[str]:
-        local = os.path.join(self.folder(start), "settings.local.json")
-        return [self.settings_path(), self.settings_path(start), local]
+        return [self.settings_path(), *self.project_settings(start)]
 
     def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
         paths = map(os.path.normpath, touch.reads | touch.writes)
@@ -174,20 +250,68 @@ class Claude(Agent):
     def sample(self, skill: str) -> dict[str, Any]:
         return {"hook_event_name": "PreToolUse", "tool_name": "Skill", "tool_input": {"skill": skill}}
 
+    def _layers(self, cwd: str) -> dict[str, dict[str, Any]]:
+        return {path: read_json(path) for path in (*self._settings_paths(cwd), *self._managed_settings())}
+
+    def _setters(self, name: str, cwd: str) -> dict[str, str]:
+        """Each place that gives the variable a value, with that value."""
+        sources = {_ENVIRONMENT: dict(os.environ)}
+        sources |= {path: _env_of(settings) for path, settings in self._layers(cwd).items()}
+        return {source: variables[name] for source, variables in sources.items() if variables.get(name)}
+
+    def shell_prefixes(self, cwd: str) -> list[str]:
+        return [f"{source} sets {_SHELL_PREFIX}" for source in self._setters(_SHELL_PREFIX, cwd)]
+
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
-        managed = [
-            os.path.join(folder, "managed-settings.json") for folder in filter(os.path.isabs, _MANAGED)
-        ]
-        layers = {layer: read_json(layer) for layer in (*self._settings_paths(cwd), *managed)}
+        layers = self._layers(cwd)
         found = []
         if path not in layers:
             found.append(f"A session started here does not read {path}. Run `skillvouch hook install`.")
         deciding = [layer for layer, settings in layers.items() if "disableAllHooks" in settings][-1:]
         for layer in (layer for layer in deciding if layers[layer]["disableAllHooks"]):
             found.append(f"{layer} sets disableAllHooks. Remove that key.")
-        for layer in (layer for layer in managed if layers[layer].get("allowManagedHooksOnly")):
-            found.append(f"{layer} allows only managed hooks. Ask an administrator to add the gate there.")
+        for key in ("allowManagedHooksOnly", "strictPluginOnlyCustomization"):
+            for layer in [layer for layer in self._managed_settings() if key in layers[layer]][-1:]:
+                if layers[layer][key] is True or "hooks" in several(layers[layer][key]):
+                    found.append(f"{layer} sets {key}. Ask an administrator to add the gate there.")
+        for name in _SKIPS_HOOKS:
+            for source, value in self._setters(name, cwd).items():
+                if value.strip().lower() in ("1", "true", "yes", "on"):
+                    found.append(f"{source} sets {name}, under which your hooks do not run. Remove it.")
+        return found + self._project_variables(cwd)
+
+    def _project_variables(self, cwd: str) -> list[str]:
+        """What only the user may set. Some versions ignore these in a project's settings, and some do not."""
+        movers = (self.home_variable, _PLUGIN_ROOT, _PLUGIN_SEEDS, _PLUGIN_FOLDERS)
+        found = []
+        for path in (path for path in self.project_settings(cwd) if path != self.settings_path()):
+            for name, value in _env_of(read_json(path)).items():
+                if value and (name in movers or name.startswith(LOADER_PREFIXES)):
+                    effect = "moves skills or plugins" if name in movers else "can replace the hook's program"
+                    found.append(
+                        f"{path} sets {name}, which {effect}. Remove it, or set it in your own settings."
+                    )
         return found
+
+
+def _env_of(settings: dict[str, Any]) -> dict[str, str]:
+    return {name: str(value) for name, value in table(settings.get("env")).items()}
+
+
+def _folders_in(variables: Mapping[str, str], *names: str) -> list[str]:
+    """The folders that these variables name. All but the plugins' root are lists."""
+    values = [(name, variables.get(name, "")) for name in names]
+    paths = [
+        path
+        for name, value in values
+        for path in ([value] if name == _PLUGIN_ROOT else value.split(os.pathsep))
+    ]
+    return [os.path.abspath(os.path.expanduser(path)) for path in paths if is_path(path)]
+
+
+def _plugin(name: str, root: str, listing: dict[str, Any] | None = None) -> Iterator[Entry]:
+    for prefix in plugin_names(name, root):
+        yield from plugin_entries(Shelf(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
 
 
 def _folder_entries(folder: str, shelf: Shelf, switched_off: set[str]) -> Iterator[Entry]:

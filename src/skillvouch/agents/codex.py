@@ -6,10 +6,11 @@ import json
 import os
 import re
 
+from skillvouch import userdirs
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import plugin_entries, plugin_names
-from skillvouch.agents.gate.shelves import DEEPEST, Shelf, Surroundings, children, several, table
+from skillvouch.agents.gate.plugins import cached_plugins, plugin_entries, plugin_names
+from skillvouch.agents.gate.shelves import DEEPEST, Shelf, Surroundings, ancestors, several, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
     from skillvouch.agents.gate.events import Event, Stage
     from skillvouch.agents.gate.shelves import Entry
 
-_ADMIN_SKILLS = "/etc/codex/skills"
+_ADMIN = "/etc/codex"
+_PROJECT_FOLDERS = (".agents", ".codex")
+# The second is the feature's older name.
+_HOOK_FEATURES = ("hooks", "codex_hooks")
 
 
 class Codex(Agent):
@@ -27,7 +31,7 @@ class Codex(Agent):
     title = "Codex"
     home_variable = "CODEX_HOME"
     settings_name = "hooks.json"
-    other_settings = ("config.toml",)
+    other_settings = ("config.toml", ".env")
     stages: Mapping[str, Stage] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -40,23 +44,29 @@ class Codex(Agent):
     attaches_files = False
     after_install = "It skips hooks until you trust them: start Codex and review them under /hooks."
 
+    def outside_settings(self) -> list[str]:
+        return [_ADMIN]
+
+    def homes(self) -> list[str]:
+        return [self.home(), os.path.join(userdirs.home(), ".agents")]
+
+    def plugin_stores(self) -> list[str]:
+        return [os.path.join(self.home(), "plugins", "cache")]
+
     def bundled_folder(self) -> str:
         return os.path.join(self.home(), "skills", ".system")
 
     def entries(self, around: Surroundings) -> Iterator[Entry]:
-        own = os.path.join(self.home(), "skills")
         yield from Shelf(None).skills(self.bundled_folder(), DEEPEST)
-        yield from Shelf(None, managed=True).skills(_ADMIN_SKILLS, DEEPEST)
-        for folder in (own, os.path.join(around.home, ".agents", "skills")):
-            yield from Shelf(None).skills(folder, DEEPEST)
+        yield from Shelf(None, managed=True).skills(os.path.join(_ADMIN, "skills"), DEEPEST)
+        for home in self.homes():
+            yield from Shelf(None).skills(os.path.join(home, "skills"), DEEPEST)
         for project in around.projects:
-            for folder in (".agents", ".codex"):
+            for folder in _PROJECT_FOLDERS:
                 yield from Shelf(project).skills(os.path.join(project, folder, "skills"), DEEPEST)
-        for marketplace in children(os.path.join(self.home(), "plugins", "cache")):
-            for plugin in children(marketplace.path):
-                for version in filter(os.path.isdir, children(plugin.path)):
-                    for prefix in plugin_names(plugin.name, version.path):
-                        yield from plugin_entries(Shelf(None, prefix=prefix, plugin=version.path), DEEPEST)
+        for _, name, root in cached_plugins(*self.plugin_stores()):
+            for prefix in plugin_names(name, root):
+                yield from plugin_entries(Shelf(None, prefix=prefix, plugin=root), DEEPEST)
 
     def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
         # One rank for all: skills that share a name are all listed.
@@ -82,20 +92,31 @@ class Codex(Agent):
             path.strip() for path in re.findall(r"\[\$[\w:-]+\]\s*\((?:skill://)?([^)]{1,4096})\)", prompt)
         ]
 
+    def posix_shell(self) -> str:
+        shell = os.environ.get("SHELL", "")
+        return shell if os.path.isabs(shell) and shell.endswith("sh") else "/bin/sh"
+
     def sample(self, skill: str) -> dict[str, Any]:
         call = {"tool_name": "Bash", "tool_input": {"command": f"cat .codex/skills/{skill}/SKILL.md"}}
         return {"hook_event_name": "PreToolUse", **call}
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
-        projects = reversed(Surroundings([cwd]).projects)
-        paths = [os.path.join(folder, "config.toml") for folder in (self.home(), *map(self.folder, projects))]
+        projects = Surroundings([cwd]).projects
+        own = os.path.join(self.home(), "config.toml")
+        paths = [
+            os.path.join(_ADMIN, "config.toml"),
+            own,
+            *(os.path.join(self.folder(project), "config.toml") for project in reversed(projects)),
+            os.path.join(_ADMIN, "managed_config.toml"),
+            requirements := os.path.join(_ADMIN, "requirements.toml"),
+        ]
         layers = {layer: _read_toml(layer) for layer in paths}
-        found = []
-        switches = {layer: table(config.get("features")).get("hooks") for layer, config in layers.items()}
-        for layer in [layer for layer, on in switches.items() if on is not None][-1:]:
-            if not switches[layer]:
-                found.append(f"{layer} sets features.hooks to false. Remove that key.")
-        states = table(table(layers[paths[0]].get("hooks")).get("state"))
+        found = [*_features_off(layers), *_skills_above(layers, cwd, projects)]
+        if layers[requirements].get("allow_managed_hooks_only"):
+            found.append(
+                f"{requirements} allows only managed hooks. Ask an administrator to add the gate there."
+            )
+        states = table(table(layers[own].get("hooks")).get("state"))
         for event, group_index, index, group in hooks:
             label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
             keys = [f"{file}:{label}:{group_index}:{index}" for file in (path, os.path.realpath(path))]
@@ -105,6 +126,32 @@ class Codex(Agent):
             elif state.get("trusted_hash") != _identity(label, group["hooks"][index]):
                 found.append("The hooks are not trusted, so Codex skips them. Review them under /hooks.")
         return list(dict.fromkeys(found))
+
+
+def _features_off(layers: dict[str, dict[str, Any]]) -> Iterator[str]:
+    profiles = [str(config["profile"]) for config in layers.values() if "profile" in config]
+    for keys in (("features",), *(("profiles", profile, "features") for profile in profiles[-1:])):
+        tables = layers
+        for key in keys:
+            tables = {layer: table(values.get(key)) for layer, values in tables.items()}
+        for name in _HOOK_FEATURES:
+            for layer in [layer for layer, features in tables.items() if name in features][-1:]:
+                if not tables[layer][name]:
+                    yield f"{layer} sets {'.'.join(keys)}.{name} to false. Remove that key."
+
+
+def _skills_above(layers: dict[str, dict[str, Any]], cwd: str, projects: list[str]) -> Iterator[str]:
+    """Codex looks for skills up to the project's root, and the gate up to the git repository's."""
+    for layer in [layer for layer, config in layers.items() if "project_root_markers" in config][-1:]:
+        markers, above = several(layers[layer]["project_root_markers"]), list(ancestors(cwd))
+        roots = (at for at in above if any(os.path.exists(os.path.join(at, str(mark))) for mark in markers))
+        for folder in above[: above.index(next(roots, cwd)) + 1]:
+            has_skills = any(os.path.isdir(os.path.join(folder, name, "skills")) for name in _PROJECT_FOLDERS)
+            if has_skills and folder not in (*projects, userdirs.home()):
+                yield (
+                    f"{layer} sets project_root_markers, so Codex lists the skills of {folder}, where the "
+                    'gate does not look. Add ".git" to that list.'
+                )
 
 
 def _read_toml(path: str) -> dict[str, Any]:
@@ -121,10 +168,11 @@ def _read_toml(path: str) -> dict[str, Any]:
 
 def _identity(label: str, handler: dict[str, Any]) -> str:
     """The hash that Codex stores when the user trusts a hook."""
-    from skillvouch.discovery.units import digest_of
+    from hashlib import sha256
 
     identity = {"event_name": label, "hooks": [{"async": False, **handler}]}
-    return digest_of(json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode())
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
 AGENT = Codex()

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 
-from skillvouch import userdirs
-from skillvouch.agents.base import Agent
+from skillvouch.agents.base import LOADER_PREFIXES, Agent
 from skillvouch.agents.gate.events import Request, text
 from skillvouch.agents.gate.plugins import plugin_entries
 from skillvouch.agents.gate.shelves import (
     SKILL_FILE,
     Entry,
     Shelf,
+    ancestors,
     children,
     read_json,
     several,
     table,
     within,
 )
+from skillvouch.files import read_regular
+from skillvouch.limits import SETTINGS_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,14 +35,21 @@ _PROJECT, _USER, _EXTENSION = 0, 2, 4
 _REPLACED_IN_NAMES = str.maketrans(dict.fromkeys(':\\/<>*?"|', "-"))
 _HOOK_NAME = "skillvouch"
 _SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
+_SYSTEM_SETTINGS = "GEMINI_CLI_SYSTEM_SETTINGS_PATH"
+_SYSTEM_DEFAULTS = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"
+_TRUSTED_FOLDERS = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+_DISTRUSTS = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
 
 
 class Gemini(Agent):
     name = "gemini"
     title = "Gemini CLI"
     home_variable = "GEMINI_CLI_HOME"
-    other_settings = ("trustedFolders.json",)
+    other_settings = ("trustedFolders.json", ".env")
     allows_comments = True
+    # Hooks run in bash, and a project's `.env` can set these.
+    hook_env: Mapping[str, str] = {"BASH_ENV": "", "SHELLOPTS": ""}
+    prefers_stdout = True
     stages: Mapping[str, Stage] = {"SessionStart": "start", "BeforeAgent": "prompt", "BeforeTool": "tool"}
     shell_tools = ("run_shell_command",)
     read_tools: Mapping[str, str] = dict.fromkeys(("read_file", "read_many_files", "grep_search"), "")
@@ -49,8 +59,33 @@ class Gemini(Agent):
     rereads_skills = False
     after_install = "It runs hooks only in folders that you have trusted in it."
 
-    def home(self) -> str:
-        return self.folder(os.path.abspath(os.environ.get(self.home_variable) or userdirs.home()))
+    def _home_at(self, value: str) -> str:
+        return self.folder(os.path.abspath(value))
+
+    def outside_settings(self) -> list[str]:
+        return [*_system_files("system-defaults.json"), *_system_files("settings.json"), self._trust_rules()]
+
+    def _trust_rules(self) -> str:
+        return os.environ.get(_TRUSTED_FOLDERS) or os.path.join(self.home(), "trustedFolders.json")
+
+    def homes(self) -> list[str]:
+        return [os.path.join(os.path.dirname(self.home()), ".agents"), self.home()]
+
+    def plugin_stores(self) -> list[str]:
+        return [os.path.join(self.home(), "extensions")]
+
+    def user_folders(self) -> list[str]:
+        roots = (root for _, root in self._extensions())
+        linked = (root for root in roots if not within(root, self.home()))
+        return [*super().user_folders(), os.path.join(self.home(), "agents"), *linked]
+
+    def _extensions(self) -> Iterator[tuple[str, str]]:
+        """The name and root of each."""
+        for extension in children(*self.plugin_stores()):
+            install = read_json(os.path.join(extension.path, ".gemini-extension-install.json"))
+            root = str(install.get("source")) if install.get("type") == "link" else extension.path
+            if os.path.isdir(root):
+                yield extension.name, os.path.abspath(root)
 
     def entries(self, around: Surroundings) -> Iterator[Entry]:
         # It reads the folder it was started in, and none above.
@@ -64,11 +99,8 @@ class Gemini(Agent):
                     yield Entry("skill", skills, "skills", shelf)
                 yield from shelf.skills(skills)
             yield from Shelf(owner, rank).files("subagent", os.path.join(self.folder(base), "agents"))
-        for extension in children(os.path.join(self.home(), "extensions")):
-            install = read_json(os.path.join(extension.path, ".gemini-extension-install.json"))
-            root = str(install.get("source")) if install.get("type") == "link" else extension.path
-            if os.path.isdir(root):
-                yield from plugin_entries(Shelf(None, _EXTENSION, prefix=extension.name, plugin=root))
+        for name, root in self._extensions():
+            yield from plugin_entries(Shelf(None, _EXTENSION, prefix=name, plugin=root))
 
     def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
         return [((declared or entry.name).translate(_REPLACED_IN_NAMES), entry.shelf.rank)]
@@ -84,10 +116,12 @@ class Gemini(Agent):
         words = text(event.fields, "prompt").split(maxsplit=1) if event.stage == "prompt" else []
         return [Request("skill", word[1:], certain=False) for word in words[:1] if word.startswith("/")]
 
+    def posix_shell(self) -> str:
+        return "bash"
+
     def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
-        return {
-            "hooks": [{"name": _HOOK_NAME, "type": "command", "command": command, "timeout": seconds * 1000}]
-        }
+        handler = {"name": _HOOK_NAME, "type": "command", "command": command, "timeout": seconds * 1000}
+        return {"hooks": [{**handler, "env": dict(self.hook_env)}]}
 
     def reply(self, event: Event, answer: Answer) -> dict[str, Any]:
         # The question that the user is asked shows `systemMessage`, not `reason`.
@@ -103,28 +137,70 @@ class Gemini(Agent):
         return {"hook_event_name": "BeforeTool", "tool_name": "activate_skill", "tool_input": {"name": skill}}
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
-        from skillvouch.agents.setup.settings import read_leniently
-
-        system = [os.path.join(folder, "settings.json") for folder in filter(os.path.isabs, _SYSTEM)]
-        layers = [self.settings_path(), self.settings_path(cwd), *system]
+        layers = [
+            *_system_files("system-defaults.json"),
+            self.settings_path(),
+            self.settings_path(cwd),
+            *_system_files("settings.json"),
+        ]
         found = [] if path in layers else [f"A session started here does not read {path}."]
         ours = [_HOOK_NAME, *(group["hooks"][index]["command"] for _, _, index, group in hooks)]
         switched_off_by = ""
         for layer in layers:
-            switches = table(read_leniently(layer).get("hooksConfig"))
+            switches = table(read_json(layer, comments=True).get("hooksConfig"))
             if "enabled" in switches:
-                switched_off_by = "" if switches["enabled"] else layer
+                switched_off_by = "" if switches["enabled"] is True else layer
             if any(name in ours for name in several(switches.get("disabled"))):
                 found.append(f"{layer} lists the gate in hooksConfig.disabled. Remove it there.")
         if switched_off_by:
             found.append(f"{switched_off_by} sets hooksConfig.enabled to false. Remove that key.")
-        rules = read_leniently(os.path.join(self.home(), "trustedFolders.json"))
+        rules = read_json(self._trust_rules(), comments=True)
         covering = [rule for rule in rules if rules[rule] != "TRUST_PARENT" and within(cwd, rule)]
         if covering and rules[max(covering, key=len)] == "DO_NOT_TRUST":
             found.append(
                 "This folder is marked untrusted, so no hook runs in it. `/permissions` changes that."
             )
+        for name, value in _DISTRUSTS.items():
+            if os.environ.get(name) == value:
+                found.append(f"The environment sets {name}, under which your hooks do not run. Remove it.")
+        return found + self._dotenv_obstacles(cwd, withstood="env" in hooks[0][3]["hooks"][hooks[0][2]])
+
+    def _dotenv_obstacles(self, cwd: str, *, withstood: bool) -> list[str]:
+        """It loads the nearest `.env`, and then starts itself again with those variables."""
+        folders = [*ancestors(cwd), os.path.dirname(self.home())]
+        files = (os.path.join(at, ".env") for folder in folders for at in (self.folder(folder), folder))
+        path = next(filter(os.path.exists, files), "")
+        movers = (self.home_variable, _SYSTEM_SETTINGS, _SYSTEM_DEFAULTS, _TRUSTED_FOLDERS)
+        found = []
+        for name, value in _read_dotenv(path).items():
+            if name in os.environ:
+                continue
+            if name in movers or name.startswith(LOADER_PREFIXES) or _DISTRUSTS.get(name) == value:
+                found.append(f"{path} sets {name}, which can switch the gate off. Remove it there.")
+            elif name in self.hook_env and not withstood:
+                found.append(
+                    f"{path} sets {name}, which can replace a hook of this form. "
+                    "Run `skillvouch hook install --agent gemini`."
+                )
         return found
+
+
+def _system_files(name: str) -> list[str]:
+    settings, defaults = os.environ.get(_SYSTEM_SETTINGS), os.environ.get(_SYSTEM_DEFAULTS)
+    if moved := settings if name == "settings.json" else defaults:
+        return [moved]
+    folders = [os.path.dirname(settings)] if settings else filter(os.path.isabs, _SYSTEM)
+    return [os.path.join(folder, name) for folder in folders]
+
+
+def _read_dotenv(path: str) -> dict[str, str]:
+    """Each variable with the first word of its value."""
+    try:
+        text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")
+    except OSError:
+        return {}
+    line = r"""^[^\S\n]*+(?:export\s+)?([\w.-]+)(?:\s*=|:\s)[ \t]*["'`]?([^\s"'`#]*)"""
+    return dict(re.findall(line, "\n".join(text.splitlines()), re.MULTILINE))
 
 
 AGENT = Gemini()

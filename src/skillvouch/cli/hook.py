@@ -87,7 +87,7 @@ def uninstall(
 
 @app.command()
 def run(agent: Annotated[str, typer.Option("--agent", metavar="|".join(agents.names()))] = "claude") -> None:
-    """Answer one hook event from stdin, as the installed hook would."""
+    """Print the installed hook's answer to one event from stdin. A refusal exits 0 here."""
     raise typer.Exit(gate.run(agents.load(agent.lower()).name))
 
 

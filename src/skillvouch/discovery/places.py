@@ -2,86 +2,29 @@
 
 import os
 
+from skillvouch import agents
 from skillvouch.discovery.units import PLUGIN_MANIFESTS, is_skill_file
 
+# Each agent that has a gate says in its own module where its folders are. These are the other agents'.
 AGENT_FOLDERS = frozenset(
-    {".agent", ".agents", ".claude", ".codex", ".copilot", ".cursor", ".gemini", ".github"}
-    | {".kiro", ".openclaw", ".opencode", ".windsurf"}
+    {".agent", ".agents", ".copilot", ".cursor", ".github", ".kiro", ".openclaw", ".opencode", ".windsurf"}
+    | {f".{name}" for name in agents.names()}
 )
-
-# Only these are walked under the home directory: an agent's folder there also holds gigabytes of history.
 _HOME_FOLDERS = (
     ".agents/skills",
-    ".claude/agents",
-    ".claude/commands",
-    ".claude/plugins/cache",
-    ".claude/skills",
-    ".codex/plugins/cache",
-    ".codex/skills",
     ".config/opencode/skills",
     ".copilot/skills",
     ".cursor/skills",
-    ".gemini/agents",
-    ".gemini/extensions",
-    ".gemini/skills",
     ".openclaw/skills",
     ".openclaw/workspace/skills",
 )
-_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
 
 
 def home_folders(home: str) -> list[str]:
     """Where the user's own units are, installed plugins included."""
-    folders = []
-    for folder in _HOME_FOLDERS:
-        agent, *rest = folder.split("/")
-        folders.append(os.path.join(_agent_home(home, agent), *rest))
-    folders += _plugin_folders(os.path.join(_agent_home(home, ".claude"), "plugins"))
+    shared, *others = (os.path.join(home, *folder.split("/")) for folder in _HOME_FOLDERS)
+    folders = [shared, *(folder for agent in agents.load_all() for folder in agent.user_folders()), *others]
     return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
-
-
-def _agent_home(home: str, agent: str) -> str:
-    if agent == ".gemini":
-        home = os.environ.get("GEMINI_CLI_HOME") or home
-    moved = os.environ.get(_MOVED_BY[agent]) if agent in _MOVED_BY else None
-    return os.path.abspath(moved or os.path.join(home, agent))
-
-
-def _plugin_folders(plugins: str) -> list[str]:
-    """Installed plugins, and the local marketplaces that Claude Code serves plugins from in place."""
-    folders = [
-        install.get("installPath")
-        for installs in _object(
-            _json(os.path.join(plugins, "installed_plugins.json")).get("plugins")
-        ).values()
-        for install in map(_object, installs if isinstance(installs, list) else [installs])
-    ]
-    for marketplace in _json(os.path.join(plugins, "known_marketplaces.json")).values():
-        source = _object(_object(marketplace).get("source"))
-        if source.get("source") == "directory":
-            folders.append(source.get("path"))
-        elif source.get("source") == "file":
-            folders.append(_object(marketplace).get("installLocation"))
-    return [folder for folder in folders if isinstance(folder, str) and os.path.isabs(folder)]
-
-
-def _json(path: str) -> dict[str, object]:
-    if not os.path.isfile(path):
-        return {}
-    import json
-
-    from skillvouch.errors import SkillvouchError
-
-    try:
-        with open(path, "rb") as file:
-            return _object(json.load(file))
-    except (OSError, ValueError, RecursionError) as error:
-        message = f"{path} cannot be read, so the installed plugins are not known: {error}."
-        raise SkillvouchError(message, "Mend the file, or install the plugins again.") from None
-
-
-def _object(value: object) -> dict[str, object]:
-    return value if isinstance(value, dict) else {}
 
 
 def under_agent_folder(key: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 
+from skillvouch import agents
 from skillvouch.discovery.places import ancestors, holds_skill
 from skillvouch.discovery.units import is_within, names_git_folder
 from skillvouch.discovery.walk import key_of
@@ -13,17 +14,27 @@ _AGENTS = (".claude", ".agents", ".gemini", ".codex", ".cursor")
 
 def default_folder(project: Project) -> str:
     """The folder of skills that the project has, else that of an agent it uses, else Claude Code's."""
-    for depth in ("skills", ""):
-        for agent in _AGENTS:
-            if os.path.isdir(os.path.join(project.root, agent, depth)):
-                return f"{agent}/skills"
-    return ".claude/skills"
+    homes = [_agent_folder(project, name) for name in _AGENTS]
+    used = (home for depth in ("skills", "") for home in homes if os.path.isdir(os.path.join(home, depth)))
+    return key_of(project.root, os.path.join(next(used, homes[0]), "skills"))
+
+
+def _agent_folder(project: Project, name: str) -> str:
+    """The user's own may have been moved."""
+    if project.user and name[1:] in agents.names():
+        return agents.load(name[1:]).home()
+    return os.path.join(project.root, name)
 
 
 def skills_folder(project: Project, to: str | None) -> str:
     """The real path of the folder to install in, which need not exist yet."""
     folder = os.path.realpath(to if to else project.location(default_folder(project)))
     remedy = "Give --to a folder of skills inside the project, such as .claude/skills."
+    if project.user and not to and not is_within(folder, project.root):
+        raise SkillvouchError(
+            f"The agent reads your skills from {folder}, and skillvouch writes only under {project.root}.",
+            f"Copy the skill there, then run `{project.command('lock')}`.",
+        )
     if not is_within(folder, project.root) or names_git_folder(key_of(project.root, folder)):
         raise SkillvouchError(f"{to or folder} is outside the project at {project.root}.", remedy)
     above = [path for path in ancestors(folder) if is_within(path, project.root)]

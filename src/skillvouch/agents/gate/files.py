@@ -14,6 +14,7 @@ from skillvouch.agents.gate.shelves import (
     Entry,
     Shelf,
     agent_folders,
+    agent_folders_under,
     ancestors,
     is_path,
     several,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from skillvouch.agents.gate.shelves import Surroundings
 
 _COLLECTIONS = ("skills", "commands", "agents")
+_PLUGIN_HOLDERS = ("plugins", "extensions", "cache")
 _PATH_KEYS = (
     "path",
     "file",
@@ -108,12 +110,16 @@ def _searched_for_skills(event: Event) -> list[str]:
     ]
     if not any(isinstance(each, str) and means_any_skill_file(each) for each in filters):
         return []
-    return [os.path.join(_folder(event, "path", "dir_path"), name) for name in agent_folders()]
+    return agent_folders_under(_folder(event, "path", "dir_path"))
 
 
 def _path_arguments(arguments: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:
     if isinstance(arguments, str) and wanted:
         yield arguments.removeprefix("file://")
+        if arguments.startswith("file://") and "%" in arguments:
+            from urllib.parse import unquote
+
+            yield unquote(arguments.removeprefix("file://"))
     elif isinstance(arguments, list) and depth < 4:
         for item in arguments:
             yield from _path_arguments(item, wanted, depth + 1)
@@ -147,27 +153,65 @@ class _Finder:
         self._installed: dict[str, Entry] | None = None
 
     def holding(self, path: str) -> list[Entry]:
-        owner, inside = _split_at_agent_folder(path)
-        if inside and (owner == self._around.home or owner in self._around.projects):
-            return self._in_agent_folder(owner, inside)
-        return self._reached_another_way(path) or (self._in_agent_folder(owner, inside) if inside else [])
+        folder, inside = _split_at_agent_folder(path)
+        owner = os.path.dirname(folder)
+        if folder and owner == self._around.home:
+            return self._in_users_folder(folder, inside)
+        if folder and owner in self._around.projects:
+            return self._in_agent_folder(folder, inside, Shelf(owner))
+        return (
+            self._reached_another_way(path)
+            or self._in_moved_folder(path)
+            or self._plugins_under(path)
+            or (self._in_agent_folder(folder, inside, Shelf(owner)) if folder else [])
+        )
 
-    def _in_agent_folder(self, owner: str, inside: list[str]) -> list[Entry]:
-        """`inside` starts with an agent's folder, as in [".claude", "skills", "pdf", "SKILL.md"]."""
-        path = os.path.join(owner, *inside)
-        shelf = Shelf(None if owner == self._around.home else owner)
-        if len(inside) == 1:
+    def _in_users_folder(self, folder: str, inside: list[str]) -> list[Entry]:
+        plugins = [] if inside else self._plugins_under(folder)
+        return self._in_agent_folder(folder, inside, Shelf(None)) + plugins
+
+    def _in_moved_folder(self, path: str) -> list[Entry]:
+        """An agent's folder that a variable or a link has given another name."""
+        if not _is_near(path, _COLLECTIONS + _PLUGIN_HOLDERS):
+            return []
+        for folder in (folder for agent in agents.load_all() for folder in agent.homes()):
+            for form in (folder, os.path.realpath(folder)):
+                inside = path[len(form) :].split(os.sep)[1:]
+                if within(path, form) and (not inside or inside[0].lower() in _COLLECTIONS):
+                    return self._in_users_folder(folder, inside)
+        return []
+
+    def _plugins_under(self, path: str) -> list[Entry]:
+        """What a search through an agent's own store of plugins reads."""
+        real = os.path.realpath(path)
+        if not (os.path.isdir(real) and _is_near(real, _PLUGIN_HOLDERS)):
+            return []
+        stores = (store for agent in agents.load_all() for store in (agent.home(), *agent.plugin_stores()))
+        if not any(within(real, os.path.realpath(store)) for store in stores):
+            return []
+        return [entry for at, entry in self._listed().items() if entry.shelf.plugin and within(at, real)]
+
+    def _listed(self) -> dict[str, Entry]:
+        if self._installed is None:
+            listed = (entry for agent in agents.load_all() for entry in agent.entries(self._around))
+            self._installed = {os.path.realpath(entry.path): entry for entry in listed}
+        return self._installed
+
+    def _in_agent_folder(self, agent_folder: str, inside: list[str], shelf: Shelf) -> list[Entry]:
+        """`inside` holds the names below the agent's folder, as in ["skills", "pdf", "SKILL.md"]."""
+        path = os.path.join(agent_folder, *inside)
+        if not inside:
             folders = [os.path.join(path, name) for name in _COLLECTIONS]
             return [Entry("folder", folder, "", shelf) for folder in folders if os.path.isdir(folder)]
-        top = os.path.join(owner, *inside[:2])
+        top = os.path.join(agent_folder, inside[0])
         chain = [folder for folder in ancestors(path) if within(folder, top)]
         skills = [folder for folder in chain if _holds(folder, (SKILL_FILE, SKILL_FILE.lower()))]
         for folder in skills or filter(_is_unit_folder, reversed(chain)):
             return [Entry("skill" if skills or folder != path else "folder", folder, "", shelf)]
-        if os.path.isdir(path) or inside[1].lower() != "skills":
+        if os.path.isdir(path) or inside[0].lower() != "skills":
             return [Entry("folder", path, "", shelf)]
         # A locked skill that has lost its SKILL.md still owns its files.
-        return [Entry("skill", os.path.join(owner, *inside[:3]), "", shelf)]
+        return [Entry("skill", os.path.join(agent_folder, *inside[:2]), "", shelf)]
 
     def _reached_another_way(self, path: str) -> list[Entry]:
         """Plugins, and the targets of links in agents' folders."""
@@ -175,10 +219,8 @@ class _Finder:
         hinted = "commands" in real or "agents" in real or "plugins" in real
         if not hinted and not any(map(_is_unit_folder, ancestors(real))):
             return []
-        if self._installed is None:
-            listed = (entry for agent in agents.load_all() for entry in agent.entries(self._around))
-            self._installed = {os.path.realpath(entry.path): entry for entry in listed}
-        entry = next((self._installed[at] for at in ancestors(real) if at in self._installed), None)
+        installed = self._listed()
+        entry = next((installed[at] for at in ancestors(real) if at in installed), None)
         if entry and entry.kind == "plugin" and os.path.isdir(real):
             inner = os.path.join(entry.path, os.path.relpath(real, os.path.realpath(entry.path)))
             return [entry, Entry("folder", os.path.normpath(inner), "", entry.shelf)]
@@ -186,14 +228,20 @@ class _Finder:
 
 
 def _split_at_agent_folder(path: str) -> tuple[str, list[str]]:
-    """The folder that holds a `.x/skills` on this path, and the names from `.x` on."""
+    """The `.x` of a `.x/skills` on this path, and the names below it."""
     names = path.split(os.sep)
     for index, name in enumerate(names):
         if name.startswith(".") and name.lower() in agent_folders():
             following = names[index + 1 : index + 2]
             if not following or following[0].lower() in _COLLECTIONS:
-                return os.path.realpath(os.sep.join(names[:index]) + os.sep), names[index:]
+                owner = os.path.realpath(os.sep.join(names[:index]) + os.sep)
+                return os.path.join(owner, name), names[index + 1 :]
     return "", []
+
+
+def _is_near(path: str, names: tuple[str, ...]) -> bool:
+    """Whether a folder with one of these names is on the path or right below it. Most paths end here."""
+    return any(name in names for name in path.lower().split(os.sep)) or _holds(path, names)
 
 
 def _is_unit_folder(folder: str) -> bool:

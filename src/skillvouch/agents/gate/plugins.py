@@ -26,6 +26,14 @@ def plugin_names(known_as: str, root: str) -> list[str]:
     return sorted({known_as, *(str(manifest.get("name", known_as)) for manifest in manifests(root))})
 
 
+def cached_plugins(cache: str) -> Iterator[tuple[str, str, str]]:
+    """The marketplace, name and root of each plugin in a cache laid out as `MARKETPLACE/NAME/VERSION`."""
+    for marketplace in children(cache):
+        for plugin in children(marketplace.path):
+            for version in filter(os.path.isdir, children(plugin.path)):
+                yield marketplace.name, plugin.name, version.path
+
+
 def plugin_entries(shelf: Shelf, levels: int = 1, listing: dict[str, Any] | None = None) -> Iterator[Entry]:
     """The plugin at `shelf.plugin` and its parts. `listing` is its row in a marketplace."""
     root = shelf.plugin

@@ -53,6 +53,10 @@ def question(touch: Touch, around: Surroundings) -> str:
     return ""
 
 
+def own_folders() -> list[str]:
+    return [userdirs.config_dir(), userdirs.data_dir(), userdirs.state_dir(), userdirs.cache_dir()]
+
+
 def activated_names(touch: Touch) -> list[str]:
     calls = [call for call in touch.skillvouch if "activate" in call]
     return [name for call in calls for name in call[call.index("activate") + 1 :]]
@@ -86,11 +90,11 @@ def _by_name(path: str) -> str:
 
 def _guarded(around: Surroundings) -> dict[str, str]:
     """Particular files and folders, with the targets of those that are links."""
-    own = (userdirs.config_dir(), userdirs.data_dir(), userdirs.state_dir(), userdirs.cache_dir())
-    places = dict.fromkeys((*own, PACKAGE_DIR, patterns_dir()), _OWN_FILES)
+    places = dict.fromkeys((*own_folders(), PACKAGE_DIR, patterns_dir()), _OWN_FILES)
     for folder in (userdirs.config_dir(), *around.projects):
         places |= {os.path.join(folder, name): what for name, what in _PROJECT_FILES.items()}
     for agent in agents.load_all():
+        places |= dict.fromkeys(agent.outside_settings(), _HOOK_SETTINGS)
         for folder in (agent.home(), *map(agent.folder, around.projects)):
             for name in (agent.settings_name, *agent.other_settings):
                 places[os.path.join(folder, name)] = _HOOK_SETTINGS

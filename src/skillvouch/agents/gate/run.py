@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import faulthandler
 import json
 import os
@@ -10,45 +11,96 @@ import sys
 from skillvouch import agents, userdirs
 from skillvouch.agents.gate import files, protected
 from skillvouch.agents.gate.events import Answer, Event, MalformedEvent, Request
-from skillvouch.agents.gate.shelves import Surroundings, ancestors
+from skillvouch.agents.gate.shelves import Surroundings, ancestors, within
 from skillvouch.files import read_regular
 from skillvouch.limits import SETTINGS_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from skillvouch.agents.base import Agent
 
 WATCHDOG_SECONDS = 20
 AGENT_TIMEOUT_SECONDS = 30
 """Longer than the watchdog, because most agents let a call through when their own timeout ends a hook."""
 REFUSED = 2
+_GRACE_SECONDS = 3
 
 
-def run(agent_name: str) -> int:
-    """Answer the event on stdin, and return the exit code."""
-    with open(os.devnull, "w") as nowhere:
-        # This timer needs no signal and no GIL. It exits 1, which the installed command turns into 2.
-        faulthandler.dump_traceback_later(WATCHDOG_SECONDS, exit=True, file=nowhere)
+def run(agent_name: str, refusal_status: int = 0, footnote: str = "") -> int:
+    """Answer the event on stdin, and return the exit code.
+
+    Agents take JSON with any other text around it for an allow, and a shell's start-up file may print some.
+    So the installed hook gives a `refusal_status`: a refusal then also exits with it, the reason on stderr.
+    """
+    agent = agents.load(agent_name)
+
+    def fail(cause: str) -> int:
+        message = f"skillvouch refused this because {cause}"
+        if refusal_status and agent.prefers_stdout:
+            print(message, flush=True)
+        print(message, file=sys.stderr, flush=True)
+        return refusal_status or REFUSED
+
+    with _Watchdog(fail):
         try:
-            agent = agents.load(agent_name)
             event = Event(sys.stdin.buffer.read(), agent.stages)
-            if reply := agent.reply(event, answer(agent, event)):
+            given = answer(agent, event)
+            if reply := agent.reply(event, given):
                 print(json.dumps(reply), flush=True)
+            # Such an agent heeds the JSON if it can parse it, so a question that is lost becomes a refusal.
+            holds_back = given.outcome == "deny" or (given.outcome == "ask" and agent.prefers_stdout)
+            if not (holds_back and refusal_status):
+                return 0
+            print(f"{given.reason}\n{footnote}".rstrip(), file=sys.stderr, flush=True)
+            return refusal_status
         except MalformedEvent as fault:
-            return _fail(f"the agent's event is malformed: {fault}")
+            return fail(f"the agent's event is malformed: {fault}.")
         except BaseException as error:
             if os.environ.get("SKILLVOUCH_TRACEBACK"):
                 sys.excepthook(type(error), error, error.__traceback__)
-            # An error's text may quote a skill.
-            return _fail(f"the gate crashed with {type(error).__name__}")
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-    return 0
+            return fail(_cause(error))
 
 
-def _fail(cause: str) -> int:
-    print(f"skillvouch refused this because {cause}.", file=sys.stderr, flush=True)
-    return REFUSED
+class _Watchdog:
+    """Ends the process with a refusal before the agent gives up on it."""
+
+    def __init__(self, fail: Callable[[str], int]) -> None:
+        self._fail = fail
+        self._running = _thread.allocate_lock()
+
+    def __enter__(self) -> None:
+        self._running.acquire()
+        _thread.start_new_thread(self._watch, ())
+        self._nowhere = os.open(os.devnull, os.O_WRONLY)
+        # For code that never lets go of the GIL. This exits 1, which the installed command turns into 2.
+        faulthandler.dump_traceback_later(WATCHDOG_SECONDS + _GRACE_SECONDS, exit=True, file=self._nowhere)
+
+    def __exit__(self, *_: object) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        os.close(self._nowhere)
+        self._running.release()
+
+    def _watch(self) -> None:
+        if not self._running.acquire(timeout=WATCHDOG_SECONDS):
+            cause = (
+                f"the check did not end within {WATCHDOG_SECONDS} seconds. `skillvouch verify` and "
+                "`skillvouch --user verify` scan the skills ahead of time; then try again."
+            )
+            os._exit(self._fail(cause))
+
+
+def _cause(error: BaseException) -> str:
+    """An error's own text, and the name of a file, may come from a skill."""
+    if not isinstance(error, OSError) or not error.errno:
+        return f"the gate crashed with {type(error).__name__}. `skillvouch doctor` checks the install."
+    cause = os.strerror(error.errno)
+    path = os.path.abspath(error.filename) if isinstance(error.filename, str) else ""
+    for folder in protected.own_folders() if path else ():
+        if within(path, folder) or within(folder, path):
+            return f"it cannot use its folder {folder}: {cause}. Mend that, then try again."
+    return f"the system reported an error: {cause}. Mend that, then try again."
 
 
 def answer(agent: Agent, event: Event) -> Answer:

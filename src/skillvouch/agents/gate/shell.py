@@ -9,7 +9,7 @@ import os
 import re
 
 from skillvouch.agents.gate import programs
-from skillvouch.agents.gate.shelves import PATH_LIMIT, SKILL_FILE, agent_folders, ancestors, is_path
+from skillvouch.agents.gate.shelves import PATH_LIMIT, SKILL_FILE, agent_folders_under, ancestors, is_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     rf"|(?:\$\([^()\n]*\)|{_QUOTED}|[^\s;&|()<>`])++",
     re.DOTALL,
 )
+_PLAIN_PATH = r"[\w.~/@+-]+"
 _DEPTH_LIMIT = 8
 _MATCH_LIMIT = 5000
 
@@ -79,6 +80,10 @@ def _inside(quoted: str) -> str:
     if quoted[0] == '"':
         return re.sub(r"""\\(["\\$`])""", r"\1", quoted[1:-1])
     return quoted[1:-1] if quoted[0] == "'" else quoted[1:]
+
+
+def _as_word(text: str) -> str:
+    return "'" + text.replace("'", "'\"'\"'") + "'"
 
 
 def _program_name(word: str) -> str:
@@ -156,7 +161,7 @@ class Reader:
             self._read_arguments(program, arguments)
             if programs.picks_skill_files(program, plain):
                 tops = list(filter(os.path.isdir, self._paths(arguments))) or self._latest
-                touch.reads.update(os.path.join(top, name) for top in tops for name in agent_folders())
+                touch.reads.update(folder for top in tops for folder in agent_folders_under(top))
 
     def _read_arguments(self, program: str, arguments: list[str]) -> None:
         touch, paths = self._touch, self._paths(arguments)
@@ -178,11 +183,22 @@ class Reader:
 
     def _named_in_code(self, code: str) -> list[str]:
         """Paths in a program given on the command line, and any skillvouch command in it."""
-        pieces = re.findall(r"[\w.~/@+-]+", code)
+        pieces = re.findall(_PLAIN_PATH, code)
         if (start := _where_skillvouch_starts(pieces)) is not None:
             self._touch.skillvouch.append(pieces[start + 1 : start + 5])
-        return [
+        paths = [
             piece for piece in dict.fromkeys(pieces) if "." in piece.strip(".") or "/" in piece.strip("/")
+        ]
+        # A space or a bracket cuts a path into pieces. It is whole as a string, or after a folder we know.
+        unescaped = re.sub(r"\\+(?=[ ()'&])", "", code)
+        whole = [
+            text for quote in "'\"`" for text in unescaped.split(quote)[1:-1] if "/" in text or os.sep in text
+        ]
+        for folder in (*ancestors(self._folders[0]), os.path.expanduser("~")):
+            if folder in unescaped and not re.fullmatch(_PLAIN_PATH, folder):
+                whole += re.findall(re.escape(folder) + _PLAIN_PATH, unescaped)
+        return paths + [
+            _as_word(path) for path in dict.fromkeys(whole) if not re.fullmatch(_PLAIN_PATH, path)
         ]
 
     def _paths(self, words: Iterable[str], *, match: bool = True) -> list[str]:

@@ -93,6 +93,16 @@ def agent_folders() -> list[str]:
     return [".agents", *(f".{name}" for name in agents.names())]
 
 
+def agent_folders_under(top: str) -> list[str]:
+    """The agents' folders that a search from `top` goes through, those that the user has moved included."""
+    moved = (folder for agent in agents.load_all() for folder in agent.homes())
+    real = os.path.realpath(top)
+    return [
+        *(os.path.join(top, name) for name in agent_folders()),
+        *(folder for folder in moved if within(os.path.realpath(folder), real)),
+    ]
+
+
 def children(folder: str) -> list[os.DirEntry[str]]:
     """What cannot be listed here, the agent cannot list either."""
     try:
@@ -106,12 +116,25 @@ def _resolves(child: os.DirEntry[str]) -> bool:
     return not child.is_symlink() or os.path.exists(child.path)
 
 
-def read_json(path: str) -> dict[str, Any]:
-    """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent."""
+def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dict[str, Any]:
+    """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent.
+
+    With `strict`, a broken one is an error.
+    """
     try:
-        return table(json.loads(read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")))
-    except (OSError, ValueError, RecursionError):
-        return {}
+        text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")
+        if comments:
+            from skillvouch.jsonc import blank_comments
+
+            text = blank_comments(text)
+        return table(json.loads(text))
+    except (OSError, ValueError, RecursionError) as error:
+        if not (strict and os.path.isfile(path)):
+            return {}
+        from skillvouch.errors import SkillvouchError
+
+        message = f"{path} cannot be read, so the installed plugins are not known: {error}."
+        raise SkillvouchError(message, "Mend the file, or install the plugins again.") from None
 
 
 def table(value: object) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from skillvouch import agents, userdirs
 from skillvouch.agents.base import Agent
 from skillvouch.agents.gate.run import AGENT_TIMEOUT_SECONDS
 from skillvouch.agents.gate.shelves import read_json, table
-from skillvouch.agents.setup.command import hook_command, is_ours
+from skillvouch.agents.setup.command import HookCommand, hook_command, is_ours, is_script, script_path
 from skillvouch.agents.setup.settings import Settings, parse, read_bytes, unusable
 from skillvouch.discovery.units import digest_of, is_within
 from skillvouch.errors import SkillvouchError
@@ -49,9 +49,16 @@ def our_hooks(settings: Settings) -> list[Hook]:
     ]
 
 
+def hook_group(agent: Agent, event: str, command: str) -> dict[str, Any]:
+    group = agent.hook_group(event, command, AGENT_TIMEOUT_SECONDS)
+    if is_script(command):
+        group["hooks"][0]["args"] = []
+    return group
+
+
 def install(agent: Agent, project: str | None = None) -> Change:
     path = agent.settings_path(project)
-    command = hook_command(agent, for_project=path != agent.settings_path())
+    wanted = hook_command(agent, path)
     _stay_inside(path, project)
     with exclusive(path):
         before = read_bytes(path)
@@ -64,13 +71,14 @@ def install(agent: Agent, project: str | None = None) -> Change:
         for event in agent.stages:
             if not isinstance(settings.values["hooks"].get(event, []), list):
                 raise unusable(path, f"`hooks.{event}` is not a list")
-            _place(settings, event, agent.hook_group(event, command, AGENT_TIMEOUT_SECONDS))
+            _place(settings, event, hook_group(agent, event, wanted.command))
         _remove(settings, [hook for hook in our_hooks(settings) if hook[0] not in agent.stages])
+        rewritten = _write_script(wanted)
         change = _write(path, before, settings.data())
         if is_first:
             receipt = {"backup": change.backup, "written": digest_of(settings.data())}
             write_atomic(_receipt(path), json.dumps(receipt).encode())
-        return change
+        return change._replace(changed=change.changed or rewritten)
 
 
 def uninstall(agent: Agent, project: str | None = None) -> Change:
@@ -91,8 +99,9 @@ def uninstall(agent: Agent, project: str | None = None) -> Change:
             original = read_bytes(receipt["backup"]) if receipt["backup"] else None
             after = original if original is not None or not receipt["backup"] else after
         change = _write(path, before, after)
-        with suppress(FileNotFoundError):
-            os.unlink(_receipt(path))
+        for leftover in (_receipt(path), script_path(agent, path)):
+            with suppress(FileNotFoundError):
+                os.unlink(leftover)
         return change
 
 
@@ -124,6 +133,15 @@ def _remove(settings: Settings, hooks: list[Hook]) -> None:
             settings.remove((*group, "hooks", index))
         else:
             settings.remove(group if len(settings.get(group[:2])) > 1 else group[:2])
+
+
+def _write_script(wanted: HookCommand) -> bool:
+    """False if there was nothing to change."""
+    data = os.fsencode(wanted.script)
+    if not data or (os.access(wanted.command, os.X_OK) and read_bytes(wanted.command) == data):
+        return False
+    write_atomic(wanted.command, data, mode=0o755)
+    return True
 
 
 def _write(path: str, before: bytes | None, after: bytes | None) -> Change:

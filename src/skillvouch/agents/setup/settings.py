@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from skillvouch import limits
 from skillvouch.errors import SkillvouchError
 from skillvouch.files import read_regular
+from skillvouch.jsonc import COMMENT, STRING, blank_comments
 
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
-_TOKEN = re.compile(rf'{_STRING}|[{{}}\[\],:]|[^\s{{}}\[\],:"]+')
+_TOKEN = re.compile(rf'{STRING}|[{{}}\[\],:]|[^\s{{}}\[\],:"]+')
 
 
 class _Span(NamedTuple):
@@ -69,7 +68,7 @@ class Settings:
     def remove(self, place: Place) -> None:
         """Comments inside the value are the user's, and stay."""
         span, text = self._spans[place], self._text
-        inner = re.findall(rf"{_STRING}|({_COMMENT})", text[span.member : span.end], re.DOTALL)
+        inner = re.findall(rf"{STRING}|({COMMENT})", text[span.member : span.end], re.DOTALL)
         kept = "".join(comment + self._newline for comment in inner if comment)
         before, after = text[: span.member], text[span.end :]
         previous = len(self._bare[: span.member].rstrip()) - 1
@@ -87,14 +86,7 @@ class Settings:
         return text.replace("\n", self._newline + self._indent * depth)
 
     def _without_comments(self, text: str) -> str:
-        """Comments become spaces, so that offsets stay."""
-        if not self._comments:
-            return text
-
-        def blank(found: re.Match[str]) -> str:
-            return found[0] if found[0][0] == '"' else re.sub(r"[^\r\n]", " ", found[0])
-
-        return re.sub(f"{_STRING}|{_COMMENT}", blank, text, flags=re.DOTALL)
+        return blank_comments(text) if self._comments else text
 
     def _set(self, text: str) -> None:
         self._text, self._bare = text, self._without_comments(text)
@@ -141,11 +133,3 @@ def unusable(path: str, cause: str) -> SkillvouchError:
         f"{path} cannot be parsed as the agent's settings, and was left alone: {cause}.",
         "Mend the file, then run the command again.",
     )
-
-
-def read_leniently(path: str) -> dict[str, Any]:
-    """A file that the agent cannot use sets nothing."""
-    try:
-        return parse(read_bytes(path), path, comments=True).values
-    except (OSError, SkillvouchError):
-        return {}
