@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 
-def suggested(text, verb=""):
+def suggested(text, verb="", program="skillvouch"):
     """The commands in some output, or those that have `verb` among their words."""
-    commands = re.findall(r"`(skillvouch [^`]*)`", text)
+    commands = re.findall(rf"`({program} [^`]*)`", text)
     return [command for command in commands if f" {verb}" in command]
 
 
@@ -24,3 +24,8 @@ def type_in(command, cwd, expect=0):
 def follow(text, verb, cwd, expect=0):
     """Type the last suggested command with this verb. Any before it are a rule's general advice."""
     return type_in(suggested(text, verb)[-1], cwd, expect)
+
+
+def type_remedy(text, program, cwd):
+    """Type the first suggested command that starts with `program`."""
+    return type_in(suggested(text, program=program)[0], cwd)

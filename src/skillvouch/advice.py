@@ -1,6 +1,7 @@
 """A verdict in words: why a unit is refused, and what mends it."""
 
 import os
+from collections.abc import Iterable
 
 from skillvouch.discovery.walk import find_units
 from skillvouch.errors import Refused
@@ -66,6 +67,12 @@ def remedy(project: Project, verdict: Verdict) -> str:
     if reason == "trifecta":
         return f"Run `{project.command(f'fence {path}')}` to close a leg."
     return f"Run `{project.command(f'verify {argument(project, verdict.refused_nested[0])}')}`."
+
+
+def approving(project: Project, verdicts: Iterable[Verdict]) -> str:
+    """The command that approves every change to these units, their removal included."""
+    all_there = all(verdict.results.current.is_present for verdict in verdicts)
+    return project.command("lock" if all_there else "lock --prune")
 
 
 def _only_links_changed(verdict: Verdict) -> bool:

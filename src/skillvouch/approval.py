@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from skillvouch.advice import quoted
+from skillvouch.advice import argument
 from skillvouch.discovery.places import under_agent_folder
 from skillvouch.discovery.units import Snapshot, Unit, is_within, posix_name
 from skillvouch.errors import SkillvouchError
@@ -171,7 +171,7 @@ def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:
         return f"Git ignores {named}, so a clone will lack it. Commit it, or list it under `runtime`."
     if entry.origin:
         return f"Git ignores {unit.path}, so a clone needs `skillvouch verify --fix --fetch`."
-    keep_personal = project.command(f"lock --local {quoted(unit.path)}")
+    keep_personal = project.command(f"lock --local {argument(project, unit.path)}")
     return f"Git ignores {unit.path}, so a clone will lack it. If it is personal: `{keep_personal}`."
 
 

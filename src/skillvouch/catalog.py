@@ -13,7 +13,7 @@ from skillvouch.discovery.text import decode
 from skillvouch.discovery.units import Snapshot, posix_name
 from skillvouch.errors import Refused, SkillvouchError
 from skillvouch.judge import Judge
-from skillvouch.project import open_project
+from skillvouch.project import Project, open_project
 from skillvouch.report.safe import visible
 from skillvouch.results import Finding
 from skillvouch.selection import Selector
@@ -100,10 +100,10 @@ def discover(start: str | os.PathLike[str] = ".", *, user: bool = False) -> Cata
     return Catalog(start, user=user)
 
 
-def activate(query: str, start: str, *, user: bool) -> Skill:
+def activate(query: str, start: str, *, user: bool, directory: str = "") -> Skill:
     """Every failure is a `Refused`, with the original error as its cause."""
     try:
-        skill = _load(query, start, user)
+        skill = _load(query, start, open_project(start, user=user)._replace(directory=directory))
     except Refused as error:
         assert error.verdict
         _record("refused", error.verdict)
@@ -117,8 +117,7 @@ def activate(query: str, start: str, *, user: bool) -> Skill:
     return skill
 
 
-def _load(query: str, start: str, user: bool) -> Skill:
-    project = open_project(start, user=user)
+def _load(query: str, start: str, project: Project) -> Skill:
     lock = project.lock(required=True)
     units = project.units(lock)
     offered = [unit for unit in units if not project.excludes(unit)]

@@ -159,9 +159,7 @@ class Judge:
             return _from_row(row)
         self.cache_misses += 1
         content = self.content_judges().examine(snapshot)
-        # A timeout says something about this run, not about these bytes.
-        if not any(found.category == "unscanned" and found.severity == "block" for found in content.findings):
-            cache.save(key, _plain(content))
+        cache.save(key, _plain(content))
         return content
 
 

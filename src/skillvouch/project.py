@@ -27,6 +27,8 @@ class Project(NamedTuple):
     """The agents' folders under the home directory, rather than a repository."""
     foreign: bool = False
     """A scratch copy of someone else's repository: it ships all that it holds, and no link may leave it."""
+    directory: str = ""
+    """What a suggested command must give `-C` to reach this project."""
 
     @property
     def lock_path(self) -> str:
@@ -44,7 +46,10 @@ class Project(NamedTuple):
 
     def command(self, words: str) -> str:
         """A command line to suggest to the user."""
-        return f"skillvouch {'--user ' if self.user else ''}{words}"
+        from shlex import quote
+
+        scope = "--user " if self.user else ""
+        return f"skillvouch {f'-C {quote(self.directory)} ' if self.directory else ''}{scope}{words}"
 
     def policy(self, *, allow_unlocked: bool = False) -> Policy:
         return Policy(
@@ -60,12 +65,19 @@ class Project(NamedTuple):
             raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
         return (local or {}) | (shared or {})
 
-    def units(self, lock: Lock | None = None, *, as_locked: bool = True) -> list[Unit]:
+    def units(
+        self, lock: Lock | None = None, *, as_locked: bool = True, also: Iterable[str] = ()
+    ) -> list[Unit]:
         """Every unit on disk, and those of `lock` that are gone.
+
+        The walk passes over dependency folders, except on the way to a locked unit or a path in `also`.
 
         `as_locked` leaves each file with the unit that locked it, though a SKILL.md has come or gone since.
         """
         starts = home_folders(self.root) if self.user else [self.root]
+        keys = [*(lock or ()), *(key_of(self.root, os.path.abspath(path)) for path in also)]
+        hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
+        starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
         found = find_units(self.root, starts, agents_own=self.user)
         return self._with_locked(found, lock or {}, lock or (), as_locked)
 

@@ -166,7 +166,6 @@ def test_a_nested_project_of_its_own(claude):
     assert "web/skillvouch.lock" in follow(claude.activate().reason, "verify", claude.cwd, expect=2)
 
 
-@pytest.mark.xfail(reason="suggested commands leave out -C", strict=True)
 @pytest.mark.parametrize("command", [("verify", "--strict"), ("activate", "pdf")])
 def test_a_command_that_was_run_with_a_directory(locked, tmp_path, command):
     locked.write(f"{PDF}/notes.md", "Notes.\n")
@@ -174,7 +173,6 @@ def test_a_command_that_was_run_with_a_directory(locked, tmp_path, command):
     locked.run("verify", "--strict", expect=0)
 
 
-@pytest.mark.xfail(reason="the command lacks --prune", strict=True)
 @pytest.mark.parametrize("command", ["verify", "diff"])
 def test_approving_several_changes_when_one_unit_is_gone(locked, command):
     other = locked.skill("other")
@@ -185,14 +183,12 @@ def test_approving_several_changes_when_one_unit_is_gone(locked, command):
     locked.run("verify", "--strict", expect=0)
 
 
-@pytest.mark.xfail(reason="the path is not quoted", strict=True)
 def test_undoing_a_quarantine(repo):
     folder = repo.skill(".claude/skills/two words")
     follow(repo.run("quarantine", folder, expect=0).stdout, "quarantine --undo", repo.path)
     assert folder.is_dir()
 
 
-@pytest.mark.xfail(reason="the path is read from the working directory", strict=True)
 def test_the_step_after_a_waiver_in_a_subfolder_with_a_twin(repo):
     repo.skill(body=ATTACK, name="outer")
     repo.skill(f"web/{PDF}", name="inner")
@@ -201,7 +197,6 @@ def test_the_step_after_a_waiver_in_a_subfolder_with_a_twin(repo):
     assert list(repo.lock()) == [PDF]
 
 
-@pytest.mark.xfail(reason="the command does not name the project", strict=True)
 def test_the_advice_of_hook_install_about_an_enclosing_project(claude):
     claude.skill()
     web = claude.repo.write("web/skillvouch.toml", "").parent
@@ -209,7 +204,6 @@ def test_the_advice_of_hook_install_about_an_enclosing_project(claude):
     assert claude.activate().outcome == "allow"
 
 
-@pytest.mark.xfail(reason="commands do not find units among dependencies", strict=True)
 def test_a_skill_among_dependencies(claude):
     file = claude.repo.skill(f"node_modules/lib/{PDF}") / "SKILL.md"
     follow(claude.read(file).reason, "lock", claude.cwd)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from remedies import type_remedy
+from pasting import type_remedy
 from support import ATTACK, PDF, Repo, tree
 
 KIT = ".claude/skills/my kit"

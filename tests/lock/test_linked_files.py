@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from remedies import type_remedy
+from pasting import type_remedy
 from support import ATTACK, PDF, Repo, tree
 
 WAIVE = ("waive", "pdf", "ignore-instructions", "--reason", "A sample.")

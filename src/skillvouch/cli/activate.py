@@ -26,7 +26,8 @@ def activate(
 ) -> None:
     """Print a unit's verified text, or refuse it and print nothing."""
     try:
-        skill = catalog.activate(unit, ".", user=current_project().user)
+        project = current_project()
+        skill = catalog.activate(unit, ".", user=project.user, directory=project.directory)
         data = skill.read(file) if file else skill.data
     except Refused as refusal:
         emit(visible_lines(str(refusal)), error=True)

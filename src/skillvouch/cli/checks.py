@@ -162,7 +162,8 @@ def _headline(verdicts: list[Verdict], failed: bool, *, strict: bool, integrity:
 
 def _next_step(project: Project, refused: list[Verdict]) -> str:
     if len(refused) > 1 and any("changed" in verdict.reasons for verdict in refused):
-        review, fix, lock = map(project.command, ("diff", "verify --fix", "lock"))
+        review, fix = map(project.command, ("diff", "verify --fix"))
+        lock = advice.approving(project, refused)
         return (
             f"Run `{review}` to review the changes, then `{fix}` to undo them, or `{lock}` to approve them."
         )

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skillvouch import agents, audit
+from skillvouch.advice import quoted
 from skillvouch.agents.gate import consent
 from skillvouch.agents.setup import quarantine as holding
 from skillvouch.agents.setup.doctor import examine, refused_units
@@ -141,7 +142,7 @@ def quarantine(
     moved = holding.quarantine(project, found, unit)
     lines = [visible(f"Moved {at} to {kept}") for at, kept in moved.moves]
     lines.append("Restart any running agent: it may still hold the text.")
-    lines.append(f"`{project.command(f'quarantine --undo {visible(moved.path)}')}` moves it back.")
+    lines.append(f"`{project.command(f'quarantine --undo {visible(quoted(moved.path))}')}` moves it back.")
     answer(True, format, "\n".join(lines), {"quarantined": [_row(moved)]})
 
 

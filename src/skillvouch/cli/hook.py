@@ -17,6 +17,7 @@ from skillvouch.agents.setup import install as setup
 from skillvouch.agents.setup.doctor import bom_problems, refused_units
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.output import emit
+from skillvouch.cli.session import current_project
 from skillvouch.discovery.root import find_root
 from skillvouch.discovery.units import is_within
 from skillvouch.errors import SkillvouchError
@@ -142,7 +143,7 @@ def _stops(judged: Judged) -> str:
 def refused_lines(refused: list[Judged]) -> list[str]:
     if not refused:
         return ["The gate refuses none of the skills that are installed here."]
-    lines = []
+    lines, here = [], current_project()
     for project in {judged.project.root: judged.project for judged in refused}.values():
         own = [judged for judged in refused if judged.project.root == project.root]
         whose = "of your own" if project.user else f"in {visible(project.root)}"
@@ -151,6 +152,10 @@ def refused_lines(refused: list[Judged]) -> list[str]:
             f"  {visible(judged.verdict.path)}: {causes(judged)}{_stops(judged)}" for judged in own[:_SHOWN]
         ]
         lines += [f"  and {len(own) - _SHOWN} more"] if len(own) > _SHOWN else []
+        if not project.user and project.root != here.root:
+            project = project._replace(directory=project.root)
+        else:
+            project = project._replace(directory=here.directory)
         lines.append(
             f"Review them with `{project.command('verify')}`, then approve with `{project.command('lock')}`."
         )

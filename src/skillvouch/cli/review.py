@@ -89,7 +89,7 @@ def diff(
     first = submodule_advice(project, lock, differing)
     text = "No changes: the disk matches the lock."
     if changes:
-        approve, undo = project.command("lock"), project.command("verify --fix")
+        approve, undo = advice.approving(project, differing), project.command("verify --fix")
         next_step = first or f"`{approve}` to approve, or `{undo}` to undo."
         closing = f"{plural(len(changes), 'unit')} changed.\nNext: {visible(next_step)}"
         text = f"{render_changes(changes, diffs=not summary)}\n{closing}"
@@ -122,7 +122,7 @@ def waive(
     ]
     lines.append(f"Recorded in {visible(project.config_path if project.user else CONFIG_NAME)}.")
     if results.integrity:
-        lines.append(visible(f"Next: `{project.command(f'lock {advice.quoted(chosen.path)}')}`"))
+        lines.append(visible(f"Next: `{project.command(f'lock {advice.argument(project, chosen.path)}')}`"))
     answer(
         True,
         format,

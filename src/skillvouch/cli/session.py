@@ -16,12 +16,13 @@ from skillvouch.trust import Verdict
 
 _SECONDS_BEFORE_PROGRESS = 0.7
 _user_scope = False
+_directory = ""
 
 
 def start_in(directory: str | None, *, user: bool) -> None:
     """Apply `-C` and `--user`."""
-    global _user_scope
-    _user_scope = user
+    global _user_scope, _directory
+    _user_scope, _directory = user, directory or ""
     try:
         os.chdir(directory or os.getcwd())
     except OSError as error:
@@ -30,14 +31,14 @@ def start_in(directory: str | None, *, user: bool) -> None:
 
 
 def current_project() -> Project:
-    return open_project(".", user=_user_scope)
+    return open_project(".", user=_user_scope)._replace(directory=_directory)
 
 
 def chosen_units(
     project: Project, lock: Lock, queries: Iterable[str] | None, *, as_locked: bool = True
 ) -> tuple[list[Unit], list[str]]:
     """The units that were named, or all, with their nested skills; and a warning if any are excluded."""
-    units = project.units(lock, as_locked=as_locked)
+    units = project.units(lock, as_locked=as_locked, also=queries or ())
     if queries:
         units = with_nested(Selector(project, units).many(queries), units)
     return without_excluded(project, units)
