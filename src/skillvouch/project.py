@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skillvouch import userdirs
+from skillvouch import agents, userdirs
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config_file import layered, only_tightening, read_settings
 from skillvouch.discovery.landmarks import DEPENDENCY_FOLDERS
@@ -96,6 +96,14 @@ class Project(NamedTuple):
             if any(is_under(unit.path_of(name), folder) for name in names):
                 units += self.units_at(unit.location, lock)
         return units
+
+    def writable_roots(self) -> list[str]:
+        """The folders under which units may be written. The user may have moved an agent's out of home."""
+        moved = [home for agent in agents.load_all() for home in agent.homes()] if self.user else []
+        return [self.root, *map(os.path.realpath, moved)]
+
+    def may_write(self, path: str) -> bool:
+        return any(is_within(path, root) for root in self.writable_roots())
 
     def location(self, key: str) -> str:
         return os.path.normpath(os.path.join(self.root, key))

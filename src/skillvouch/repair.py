@@ -36,7 +36,7 @@ def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch:
     project, lock = judge.project, judge.lock or {}
     units = [unit for unit in units if unit.path in lock]
     locations = [unit.location for unit in units if unit.path != "."]
-    restorer = Restorer(project.root, Sources(locations, fetch=fetch), backup)
+    restorer = Restorer(project.root, project.may_write, Sources(locations, fetch=fetch), backup)
     files: list[Repair] = []
     with exclusive(project.lock_path):
         # Git refuses to check a submodule out into a folder that holds files.

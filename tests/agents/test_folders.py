@@ -32,9 +32,10 @@ def test_a_search_through_a_moved_folder(hooked, monkeypatch, tmp_path):
     assert hooked.write(hooked.settings).outcome != "allow"
 
 
-def test_add_installs_in_the_moved_folder(hooked, monkeypatch, home, tmp_path):
+@pytest.mark.parametrize("in_home", [True, False])
+def test_add_installs_in_the_moved_folder(hooked, monkeypatch, home, tmp_path, in_home):
     shutil.rmtree(hooked.settings.parent)
-    moved = move(hooked, monkeypatch, home)
+    moved = move(hooked, monkeypatch, home if in_home else tmp_path)
     source = Repo.create(tmp_path / "source")
     source.skill("pdf")
     source.commit()
@@ -45,14 +46,9 @@ def test_add_installs_in_the_moved_folder(hooked, monkeypatch, home, tmp_path):
     hooked.drift(moved.path / "skills/pdf/SKILL.md")
     assert hooked.activate().outcome == "deny"
     hooked.repo.run("--user", "verify", "--fix")
+    hooked.repo.run("--user", "verify", "--strict", expect=0)
     hooked.repo.run("--user", "remove", "pdf", expect=0)
     assert not (moved.path / "skills/pdf").exists()
-
-
-def test_add_names_a_folder_outside_the_home_directory(claude, monkeypatch, tmp_path):
-    moved = move(claude, monkeypatch, tmp_path)
-    said = claude.repo.run("--user", "add", "source", "--yes", expect=2).stderr
-    assert str(moved.path / "skills") in said and "`skillvouch --user lock`" in said
 
 
 @pytest.mark.parametrize("in_settings", [False, True])

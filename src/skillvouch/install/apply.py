@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 
 from skillvouch.approval import record
-from skillvouch.discovery.units import Unit, has_link_above, is_under, is_within
+from skillvouch.discovery.units import Unit, has_link_above, is_under
 from skillvouch.discovery.walk import with_nesting
 from skillvouch.errors import SkillvouchError
 from skillvouch.files import exclusive
@@ -71,7 +71,7 @@ def remove(project: Project, units: Iterable[Unit], backup: Backup) -> None:
                 link for link, _ in unit.via if os.path.realpath(project.location(link)) == unit.location
             ]
             places = {link: project.location(link) for link in links}
-            if is_within(unit.location, project.root):
+            if project.may_write(unit.location):
                 places[unit.path] = unit.location
             elif not links:
                 raise SkillvouchError(

@@ -30,15 +30,11 @@ def skills_folder(project: Project, to: str | None) -> str:
     """The real path of the folder to install in, which need not exist yet."""
     folder = os.path.realpath(to if to else project.location(default_folder(project)))
     remedy = "Give --to a folder of skills inside the project, such as .claude/skills."
-    if project.user and not to and not is_within(folder, project.root):
-        raise SkillvouchError(
-            f"The agent reads your skills from {folder}, and skillvouch writes only under {project.root}.",
-            f"Copy the skill there, then run `{project.command('lock')}`.",
-        )
-    if not is_within(folder, project.root) or names_git_folder(key_of(project.root, folder)):
+    root = next((root for root in project.writable_roots() if is_within(folder, root)), None)
+    if root is None or names_git_folder(key_of(root, folder)):
         raise SkillvouchError(f"{to or folder} is outside the project at {project.root}.", remedy)
-    above = [path for path in ancestors(folder) if is_within(path, project.root)]
-    existing = next(filter(os.path.lexists, above))
+    above = [path for path in ancestors(folder) if is_within(path, root)]
+    existing = next(filter(os.path.lexists, ancestors(folder)))
     if not os.path.isdir(existing) or not os.access(existing, os.W_OK):
         raise SkillvouchError(f"{existing} is not a folder that can be written to.", remedy)
     if skill := next(filter(holds_skill, above[:-1]), None):

@@ -55,8 +55,10 @@ class _CannotRestore(Exception):
 class Restorer:
     """With no `backup` nothing is changed, and the repairs are a preview."""
 
-    def __init__(self, root: str, sources: Sources, backup: Backup | None) -> None:
-        self.root, self.sources, self.backup = root, sources, backup
+    def __init__(
+        self, root: str, may_write: Callable[[str], bool], sources: Sources, backup: Backup | None
+    ) -> None:
+        self.root, self._may_write, self.sources, self.backup = root, may_write, sources, backup
 
     def restore(
         self, unit: Unit, entry: Entry, scope: Scope, read: Callable[[Unit], Snapshot]
@@ -79,7 +81,7 @@ class Restorer:
         if unit.path == ".":
             return unit
         place = on_disk(self.root, unit.path)
-        if unit.path in entry.via or not is_within(place, self.root) or has_link_above(place):
+        if unit.path in entry.via or not self._may_write(place) or has_link_above(place):
             raise _CannotRestore("It lies behind a link or outside the project, and --fix writes to neither.")
         if not unit.is_file and os.path.isfile(place):
             raise _CannotRestore("A file stands in place of the folder. Move it away first.")
