@@ -103,6 +103,13 @@ class Budget:
         if self._held > limits.UNIT_TEXT_BYTES:
             raise self._unit_over(f"holds more than {limits.UNIT_TEXT_BYTES >> 20} MiB of text once decoded")
 
+    def borrow(self, size: int) -> None:
+        """Check that this many bytes fit beside those that are held."""
+        if self._held + size > limits.UNIT_MEMORY_BYTES:
+            raise self._unit_over(
+                f"needs more than {limits.UNIT_MEMORY_BYTES >> 20} MiB for its text and code"
+            )
+
     def _unit_over(self, cause: str) -> SkillvouchError:
         return SkillvouchError(f"The scan stopped at {self._file}: the unit {cause}.", _SHRINK)
 

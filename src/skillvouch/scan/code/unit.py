@@ -17,9 +17,10 @@ from skillvouch.scan.code.values import EMPTY, SECRETS, UNKNOWN, Value, is_notab
 
 _NESTING = 8
 _BYTES_PER_HIT = 400
+_BYTES_PER_TOKEN = 480
 _FRAMES_PER_SOURCE = 16
 # Parsed code beyond this many tokens is dropped, and followed anew if it is needed again.
-_KEPT_TOKENS = 400_000
+_KEPT_TOKENS = 200_000
 _POWERSHELL = re.compile(
     r"(?im)\$env:\w|(?:^|[|(;=] *)(?:(?:invoke|get|set|add|new|remove|start)-[a-z]{4,} |i(?:ex|wr|rm)\b)|\]::"
 )
@@ -166,6 +167,7 @@ class UnitFlow:
         self._tokens[index] = self._tokens.get(index, 0) + tokens
         self._tokens_in_use += tokens
         self._tokens_held += tokens
+        self.budget.borrow(self._tokens_held * _BYTES_PER_TOKEN)
 
     def _follow(self, index: int) -> None:
         cues = self._cues[index]

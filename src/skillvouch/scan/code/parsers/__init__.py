@@ -10,9 +10,10 @@ from skillvouch.scan.code.sources import Language
 
 _PADDED_CHARS = 512 * 1024
 _BLANK_LINES = re.compile(r"(?<=\n)\s+\n")
-_CLASSES = bytes(
-    ord("w" if chr(byte).isalnum() or byte == ord("_") else " " if byte <= 32 else ".") for byte in range(256)
+_CLASSES = re.sub(rb"[^\w\s]", b".", re.sub(rb"\w", b"w", bytes(range(256)))).translate(
+    bytes.maketrans(b"\t\v\f\r", b"    ")
 )
+"""Each byte as a letter, a mark, a space or a line end."""
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
@@ -23,9 +24,11 @@ def parse(language: Language, text: str, budget: Budget) -> Node:
 
 
 def count_tokens(text: str) -> int:
-    """The words and punctuation marks, to which the size of a syntax tree is proportional."""
+    """The words, marks and line ends, to which the size of a syntax tree is proportional."""
     classes = (" " + _plain(text)).encode().translate(_CLASSES)
-    return classes.count(b".") + classes.count(b" w") + classes.count(b".w")
+    words = sum(map(classes.count, (b" w", b"\nw", b".w")))
+    solid = classes.translate(None, b" ")
+    return words + classes.count(b".") + solid.count(b"w\n") + solid.count(b".\n")
 
 
 def handlers(**kinds: str) -> dict[str, str]:
