@@ -9,8 +9,8 @@ import random
 import time
 from collections import Counter
 
-from skillvouch.fencing import plan_fences
-from skillvouch.project import Project
+from skillvouch.actions.fence import plan_fences
+from skillvouch.pipeline.project import Project
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Record the events that the real agents send to hooks, for tests/agents/ to replay without Node."""
+"""Record the events that the real agents send to hooks, for tests/gate/ to replay without Node."""
 
 import json
 import re
@@ -9,9 +9,9 @@ from pathlib import Path
 from clients import Claude, Codex, Gemini
 from world import World
 
-from skillvouch import agents
+from skillvouch.agents import registry
 
-EVENTS = Path(__file__).resolve().parent.parent / "tests" / "agents" / "events"
+EVENTS = Path(__file__).resolve().parent.parent / "tests" / "gate" / "events"
 
 
 def edit_until_noticed(file, log):
@@ -23,7 +23,7 @@ def edit_until_noticed(file, log):
 
 def record(client, folder):
     world = World(folder, client)
-    agent, protocol, log = world.agent, agents.load(client.name), world.folder / "log"
+    agent, protocol, log = world.agent, registry.load(client.name), world.folder / "log"
     file = world.skill("notes")
     world.subagent("helper")
     settings = world.home / f".{agent.name}" / protocol.settings_name

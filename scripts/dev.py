@@ -20,11 +20,17 @@ LOWEST_TESTS = [
     "tests/test_story.py",
 ]
 PYTEST = ["-m", "pytest", "-q", "-n", "auto"]
+LINT_IMPORTS = "from importlinter.cli import lint_imports_command; lint_imports_command(['--no-cache'])"
 TASKS = {
     "demo": [["scripts/demo.py"]],
     "test": [PYTEST],
     "lowest": [PYTEST],
-    "lint": [["-m", "ruff", "check"], ["-m", "ruff", "format", "--check"], ["-m", "mypy", "--strict"]],
+    "lint": [
+        ["-m", "ruff", "check"],
+        ["-m", "ruff", "format", "--check"],
+        ["-m", "mypy", "--strict"],
+        ["-c", LINT_IMPORTS],
+    ],
 }
 
 

@@ -1,25 +1,27 @@
 """Decide whether an Agent Skill may load. See `discover` for skills and `Guard` for tool calls."""
 
-__version__ = "0.1.0"
+from skillvouch.base.version import __version__
 
 # Names load on first use, and `typing` is not imported: the hook starts before every tool call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillvouch.catalog import Catalog, Listing, Skill, discover
-    from skillvouch.errors import Refused, SkillvouchError
-    from skillvouch.results import Finding
-    from skillvouch.trifecta.guard import Guard
-    from skillvouch.trust import Verdict
+    from skillvouch.actions.activate import Skill
+    from skillvouch.actions.guard import Guard
+    from skillvouch.base.errors import SkillvouchError
+    from skillvouch.base.results import Finding
+    from skillvouch.catalog import Catalog, Listing, discover
+    from skillvouch.trust.refusal import Refused
+    from skillvouch.trust.verdict import Verdict
 
 _HOMES = {
     "Catalog": "catalog",
-    "Finding": "results",
-    "Guard": "trifecta.guard",
+    "Finding": "base.results",
+    "Guard": "actions.guard",
     "Listing": "catalog",
-    "Refused": "errors",
-    "Skill": "catalog",
-    "SkillvouchError": "errors",
-    "Verdict": "trust",
+    "Refused": "trust.refusal",
+    "Skill": "actions.activate",
+    "SkillvouchError": "base.errors",
+    "Verdict": "trust.verdict",
     "discover": "catalog",
 }
 

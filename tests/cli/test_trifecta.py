@@ -1,6 +1,6 @@
 import pytest
 
-from skillvouch.results import LEGS
+from skillvouch.base.results import LEGS
 
 SKILLS, AGENTS = ".claude/skills", ".claude/agents"
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from skillvouch.judge import Judge
-from skillvouch.project import open_project
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import open_project
 from support import PDF
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvouch.discovery.units import posix_name
-from skillvouch.errors import LockError
+from skillvouch.base.errors import LockError
+from skillvouch.base.paths import posix_name
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import is_safe_name, parse_lock
 from skillvouch.lock.writer import render_lock

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skillvouch.discovery.units import digest_of
+from skillvouch.base.digests import digest_of
 from support import PDF, Repo, tree
 
 FILES = {

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from skillvouch.report.safe import visible
+from skillvouch.base.printable import visible
 from support import ATTACK, PDF, ROLEPLAY
 
 PAYLOAD = (

@@ -1,6 +1,6 @@
 import pytest
 
-from skillvouch.discovery.units import Resource, Snapshot, Unit
+from skillvouch.units.model import Resource, Snapshot, Unit
 
 
 @pytest.fixture(scope="session")

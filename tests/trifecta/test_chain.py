@@ -2,7 +2,7 @@ from itertools import combinations, product
 
 import pytest
 
-from skillvouch.results import LEGS
+from skillvouch.base.results import LEGS
 from skillvouch.trifecta.chain import check_chain
 from skillvouch.trifecta.registry import load_registry
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillvouch.base.errors import ConfigError
 from skillvouch.config import EgressRow
-from skillvouch.errors import ConfigError
 from skillvouch.trifecta.egress import AllowList, host_of
 
 LIST = AllowList(

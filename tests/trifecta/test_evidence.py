@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from skillvouch.fencing import plan
-from skillvouch.results import LEGS
-from skillvouch.shipped import patterns_dir
+from skillvouch.actions.fence import plan
+from skillvouch.base.results import LEGS
+from skillvouch.base.shipped import patterns_dir
 from skillvouch.trifecta.evidence import gather
+from skillvouch.trifecta.indicators import load_indicators
 from skillvouch.trifecta.registry import load_registry
-from skillvouch.trifecta.signs import load_signs
 
 P, U, X = LEGS
 ROWS = tomllib.loads(Path(patterns_dir(), "evidence.toml").read_text("utf-8"))["sign"]
@@ -25,9 +25,9 @@ def proposed(snapshot_of):
 
 @pytest.mark.parametrize("index", range(len(ROWS)), ids=[row["what"] for row in ROWS])
 def test_each_signs_examples(index):
-    sign, row = load_signs().signs[index], ROWS[index]
-    assert [text for text in row["match"] if sign.find(text) is None] == []
-    assert [text for text in row["no_match"] if sign.find(text) is not None] == []
+    indicator, row = load_indicators().indicators[index], ROWS[index]
+    assert [text for text in row["match"] if indicator.find(text) is None] == []
+    assert [text for text in row["no_match"] if indicator.find(text) is not None] == []
 
 
 def test_evidence_has_the_file_and_line(snapshot_of):

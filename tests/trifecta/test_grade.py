@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvouch.results import LEGS, Grade
+from skillvouch.base.results import LEGS, Grade
 from skillvouch.trifecta.declared import names_in
 from skillvouch.trifecta.grade import grade, score
 from skillvouch.trifecta.registry import load_registry

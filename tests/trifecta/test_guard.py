@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillvouch import Guard, Refused, SkillvouchError
-from skillvouch.audit import log
-from skillvouch.audit.verify import read_log
+from skillvouch.base.audit import log
+from skillvouch.base.audit.verify import read_log
+from skillvouch.base.results import LEGS
 from skillvouch.config import Config, EgressRow
-from skillvouch.results import LEGS
 
 GOOD, EVIL = "https://good.invalid/a", "https://evil.invalid/a"
 EXAMPLES = re.findall(
@@ -178,7 +178,7 @@ def test_no_sequence_leaks_without_approval_or_a_listed_destination(calls, egres
     state, knows_secret, hijacked = None, False, False
     for tool, destination, answer in calls:
         guard = Guard(egress=egress, state=state, approve=lambda _, answer=answer: answer)
-        with patch("skillvouch.audit.record"):
+        with patch("skillvouch.base.audit.record"):
             decision = guard.check(tool, destination)
         state = guard.state
         if decision:

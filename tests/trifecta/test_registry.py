@@ -1,7 +1,7 @@
 import pytest
 
-from skillvouch.errors import ConfigError
-from skillvouch.results import LEGS
+from skillvouch.base.errors import ConfigError
+from skillvouch.base.results import LEGS
 from skillvouch.trifecta.registry import load_registry
 
 LETTERS = dict(zip(LEGS, "PUX", strict=True))

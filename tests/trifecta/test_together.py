@@ -1,9 +1,9 @@
 import pytest
 
+from skillvouch.trifecta.combinations import lethal_sets, member_of
 from skillvouch.trifecta.evidence import gather
 from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.registry import load_registry
-from skillvouch.trifecta.together import lethal_sets, member_of
 
 
 @pytest.fixture

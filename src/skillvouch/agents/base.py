@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 
-from skillvouch import userdirs
+from skillvouch.base import userdirs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.gate.events import Answer, Event, Request, Role, Stage, Touch
-    from skillvouch.agents.gate.shelves import Entry, Surroundings
+    from skillvouch.agents.events import Answer, Event, Request, Role, Stage, Touch
+    from skillvouch.agents.locations import Loadable, Surroundings
 
+REFUSED = 2
+"""The exit code by which a hook refuses."""
 SCRIPT_NAME = "skillvouch-gate.sh"
 """The hook of an agent that starts programs without a shell."""
 LOADER_PREFIXES = ("LD_", "DYLD_", "GCONV_PATH")
@@ -110,7 +112,7 @@ class Agent:
         """Where the agent unpacks its own skills, if it does."""
         return ""
 
-    def entries(self, around: Surroundings) -> Iterator[Entry]:
+    def entries(self, around: Surroundings) -> Iterator[Loadable]:
         """Everything that the agent loads in these surroundings."""
         raise NotImplementedError
 
@@ -122,11 +124,11 @@ class Agent:
         """Every folder that `folders_opened` could return. Searched only for a name found nowhere else."""
         return []
 
-    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
+    def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
         """The names that an entry answers to, each with its rank. `declared` is its frontmatter name."""
         raise NotImplementedError
 
-    def loads_any_frontmatter(self, entry: Entry) -> bool:
+    def loads_any_frontmatter(self, entry: Loadable) -> bool:
         """Whether the entry takes its place in the order of precedence however broken its frontmatter is."""
         return False
 

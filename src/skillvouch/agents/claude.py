@@ -5,26 +5,18 @@ from __future__ import annotations
 import os
 
 from skillvouch.agents.base import LOADER_PREFIXES, SCRIPT_NAME, Agent
-from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import cached_plugins, plugin_entries, plugin_names
-from skillvouch.agents.gate.shelves import (
-    Shelf,
-    ancestors,
-    children,
-    is_path,
-    read_json,
-    several,
-    table,
-    within,
-)
+from skillvouch.agents.events import Request, text
+from skillvouch.agents.locations import Location, children, is_path, read_json, several, table
+from skillvouch.agents.plugins import cached_plugins, plugin_entries, plugin_names
+from skillvouch.base.paths import ancestors, is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.gate.events import Event, Role, Stage, Touch
-    from skillvouch.agents.gate.shelves import Entry, Surroundings
+    from skillvouch.agents.events import Event, Role, Stage, Touch
+    from skillvouch.agents.locations import Loadable, Surroundings
 
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode")
 _INSTALLED, _MARKETPLACES = "installed_plugins.json", "known_marketplaces.json"
@@ -135,22 +127,22 @@ class Claude(Agent):
         started = os.environ.get("CLAUDE_PROJECT_DIR")
         return [os.path.realpath(started)] if started else []
 
-    def entries(self, around: Surroundings) -> Iterator[Entry]:
+    def entries(self, around: Surroundings) -> Iterator[Loadable]:
         off = self._switched_off(around.start)
         for managed in filter(os.path.isabs, _MANAGED):
-            yield from _folder_entries(self.folder(managed), Shelf(None, _ADMIN, managed=True), off)
-        yield from _folder_entries(self.home(), Shelf(None, _USER), off)
-        yield from Shelf(None, _USER).skills(os.path.join(self.home(), "skills", "synced"))
+            yield from _folder_entries(self.folder(managed), Location(None, _ADMIN, managed=True), off)
+        yield from _folder_entries(self.home(), Location(None, _USER), off)
+        yield from Location(None, _USER).skills(os.path.join(self.home(), "skills", "synced"))
         for project in around.projects:
-            yield from _folder_entries(self.folder(project), Shelf(project, _PROJECT), off)
+            yield from _folder_entries(self.folder(project), Location(project, _PROJECT), off)
         for folder in around.opened:
             prefix = os.path.relpath(folder, around.start).replace(os.sep, "/")
-            yield from Shelf(folder, _OPENED, prefix=prefix).skills(
+            yield from Location(folder, _OPENED, prefix=prefix).skills(
                 os.path.join(self.folder(folder), "skills")
             )
         yield from self._installed_plugins(around, off)
 
-    def _installed_plugins(self, around: Surroundings, switched_off: set[str]) -> Iterator[Entry]:
+    def _installed_plugins(self, around: Surroundings, switched_off: set[str]) -> Iterator[Loadable]:
         variables = self._variables()
         records = self._plugin_root(variables)
         installed = table(read_json(os.path.join(records, _INSTALLED)).get("plugins"))
@@ -190,7 +182,7 @@ class Claude(Agent):
         return sorted(
             folder
             for folder in above - {around.start, around.home}
-            if within(folder, around.start) and os.path.isdir(os.path.join(self.folder(folder), "skills"))
+            if is_within(folder, around.start) and os.path.isdir(os.path.join(self.folder(folder), "skills"))
         )
 
     def folders_below(self, around: Surroundings) -> list[str]:
@@ -203,19 +195,19 @@ class Claude(Agent):
             folder for folder in folders[1:] if os.path.isdir(os.path.join(self.folder(folder), "skills"))
         ]
 
-    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
-        shelf, qualifier = entry.shelf, f"{entry.shelf.prefix}:" if entry.shelf.prefix else ""
+    def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
+        source, qualifier = entry.source, f"{entry.source.prefix}:" if entry.source.prefix else ""
         if entry.kind == "subagent":
-            rank = _SUBAGENT_RANKS.get(shelf.rank, shelf.rank)
+            rank = _SUBAGENT_RANKS.get(source.rank, source.rank)
             name = declared or entry.name.rpartition(":")[2]
             folders = entry.name[: entry.name.rfind(":") + 1]
             return [(qualifier + name, rank), (qualifier + folders + name, rank), (name, _ALIAS)]
-        rank = shelf.rank + (_COMMAND if entry.kind == "command" else 0)
+        rank = source.rank + (_COMMAND if entry.kind == "command" else 0)
         # A subagent's `skills:` may name a plugin's skill by its bare folder name.
-        claims = [(qualifier + entry.name, rank), (entry.name, _ALIAS if shelf.plugin else rank)]
+        claims = [(qualifier + entry.name, rank), (entry.name, _ALIAS if source.plugin else rank)]
         return claims + ([(qualifier + declared, _ALIAS), (declared, _ALIAS)] if declared else [])
 
-    def loads_any_frontmatter(self, entry: Entry) -> bool:
+    def loads_any_frontmatter(self, entry: Loadable) -> bool:
         return entry.kind != "subagent"
 
     def fold(self, role: Role, name: str) -> str:
@@ -309,30 +301,32 @@ def _folders_in(variables: Mapping[str, str], *names: str) -> list[str]:
     return [os.path.abspath(os.path.expanduser(path)) for path in paths if is_path(path)]
 
 
-def _plugin(name: str, root: str, listing: dict[str, Any] | None = None) -> Iterator[Entry]:
+def _plugin(name: str, root: str, listing: dict[str, Any] | None = None) -> Iterator[Loadable]:
     for prefix in plugin_names(name, root):
-        yield from plugin_entries(Shelf(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
+        yield from plugin_entries(Location(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
 
 
-def _folder_entries(folder: str, shelf: Shelf, switched_off: set[str]) -> Iterator[Entry]:
+def _folder_entries(folder: str, source: Location, switched_off: set[str]) -> Iterator[Loadable]:
     skills = os.path.join(folder, "skills")
-    yield from shelf.skills(skills)
-    yield from shelf.files("command", os.path.join(folder, "commands"))
-    yield from shelf.files("subagent", os.path.join(folder, "agents"))
+    yield from source.skills(skills)
+    yield from source.files("command", os.path.join(folder, "commands"))
+    yield from source.files("subagent", os.path.join(folder, "agents"))
     # A folder among the skills that has a manifest is loaded as a plugin.
     for child in children(skills):
         if os.access(f"{child.path}/.claude-plugin", os.F_OK):
             prefixes = plugin_names(child.name, child.path)
             is_on = any(f"{prefix}@skills-dir" not in switched_off for prefix in prefixes)
             for prefix in prefixes if is_on else ():
-                yield from plugin_entries(Shelf(shelf.owner, _PLUGIN, prefix=prefix, plugin=child.path))
+                yield from plugin_entries(Location(source.owner, _PLUGIN, prefix=prefix, plugin=child.path))
 
 
 def _applies(install: dict[str, Any], around: Surroundings) -> bool:
     project = install.get("projectPath")
     if install.get("scope") not in ("project", "local") or not isinstance(project, str):
         return True
-    return within(around.start, os.path.realpath(project)) or within(around.cwd, os.path.realpath(project))
+    return is_within(around.start, os.path.realpath(project)) or is_within(
+        around.cwd, os.path.realpath(project)
+    )
 
 
 def _listing(name: str, marketplace: dict[str, Any]) -> tuple[dict[str, Any], str | None]:

@@ -6,19 +6,20 @@ import json
 import os
 import re
 
-from skillvouch import userdirs
 from skillvouch.agents.base import Agent
-from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import cached_plugins, plugin_entries, plugin_names
-from skillvouch.agents.gate.shelves import DEEPEST, Shelf, Surroundings, ancestors, several, table
+from skillvouch.agents.events import Request, text
+from skillvouch.agents.locations import DEEPEST, Location, Surroundings, several, table
+from skillvouch.agents.plugins import cached_plugins, plugin_entries, plugin_names
+from skillvouch.base import userdirs
+from skillvouch.base.paths import ancestors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.gate.events import Event, Stage
-    from skillvouch.agents.gate.shelves import Entry
+    from skillvouch.agents.events import Event, Stage
+    from skillvouch.agents.locations import Loadable
 
 _ADMIN = "/etc/codex"
 _PROJECT_FOLDERS = (".agents", ".codex")
@@ -56,22 +57,22 @@ class Codex(Agent):
     def bundled_folder(self) -> str:
         return os.path.join(self.home(), "skills", ".system")
 
-    def entries(self, around: Surroundings) -> Iterator[Entry]:
-        yield from Shelf(None).skills(self.bundled_folder(), DEEPEST)
-        yield from Shelf(None, managed=True).skills(os.path.join(_ADMIN, "skills"), DEEPEST)
+    def entries(self, around: Surroundings) -> Iterator[Loadable]:
+        yield from Location(None).skills(self.bundled_folder(), DEEPEST)
+        yield from Location(None, managed=True).skills(os.path.join(_ADMIN, "skills"), DEEPEST)
         for home in self.homes():
-            yield from Shelf(None).skills(os.path.join(home, "skills"), DEEPEST)
+            yield from Location(None).skills(os.path.join(home, "skills"), DEEPEST)
         for project in around.projects:
             for folder in _PROJECT_FOLDERS:
-                yield from Shelf(project).skills(os.path.join(project, folder, "skills"), DEEPEST)
+                yield from Location(project).skills(os.path.join(project, folder, "skills"), DEEPEST)
         for _, name, root in cached_plugins(*self.plugin_stores()):
             for prefix in plugin_names(name, root):
-                yield from plugin_entries(Shelf(None, prefix=prefix, plugin=root), DEEPEST)
+                yield from plugin_entries(Location(None, prefix=prefix, plugin=root), DEEPEST)
 
-    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
+    def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
         # One rank for all: skills that share a name are all listed.
         name = declared or entry.name
-        return [(name, 0), (f"{entry.shelf.prefix}:{name}", 0)] if entry.shelf.prefix else [(name, 0)]
+        return [(name, 0), (f"{entry.source.prefix}:{name}", 0)] if entry.source.prefix else [(name, 0)]
 
     def requests(self, event: Event) -> list[Request]:
         if event.stage == "prompt":
@@ -157,8 +158,8 @@ def _skills_above(layers: dict[str, dict[str, Any]], cwd: str, projects: list[st
 def _read_toml(path: str) -> dict[str, Any]:
     import tomllib
 
-    from skillvouch.files import read_regular
-    from skillvouch.limits import SETTINGS_BYTES
+    from skillvouch.base.files import read_regular
+    from skillvouch.base.limits import SETTINGS_BYTES
 
     try:
         return tomllib.loads(read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig"))

@@ -6,29 +6,20 @@ import os
 import re
 
 from skillvouch.agents.base import LOADER_PREFIXES, Agent
-from skillvouch.agents.gate.events import Request, text
-from skillvouch.agents.gate.plugins import plugin_entries
-from skillvouch.agents.gate.shelves import (
-    SKILL_FILE,
-    Entry,
-    Shelf,
-    ancestors,
-    children,
-    read_json,
-    several,
-    table,
-    within,
-)
-from skillvouch.files import read_regular
-from skillvouch.limits import SETTINGS_BYTES
+from skillvouch.agents.events import Request, text
+from skillvouch.agents.locations import SKILL_FILE, Loadable, Location, children, read_json, several, table
+from skillvouch.agents.plugins import plugin_entries
+from skillvouch.base.files import read_regular
+from skillvouch.base.limits import SETTINGS_BYTES
+from skillvouch.base.paths import ancestors, is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.gate.events import Answer, Event, Role, Stage
-    from skillvouch.agents.gate.shelves import Surroundings
+    from skillvouch.agents.events import Answer, Event, Role, Stage
+    from skillvouch.agents.locations import Surroundings
 
 # Ranks. Within each, `.agents` beats `.gemini`.
 _PROJECT, _USER, _EXTENSION = 0, 2, 4
@@ -76,7 +67,7 @@ class Gemini(Agent):
 
     def user_folders(self) -> list[str]:
         roots = (root for _, root in self._extensions())
-        linked = (root for root in roots if not within(root, self.home()))
+        linked = (root for root in roots if not is_within(root, self.home()))
         return [*super().user_folders(), os.path.join(self.home(), "agents"), *linked]
 
     def _extensions(self) -> Iterator[tuple[str, str]]:
@@ -87,23 +78,23 @@ class Gemini(Agent):
             if os.path.isdir(root):
                 yield extension.name, os.path.abspath(root)
 
-    def entries(self, around: Surroundings) -> Iterator[Entry]:
+    def entries(self, around: Surroundings) -> Iterator[Loadable]:
         # It reads the folder it was started in, and none above.
         owners: list[tuple[str | None, str, int]] = [(None, os.path.dirname(self.home()), _USER)]
         if around.start != around.home:
             owners.append((around.start, around.start, _PROJECT))
         for owner, base, rank in owners:
             for step, folder in enumerate((".agents", ".gemini")):
-                shelf, skills = Shelf(owner, rank + step), os.path.join(base, folder, "skills")
+                source, skills = Location(owner, rank + step), os.path.join(base, folder, "skills")
                 if os.path.exists(os.path.join(skills, SKILL_FILE)):
-                    yield Entry("skill", skills, "skills", shelf)
-                yield from shelf.skills(skills)
-            yield from Shelf(owner, rank).files("subagent", os.path.join(self.folder(base), "agents"))
+                    yield Loadable("skill", skills, "skills", source)
+                yield from source.skills(skills)
+            yield from Location(owner, rank).files("subagent", os.path.join(self.folder(base), "agents"))
         for name, root in self._extensions():
-            yield from plugin_entries(Shelf(None, _EXTENSION, prefix=name, plugin=root))
+            yield from plugin_entries(Location(None, _EXTENSION, prefix=name, plugin=root))
 
-    def claims(self, entry: Entry, declared: str) -> list[tuple[str, int]]:
-        return [((declared or entry.name).translate(_REPLACED_IN_NAMES), entry.shelf.rank)]
+    def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
+        return [((declared or entry.name).translate(_REPLACED_IN_NAMES), entry.source.rank)]
 
     def fold(self, role: Role, name: str) -> str:
         return name.strip().translate(_REPLACED_IN_NAMES).casefold()
@@ -155,7 +146,7 @@ class Gemini(Agent):
         if switched_off_by:
             found.append(f"{switched_off_by} sets hooksConfig.enabled to false. Remove that key.")
         rules = read_json(self._trust_rules(), comments=True)
-        covering = [rule for rule in rules if rules[rule] != "TRUST_PARENT" and within(cwd, rule)]
+        covering = [rule for rule in rules if rules[rule] != "TRUST_PARENT" and is_within(cwd, rule)]
         if covering and rules[max(covering, key=len)] == "DO_NOT_TRUST":
             found.append(
                 "This folder is marked untrusted, so no hook runs in it. `/permissions` changes that."

@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import catalog
+from skillvouch.actions.activate import activate as activate_unit
+from skillvouch.base.errors import ConfigError, LockError
+from skillvouch.base.printable import visible, visible_lines
+from skillvouch.base.text import decode
 from skillvouch.cli.common import Format, FormatOption, UnitArgument, answer
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project
-from skillvouch.discovery.text import decode
-from skillvouch.errors import ConfigError, LockError, Refused
-from skillvouch.report.json import unit_fields
-from skillvouch.report.safe import visible, visible_lines
+from skillvouch.report.formats.json import unit_fields
 from skillvouch.report.style import paint
+from skillvouch.trust.refusal import Refused
 
 app = typer.Typer()
 
@@ -27,7 +28,7 @@ def activate(
     """Print a unit's verified text, or refuse it and print nothing."""
     try:
         project = current_project()
-        skill = catalog.activate(unit, ".", user=project.user, directory=project.directory)
+        skill = activate_unit(unit, ".", user=project.user, directory=project.directory)
         data = skill.read(file) if file else skill.data
     except Refused as refusal:
         emit(visible_lines(str(refusal)), error=True)

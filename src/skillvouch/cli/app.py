@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import __version__
+from skillvouch.base.version import __version__
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import start_in
 

@@ -2,12 +2,12 @@
 
 import typer
 
-from skillvouch.audit import log
-from skillvouch.audit.replay import replay
-from skillvouch.audit.verify import Reading, read_log
+from skillvouch.actions.replay import replay
+from skillvouch.base.audit import log
+from skillvouch.base.audit.verify import VerifiedLog, read_log
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.session import current_project
-from skillvouch.report.chains import capabilities_text, log_text
+from skillvouch.report.views.chains import capabilities_text, log_text
 from skillvouch.trifecta.registry import load_registry
 
 app = typer.Typer(help="Check the log of refusals, approvals and warn-mode passes.", no_args_is_help=True)
@@ -35,7 +35,7 @@ def capabilities(format: FormatOption = Format.text) -> None:
     answer(ok, format, capabilities_text(registry, chains, reading), fields)
 
 
-def _log_fields(reading: Reading) -> dict[str, object]:
+def _log_fields(reading: VerifiedLog) -> dict[str, object]:
     return {
         "log": log.log_path(),
         "entries": len(reading.entries),

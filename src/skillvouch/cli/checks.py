@@ -4,7 +4,10 @@ import sys
 from contextlib import ExitStack
 from typing import NoReturn
 
-from skillvouch import advice
+from skillvouch.actions.report import Report
+from skillvouch.actions.review.clashes import name_clashes
+from skillvouch.actions.review.waivers import stale_waivers
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import (
     chosen_units,
@@ -14,15 +17,12 @@ from skillvouch.cli.session import (
     submodule_advice,
     without_excluded,
 )
-from skillvouch.discovery.units import Unit
-from skillvouch.errors import SkillvouchError
-from skillvouch.judge import Judge
-from skillvouch.project import Project
-from skillvouch.report.model import Report
-from skillvouch.review.clashes import name_clashes
-from skillvouch.review.waivers import stale_waivers
-from skillvouch.selection import units_under
-from skillvouch.trust import Verdict
+from skillvouch.pipeline import advice
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import units_under
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Unit
 
 
 def run_scan(
@@ -42,7 +42,7 @@ def run_scan(
         units, warnings = (units, []) if paths and not kept else (kept, warnings)
         judge = Judge(project, None, use_cache=not no_cache)
         if format == "jsonl" and not output:
-            from skillvouch.report import jsonl
+            from skillvouch.report.formats import jsonl
 
             blocked = False
             for verdict in stream_verdicts(judge, units, jobs):
@@ -86,14 +86,14 @@ def run_verify(
         )
     project = current_project()
     if base is not None:
-        from skillvouch.review.base import Base
+        from skillvouch.actions.review.base import Base
 
         baseline = Base(project, base)
         project = baseline.project
     lock = project.lock(required=integrity or strict or fix)
     judge = Judge(project, lock, use_cache=not no_cache)
     if fix:
-        from skillvouch.repair import fix_units
+        from skillvouch.actions.restore import fix_units
 
         repairs = fix_units(judge, chosen_units(project, lock, units)[0], dry_run=dry_run, fetch=fetch)
     chosen, warnings = chosen_units(project, lock, units)
@@ -111,11 +111,11 @@ def run_verify(
         next_step=_next_step(project, failing or refused),
     )
     if fix:
-        from skillvouch.report.repairs import with_repairs
+        from skillvouch.report.views.repairs import with_repairs
 
         report = with_repairs(report, repairs)
     if base is not None:
-        from skillvouch.report.changes import with_base
+        from skillvouch.report.views.changes import with_base
 
         report = with_base(report, baseline, baseline.changes(judge, verdicts, every_unit=not units))
     if first := submodule_advice(project, lock, differing):
@@ -133,7 +133,7 @@ def _is_blocked(verdict: Verdict) -> bool:
 
 def _targets(project: Project, paths: list[str], ref: str, scratch: ExitStack) -> tuple[Project, list[Unit]]:
     if ref or any(":" in path for path in paths):
-        from skillvouch.install.source import foreign_project, open_source
+        from skillvouch.actions.install.source import foreign_project, open_source
         from skillvouch.lock.remote import looks_like_url
 
         if ref or any(map(looks_like_url, paths)):

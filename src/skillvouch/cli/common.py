@@ -6,9 +6,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.output import emit
-from skillvouch.errors import SkillvouchError
-from skillvouch.report import json
+from skillvouch.report.formats import json
 
 
 class Format(StrEnum):

@@ -5,23 +5,24 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import agents, audit
-from skillvouch.advice import quoted
-from skillvouch.agents.gate import consent
-from skillvouch.agents.setup import quarantine as holding
-from skillvouch.agents.setup.doctor import examine, refused_units
-from skillvouch.agents.setup.install import agents_found
+from skillvouch.actions import quarantine as holding
+from skillvouch.actions.hooks.doctor import examine, refused_units
+from skillvouch.actions.hooks.install import agents_found
+from skillvouch.agents import registry
+from skillvouch.base import audit
+from skillvouch.base.errors import SkillvouchError, UnknownUnit
+from skillvouch.base.printable import visible
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.hook import AgentOption, chosen_agents, refused_lines, refused_rows
 from skillvouch.cli.session import current_project
 from skillvouch.config import Config
-from skillvouch.discovery.root import find_root
-from skillvouch.discovery.units import Unit
-from skillvouch.errors import SkillvouchError, UnknownUnit
-from skillvouch.project import Project, open_project
-from skillvouch.report.safe import visible
+from skillvouch.pipeline import trusted_configs
+from skillvouch.pipeline.advice import quoted
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.selection import Selector
 from skillvouch.report.style import paint
-from skillvouch.selection import Selector
+from skillvouch.units.model import Unit
+from skillvouch.units.root import find_root
 
 app = typer.Typer()
 
@@ -38,7 +39,7 @@ def doctor(agent: AgentOption = None, format: FormatOption = Format.text) -> Non
         chosen += [
             each for each in agents_found(root) if each not in chosen and examine(each, root, cwd).settings
         ]
-    checkups = [examine(each, root, cwd) for each in chosen or agents.load_all()]
+    checkups = [examine(each, root, cwd) for each in chosen or registry.load_all()]
     lines = []
     for checkup in checkups:
         state = paint("active", "green") if checkup.active else paint("not active", "red")
@@ -71,16 +72,18 @@ def trust(
     project = open_project(trusted=False)
     path = visible(project.config_path)
     if revoke:
-        text = f"{path} is no longer trusted." if consent.revoke(project) else f"{path} was not trusted."
+        text = (
+            f"{path} is no longer trusted." if trusted_configs.revoke(project) else f"{path} was not trusted."
+        )
         answer(True, format, text, {"config": project.config_path, "trusted": False})
-    data = consent.config_bytes(project)
+    data = trusted_configs.config_bytes(project)
     if data is None:
         raise SkillvouchError(
             f"{project.root} has no skillvouch.toml, so there is nothing to trust.",
             "Run this in a project that has one. Your own settings always count.",
         )
-    gained = _differences(project.config, consent.full_config(project, data))
-    consent.trust(project, data)
+    gained = _differences(project.config, trusted_configs.full_config(project, data))
+    trusted_configs.trust(project, data)
     audit.record("trust", "approved", root=project.root)
     lines = [f"Trusted {path} as it is now. Any change to it needs `skillvouch trust` again."]
     lines += ["In hooks, these now count too:", *(f"  {visible(line)}" for line in gained)] if gained else []

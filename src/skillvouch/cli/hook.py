@@ -7,22 +7,22 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import agents
+from skillvouch.actions.hooks import install as setup
+from skillvouch.actions.hooks.doctor import bom_problems, refused_units
+from skillvouch.agents import registry
 from skillvouch.agents.base import Agent
-from skillvouch.agents.gate import run as gate
-from skillvouch.agents.gate.judging import Judged
-from skillvouch.agents.gate.standing import has_unsafe_listing, runs_by_itself
-from skillvouch.agents.gate.wording import causes
-from skillvouch.agents.setup import install as setup
-from skillvouch.agents.setup.doctor import bom_problems, refused_units
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.paths import is_within
+from skillvouch.base.printable import plural, visible
+from skillvouch.base.userdirs import home
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project
-from skillvouch.discovery.root import find_root
-from skillvouch.discovery.units import is_within
-from skillvouch.errors import SkillvouchError
-from skillvouch.report.safe import plural, visible
-from skillvouch.userdirs import home
+from skillvouch.gate import run as gate
+from skillvouch.gate.messages import causes
+from skillvouch.pipeline.installed.autoload import has_unsafe_listing, runs_by_itself
+from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.units.root import find_root
 
 app = typer.Typer(
     help="Make Claude Code, Gemini CLI and Codex refuse untrusted skills.", no_args_is_help=True
@@ -33,7 +33,7 @@ _SHOWN = 20
 AgentOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--agent", metavar="|".join(agents.names()), help="May be repeated. Default: the agents found."
+        "--agent", metavar="|".join(registry.NAMES), help="May be repeated. Default: the agents found."
     ),
 ]
 ProjectOption = Annotated[bool, typer.Option("--project", help="Use the project's settings, not the user's.")]
@@ -41,10 +41,10 @@ ProjectOption = Annotated[bool, typer.Option("--project", help="Use the project'
 
 def chosen_agents(names: list[str] | None, root: str | None) -> list[Agent]:
     chosen = (
-        [agents.load(name.lower()) for name in dict.fromkeys(names)] if names else setup.agents_found(root)
+        [registry.load(name.lower()) for name in dict.fromkeys(names)] if names else setup.agents_found(root)
     )
     if not chosen:
-        raise SkillvouchError("No agent was found.", f"Name one with --agent {'|'.join(agents.names())}.")
+        raise SkillvouchError("No agent was found.", f"Name one with --agent {'|'.join(registry.NAMES)}.")
     return chosen
 
 
@@ -77,7 +77,7 @@ def uninstall(
 ) -> None:
     """Take the gate out of the agents' hooks, and nothing else."""
     root = _root(project)
-    changes = _for_each(chosen_agents(agent, root) if agent else agents.load_all(), root, setup.uninstall)
+    changes = _for_each(chosen_agents(agent, root) if agent else registry.load_all(), root, setup.uninstall)
     lines = [
         line
         for each, change in changes
@@ -87,9 +87,9 @@ def uninstall(
 
 
 @app.command()
-def run(agent: Annotated[str, typer.Option("--agent", metavar="|".join(agents.names()))] = "claude") -> None:
+def run(agent: Annotated[str, typer.Option("--agent", metavar="|".join(registry.NAMES))] = "claude") -> None:
     """Print the installed hook's answer to one event from stdin. A refusal exits 0 here."""
-    raise typer.Exit(gate.run(agents.load(agent.lower()).name))
+    raise typer.Exit(gate.run(registry.load(agent.lower()).name))
 
 
 def _root(project: bool) -> str | None:
@@ -97,8 +97,8 @@ def _root(project: bool) -> str | None:
 
 
 def _for_each(
-    chosen: list[Agent], root: str | None, step: Callable[[Agent, str | None], setup.Change]
-) -> list[tuple[Agent, setup.Change]]:
+    chosen: list[Agent], root: str | None, step: Callable[[Agent, str | None], setup.SettingsChange]
+) -> list[tuple[Agent, setup.SettingsChange]]:
     """One agent's broken settings do not keep the gate from the others."""
     changes, errors = [], []
     for agent in chosen:
@@ -116,12 +116,12 @@ def _for_each(
     return changes
 
 
-def _described(agent: Agent, change: setup.Change, what: str) -> list[str]:
+def _described(agent: Agent, change: setup.SettingsChange, what: str) -> list[str]:
     backup = [f"  The previous file is kept as {visible(change.backup)}"] if change.backup else []
     return [f"{agent.title}: {what} {visible(change.path)}", *backup]
 
 
-def _rows(changes: list[tuple[Agent, setup.Change]]) -> list[dict[str, object]]:
+def _rows(changes: list[tuple[Agent, setup.SettingsChange]]) -> list[dict[str, object]]:
     return [
         {"agent": agent.name, "settings": change.path, "changed": change.changed, "backup": change.backup}
         for agent, change in changes

@@ -6,29 +6,29 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from skillvouch.approval import clone_warnings
+from skillvouch.actions.approve import clone_warnings
+from skillvouch.actions.install import apply
+from skillvouch.actions.install.offer import Offer, SourceSkills, bundle, bundle_digest
+from skillvouch.actions.install.place import skills_folder
+from skillvouch.actions.install.source import open_source
+from skillvouch.actions.install.upstream import Upstream, has_local_edits
+from skillvouch.actions.review.changes import Reviewer
+from skillvouch.actions.review.waivers import waivers_for, write_waiver
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.printable import visible
+from skillvouch.base.tables import suggestion
 from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import chosen_units, current_project
-from skillvouch.discovery.units import Unit
-from skillvouch.errors import SkillvouchError
-from skillvouch.install import apply
-from skillvouch.install.offer import Offer, Shelf, bundle, bundle_digest
-from skillvouch.install.place import skills_folder
-from skillvouch.install.source import open_source
-from skillvouch.install.upstream import Upstream, has_local_edits
-from skillvouch.judge import Judge
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
-from skillvouch.report.changes import change_fields, render_changes
-from skillvouch.report.json import document, unit_fields
-from skillvouch.report.offer import render_offer
-from skillvouch.report.safe import visible
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.selection import Selector
+from skillvouch.report.formats.json import document, unit_fields
 from skillvouch.report.style import paint
-from skillvouch.review.changes import Reviewer
-from skillvouch.review.waivers import waivers_for, write_waiver
-from skillvouch.selection import Selector
-from skillvouch.tables import suggestion
+from skillvouch.report.views.changes import change_fields, render_changes
+from skillvouch.report.views.offer import render_offer
+from skillvouch.units.model import Unit
 
 app = typer.Typer()
 
@@ -57,12 +57,14 @@ def add(
     run = _Run(format, yes, waive or [], reason)
     folder = skills_folder(run.project, to)
     with open_source(source, ref) as opened:
-        shelf = Shelf(opened, run.project)
-        units = shelf.outermost() if every else [shelf.named(name) for name in skill or ()] or [shelf.only()]
-        places = {unit: os.path.join(folder, shelf.folder_name(unit)) for unit in units}
+        skills = SourceSkills(opened, run.project)
+        units = (
+            skills.outermost() if every else [skills.named(name) for name in skill or ()] or [skills.only()]
+        )
+        places = {unit: os.path.join(folder, skills.folder_name(unit)) for unit in units}
         if len(set(places.values())) < len(places):
             raise SkillvouchError("Two of these skills have the same name.", "Choose with --skill PATH.")
-        offers = [shelf.offer(unit, place) for unit, place in places.items()]
+        offers = [skills.offer(unit, place) for unit, place in places.items()]
     for offer in [offer for offer in offers if _is_wanted(run, offer)]:
         run.propose(offer, "installed", f"Install {visible(offer.unit.path)}?")
     run.finish()

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import advice
-from skillvouch.approval import Approval, ApprovingJudge, approve, is_change, is_gone
+from skillvouch.actions.approve import Approval, ApprovingJudge, approve, is_change, is_gone
+from skillvouch.actions.report import Report
+from skillvouch.actions.review.clashes import name_clashes
+from skillvouch.base.printable import plural
 from skillvouch.cli.common import (
     Format,
     FormatOption,
@@ -21,11 +23,9 @@ from skillvouch.cli.session import chosen_units, current_project, judged
 from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.submodules import absent_submodules
 from skillvouch.lock.writer import create_lock
-from skillvouch.project import Project
-from skillvouch.report.model import Report
-from skillvouch.report.safe import plural
-from skillvouch.review.clashes import name_clashes
-from skillvouch.trust import Verdict
+from skillvouch.pipeline import advice
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Verdict
 
 app = typer.Typer()
 
@@ -113,8 +113,8 @@ def _confirm_changes(judge: ApprovingJudge, old: Lock, verdicts: list[Verdict]) 
     changed = [v for v in verdicts if is_change(v, old) and not v.refused and not is_gone(v)]
     if not changed:
         return
-    from skillvouch.report.changes import render_changes
-    from skillvouch.review.changes import Reviewer
+    from skillvouch.actions.review.changes import Reviewer
+    from skillvouch.report.views.changes import render_changes
 
     reviewer = Reviewer(judge)
     emit(render_changes([reviewer.since_lock(verdict) for verdict in changed], diffs=False), error=True)

@@ -6,11 +6,11 @@ import sys
 from contextlib import suppress
 from itertools import pairwise
 
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import explained
+from skillvouch.base.printable import visible_lines
 from skillvouch.cli import shortcut
 from skillvouch.cli.output import emit, prepare_streams
-from skillvouch.errors import SkillvouchError
-from skillvouch.files import explained
-from skillvouch.report.safe import visible_lines
 from skillvouch.report.style import paint
 
 _FREE_TEXT_OPTIONS = ("--reason",)
@@ -58,7 +58,7 @@ def main() -> None:
         # Standard output may be what failed. What it still buffers must not change the exit code.
         with suppress(SkillvouchError):
             if "--format=json" in rest or ("--format", "json") in pairwise(rest):
-                from skillvouch.report.json import document
+                from skillvouch.report.formats.json import document
 
                 emit(document(False, {"units": [], "error": problem.message, "remedy": problem.remedy}))
             emit(b"")

@@ -6,9 +6,9 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from skillvouch.errors import SkillvouchError
-from skillvouch.files import write_atomic
-from skillvouch.report.model import Report
+from skillvouch.actions.report import Report
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import write_atomic
 from skillvouch.report.style import unpainted, wants_colour
 
 
@@ -45,7 +45,9 @@ def emit(text: str | bytes, *, error: bool = False) -> None:
 
 def finish(report: Report, format: str = "text", output: str | None = None) -> NoReturn:
     """Print the report and exit with its code."""
-    text = import_module(f"skillvouch.report.{format}").render(report)
+    text = import_module(
+        f"skillvouch.report.{'views' if format == 'listing' else 'formats'}.{format}"
+    ).render(report)
     data = (unpainted(text) + "\n" if text else "").encode("utf-8", "backslashreplace")
     if output:
         _write_output(output, data)

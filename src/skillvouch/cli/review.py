@@ -6,24 +6,24 @@ from typing import Annotated
 
 import typer
 
-from skillvouch import advice
-from skillvouch.approval import clone_warnings
+from skillvouch.actions.approve import clone_warnings
+from skillvouch.actions.report import Report, Section
+from skillvouch.actions.review import setup
+from skillvouch.actions.review.changes import Reviewer
+from skillvouch.actions.review.waivers import is_renewal, waiver_for, write_waiver
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.printable import plural, visible
 from skillvouch.cli.common import Format, FormatOption, UnitArgument, UnitsArgument, answer
 from skillvouch.cli.lock import lock_units
 from skillvouch.cli.output import finish
 from skillvouch.cli.session import chosen_units, current_project, judged, submodule_advice
 from skillvouch.config import CONFIG_NAME
-from skillvouch.errors import SkillvouchError
-from skillvouch.judge import Judge
 from skillvouch.lock.lockfile import read_lock
-from skillvouch.report.changes import change_fields, render_changes
-from skillvouch.report.json import unit_fields
-from skillvouch.report.model import Report, Section
-from skillvouch.report.safe import plural, visible
-from skillvouch.review import setup
-from skillvouch.review.changes import Reviewer
-from skillvouch.review.waivers import is_renewal, waiver_for, write_waiver
-from skillvouch.selection import Selector
+from skillvouch.pipeline import advice
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.selection import Selector
+from skillvouch.report.formats.json import unit_fields
+from skillvouch.report.views.changes import change_fields, render_changes
 
 app = typer.Typer()
 

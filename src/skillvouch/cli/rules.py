@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.printable import plural, visible
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.session import current_project
-from skillvouch.errors import SkillvouchError
-from skillvouch.report.safe import plural, visible
 from skillvouch.report.style import paint
-from skillvouch.scan.manual import owasp_label
-from skillvouch.scan.rules import Rule, RuleSet, did_you_mean, load_rules
+from skillvouch.scanner.manual import owasp_label
+from skillvouch.scanner.rules import Rule, RuleSet, did_you_mean, load_rules
 
 app = typer.Typer()
 

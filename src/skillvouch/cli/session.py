@@ -5,14 +5,14 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from skillvouch.discovery.units import Unit
-from skillvouch.errors import SkillvouchError
-from skillvouch.judge import Judge
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.lock.lockfile import Lock
-from skillvouch.project import Project, open_project
-from skillvouch.selection import Selector
-from skillvouch.survey import survey, with_nested
-from skillvouch.trust import Verdict
+from skillvouch.pipeline.batch import judge_all, with_nested
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.selection import Selector
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Unit
 
 _SECONDS_BEFORE_PROGRESS = 0.7
 _user_scope = False
@@ -63,7 +63,7 @@ def submodule_advice(project: Project, lock: Lock, verdicts: Iterable[Verdict]) 
 
 def stream_verdicts(judge: Judge, units: list[Unit], jobs: int | None = None) -> Iterator[Verdict]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return survey(judge, units, jobs=jobs or cores)
+    return judge_all(judge, units, jobs=jobs or cores)
 
 
 def judged(judge: Judge, units: list[Unit], jobs: int | None = None) -> list[Verdict]:

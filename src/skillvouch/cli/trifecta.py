@@ -5,20 +5,20 @@ from typing import Annotated
 
 import typer
 
+from skillvouch.actions.fence import analyse, plan_fences, write_fences
+from skillvouch.actions.guard import Guard
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.common import Format, FormatOption, UnitsArgument, answer
 from skillvouch.cli.session import chosen_units, current_project
-from skillvouch.errors import SkillvouchError
-from skillvouch.fencing import analyse, plan_fences, write_fences
-from skillvouch.report import fences, matrix
-from skillvouch.report.chains import chain_text
+from skillvouch.report.views import fences, matrix
+from skillvouch.report.views.chains import chain_text
 from skillvouch.trifecta.declared import names_in
-from skillvouch.trifecta.guard import Guard
 from skillvouch.trifecta.registry import load_registry
 
 app = typer.Typer()
 
 
-class Mode(StrEnum):
+class ModeOption(StrEnum):
     enforce = "enforce"
     warn = "warn"
     off = "off"
@@ -72,7 +72,7 @@ def chain(
     hold_out_unknown: Annotated[
         bool, typer.Option("--hold-out-unknown", help="Do not count tools that the registry lacks.")
     ] = False,
-    mode: Annotated[Mode | None, typer.Option(help="Instead of `[guard] mode`.")] = None,
+    mode: Annotated[ModeOption | None, typer.Option(help="Instead of `[guard] mode`.")] = None,
     format: FormatOption = Format.text,
 ) -> None:
     """Check a tool list before an agent starts. Exits 1 when the list is refused."""

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from skillvouch.actions.report import Report
+from skillvouch.actions.review.clashes import name_clashes
 from skillvouch.cli.checks import run_verify
 from skillvouch.cli.common import (
     Format,
@@ -17,9 +19,7 @@ from skillvouch.cli.common import (
 )
 from skillvouch.cli.output import finish
 from skillvouch.cli.session import chosen_units, current_project, judged
-from skillvouch.judge import Judge
-from skillvouch.report.model import Report
-from skillvouch.review.clashes import name_clashes
+from skillvouch.pipeline.judge import Judge
 
 app = typer.Typer()
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from skillvouch.discovery.units import is_within
-from skillvouch.files import storage_error
-from skillvouch.userdirs import data_dir
+from skillvouch.base.files import storage_error
+from skillvouch.base.paths import is_within
+from skillvouch.base.userdirs import data_dir
 
 
 class Backup:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from skillvouch.discovery.snapshot import source_of
-from skillvouch.discovery.units import Snapshot, posix_name
-from skillvouch.lock.git import committed
-from skillvouch.results import Problem
+from skillvouch.base.git import committed
+from skillvouch.base.paths import posix_name
+from skillvouch.base.results import Problem
+from skillvouch.units.model import Snapshot
+from skillvouch.units.snapshot import source_of
 
 
 def bytecode_problems(snapshot: Snapshot, *, is_locked: bool, is_foreign: bool) -> Iterator[Problem]:

@@ -3,10 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 
-from skillvouch.discovery.snapshot import UNREAD_RULES
-from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_outside, is_under
+from skillvouch.base.digests import digest_of
+from skillvouch.base.paths import is_outside, is_under
+from skillvouch.base.results import Mismatch
 from skillvouch.lock.entry import Entry
-from skillvouch.results import Mismatch
+from skillvouch.units.model import Snapshot, Unit
+from skillvouch.units.snapshot import UNREAD_RULES
 
 _RUNTIME_FOLDERS = {
     "node_modules",

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skillvouch.discovery.units import Kind, Snapshot, entry_among, is_outside, is_skill_file
+from skillvouch.base.paths import is_outside
+from skillvouch.base.results import Kind
+from skillvouch.units.model import Snapshot, entry_among, is_skill_file
 
 
 class Origin(NamedTuple):

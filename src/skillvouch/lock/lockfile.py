@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from skillvouch import cache, limits
-from skillvouch.discovery.units import KINDS, is_outside, is_skill_file, names_git_folder, posix_name
-from skillvouch.errors import LockError
-from skillvouch.files import read_regular
+from skillvouch.base import cache, limits
+from skillvouch.base.errors import LockError
+from skillvouch.base.files import read_regular
+from skillvouch.base.paths import is_outside, names_git_folder, posix_name
+from skillvouch.base.results import KINDS
+from skillvouch.base.tables import Table
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.tables import Table
+from skillvouch.units.model import is_skill_file
 
 LOCK_NAME = "skillvouch.lock"
 VERSION = 2

@@ -4,8 +4,8 @@ import os
 import stat
 from functools import cache
 
-from skillvouch.discovery.units import Snapshot
 from skillvouch.lock.entry import Entry
+from skillvouch.units.model import Snapshot
 
 
 def with_known_modes(snapshot: Snapshot, locked: Entry | None, root: str) -> Snapshot:

@@ -4,13 +4,13 @@ import json
 import os
 import posixpath
 
-from skillvouch import limits
-from skillvouch.discovery.units import is_skill_file
-from skillvouch.errors import SkillvouchError
-from skillvouch.files import read_regular
+from skillvouch.base import limits
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import read_regular
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import is_safe_name
 from skillvouch.lock.remote import remote_url
+from skillvouch.units.model import is_skill_file
 
 FOREIGN_LOCK = "skills-lock.json"
 

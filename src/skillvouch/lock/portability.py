@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from skillvouch.discovery.units import Unit, posix_name
+from skillvouch.base.git import GitError, Repository, widened
+from skillvouch.base.paths import posix_name
 from skillvouch.lock import store
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.git import GitError, Repository, widened
 from skillvouch.lock.revisions import by_repository, pathspecs, tree_paths
+from skillvouch.units.model import Unit
 
 _UNSET = ("unspecified", "unset")
 

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from skillvouch.errors import SkillvouchError
-from skillvouch.files import storage_error
-from skillvouch.lock.git import GitError, Repository, run_git
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import storage_error
+from skillvouch.base.git import GitError, Repository, run_git
 
 _URL = re.compile(r"(?:https|ssh)://(?:[^-/@\s][^/@\s]*@)?[\w\[][^/@\s]*/\S+|file:///.+", re.IGNORECASE)
 _SCP_STYLE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^-:\s]\S*")

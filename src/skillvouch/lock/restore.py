@@ -12,27 +12,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from skillvouch.discovery.places import ancestors, holds_plugin, holds_skill
-from skillvouch.discovery.scope import Scope, prefixes
-from skillvouch.discovery.snapshot import may_reach
-from skillvouch.discovery.units import (
-    Snapshot,
-    Unit,
-    entry_among,
+from skillvouch.base.files import explained, is_temporary, write_atomic
+from skillvouch.base.paths import (
+    ancestors,
     has_link_above,
     is_outside,
-    is_skill_file,
     is_under,
     is_within,
     names_git_folder,
     posix_name,
+    prefixes,
 )
-from skillvouch.files import explained, is_temporary, write_atomic
+from skillvouch.base.results import Mismatch
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Search, Sources
-from skillvouch.results import Mismatch
+from skillvouch.units.model import Snapshot, Unit, entry_among, is_skill_file
+from skillvouch.units.places import holds_plugin, holds_skill
+from skillvouch.units.scope import Scope
+from skillvouch.units.snapshot import may_reach
 
 Action = Literal["restored", "removed", "failed"]
 

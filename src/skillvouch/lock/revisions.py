@@ -5,10 +5,11 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from skillvouch.discovery.scope import prefixes
-from skillvouch.discovery.units import Unit, digest_of, is_outside, posix_name
+from skillvouch.base.digests import digest_of
+from skillvouch.base.git import GitError, Repository, TreeFile, widened
+from skillvouch.base.paths import is_outside, posix_name, prefixes
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.git import GitError, Repository, TreeFile, widened
+from skillvouch.units.model import Unit
 
 # For bytes that are not in HEAD, as after taking a file back to an older version.
 _COMMITS_LOOKED_AT = 20

@@ -5,19 +5,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from skillvouch import limits
-from skillvouch.discovery.places import ancestors
-from skillvouch.discovery.root import is_git_root
-from skillvouch.discovery.scope import prefixes
-from skillvouch.discovery.units import Snapshot, Unit, digest_of, is_within, posix_name
-from skillvouch.errors import SkillvouchError
+from skillvouch.base import limits
+from skillvouch.base.digests import digest_of
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.git import GitError, Repository
+from skillvouch.base.paths import ancestors, is_git_root, is_within, posix_name, prefixes
 from skillvouch.lock import store
 from skillvouch.lock.compare import other_line_endings
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.lock.git import GitError, Repository
 from skillvouch.lock.remote import fetched, without_credentials
 from skillvouch.lock.revisions import pathspecs
 from skillvouch.lock.submodules import cloned_submodules
+from skillvouch.units.model import Snapshot, Unit
 
 _MOST_BYTES_SWEPT = 1024**3
 

@@ -2,10 +2,11 @@
 
 import os
 
-from skillvouch import limits
-from skillvouch.discovery.units import Snapshot, digest_of
-from skillvouch.files import read_regular, storage_error, write_atomic
-from skillvouch.userdirs import data_dir
+from skillvouch.base import limits
+from skillvouch.base.digests import digest_of
+from skillvouch.base.files import read_regular, storage_error, write_atomic
+from skillvouch.base.userdirs import data_dir
+from skillvouch.units.model import Snapshot
 
 
 def keep(snapshot: Snapshot) -> None:

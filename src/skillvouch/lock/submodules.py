@@ -6,10 +6,11 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from skillvouch.discovery.places import under_agent_folder
-from skillvouch.discovery.units import Unit, is_under, is_within, posix_name
-from skillvouch.lock.git import SUBMODULE_MODE, GitError, Repository
+from skillvouch.base.git import SUBMODULE_MODE, GitError, Repository
+from skillvouch.base.paths import is_under, is_within, posix_name
 from skillvouch.lock.lockfile import Lock, is_safe_name
+from skillvouch.units.model import Unit
+from skillvouch.units.places import under_agent_folder
 
 
 class Submodule(NamedTuple):

@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 
 import tomlkit
 
-from skillvouch import limits
-from skillvouch.discovery.text import decode
-from skillvouch.files import exclusive, read_regular, remove_stale_temporaries, write_settings
+from skillvouch.base import limits
+from skillvouch.base.files import exclusive, read_regular, remove_stale_temporaries
+from skillvouch.base.settings_files import write_settings
+from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import VERSION, Lock, parse_lock, read_lock
 

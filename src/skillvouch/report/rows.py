@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from skillvouch.advice import describe_mismatch, remedy, unit_causes
-from skillvouch.discovery.root import git_root
-from skillvouch.discovery.walk import key_of
-from skillvouch.report.model import Report
-from skillvouch.report.text import one_line
-from skillvouch.trust import Verdict
+from skillvouch.actions.report import Report
+from skillvouch.base.paths import git_root, key_of
+from skillvouch.pipeline.advice import describe_mismatch, remedy, unit_causes
+from skillvouch.report.formats.text import one_line
+from skillvouch.trust.verdict import Verdict
 
 Level = Literal["error", "warning"]
 

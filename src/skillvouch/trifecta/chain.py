@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from skillvouch.base.results import LEGS, Leg
 from skillvouch.config import Mode
-from skillvouch.results import LEGS, Leg
 from skillvouch.trifecta.legs import union
 from skillvouch.trifecta.registry import Registry, Tool
 

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from skillvouch.discovery.frontmatter import Value
-from skillvouch.discovery.units import Kind
-from skillvouch.results import Leg
+from skillvouch.base.results import Kind, Leg
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED
+from skillvouch.units.frontmatter import YamlValue
 
 
-class Closure(NamedTuple):
+class LegClosure(NamedTuple):
     """The tools that must all be denied for some legs to close."""
 
     legs: tuple[Leg, ...]
@@ -17,8 +16,10 @@ class Closure(NamedTuple):
     """Suppliers in newer Claude Code: not needed for the grade, but always written."""
 
 
-CLOSE_PRIVATE = Closure((PRIVATE,), ("Read", "Grep", "Glob", "Bash"), ("PowerShell", "Monitor", "LSP"))
-CLOSE_NETWORK = Closure((UNTRUSTED, EXTERNAL), ("WebFetch", "WebSearch", "Bash"), ("PowerShell", "Monitor"))
+CLOSE_PRIVATE = LegClosure((PRIVATE,), ("Read", "Grep", "Glob", "Bash"), ("PowerShell", "Monitor", "LSP"))
+CLOSE_NETWORK = LegClosure(
+    (UNTRUSTED, EXTERNAL), ("WebFetch", "WebSearch", "Bash"), ("PowerShell", "Monitor")
+)
 CLOSURES = (CLOSE_PRIVATE, CLOSE_NETWORK)
 
 LIST_ENTRIES = 500
@@ -29,11 +30,11 @@ def deny_key(kind: Kind) -> str:
     return "disallowedTools" if kind == "subagent" else "disallowed-tools"
 
 
-def is_true(value: Value | None) -> bool:
+def is_true(value: YamlValue | None) -> bool:
     return isinstance(value, str) and value.strip().lower() in ("true", "yes", "on", "1")
 
 
-def names_in(value: Value | None) -> tuple[str, ...]:
+def names_in(value: YamlValue | None) -> tuple[str, ...]:
     """The entries of a comma string, a space string or a YAML list. Parentheses keep theirs together."""
     if isinstance(value, list):
         names = [name for item in _rejoined(value) for name in _split(item)]
@@ -42,7 +43,7 @@ def names_in(value: Value | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _rejoined(items: list[Value]) -> list[str]:
+def _rejoined(items: list[YamlValue]) -> list[str]:
     """YAML cuts `[Bash(a, b)]` at the comma."""
     joined: list[str] = []
     depth = 0

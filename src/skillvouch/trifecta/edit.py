@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skillvouch.discovery.frontmatter import Frontmatter, parse_frontmatter
-from skillvouch.discovery.text import decode, encoding_of
+from skillvouch.base.text import decode, encoding_of
 from skillvouch.trifecta.declared import deny_key, names_in
+from skillvouch.units.frontmatter import Frontmatter, parse_frontmatter
 
 _KEY = deny_key("skill")
 _NEWLINE = re.compile(r"\r\n|\r|\n")

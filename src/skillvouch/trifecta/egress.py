@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skillvouch.base.errors import ConfigError
 from skillvouch.config import EgressRow
-from skillvouch.errors import ConfigError
 
 _DEFAULT_PORTS = {"https": 443, "http": 80}
 _HOST_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-._:")

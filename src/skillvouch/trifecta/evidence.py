@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import pyromark
 
-from skillvouch.discovery.describe import describe
-from skillvouch.discovery.frontmatter import parse_frontmatter
-from skillvouch.discovery.text import decode
-from skillvouch.discovery.units import Resource, Snapshot
-from skillvouch.results import LEGS, Leg
+from skillvouch.base.results import LEGS, Leg
+from skillvouch.base.text import decode
 from skillvouch.trifecta.declared import LIST_ENTRIES, names_in
+from skillvouch.trifecta.indicators import Indicators, Need, load_indicators
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED, union
 from skillvouch.trifecta.registry import Registry
-from skillvouch.trifecta.signs import Need, Signs, load_signs
+from skillvouch.units.describe import describe
+from skillvouch.units.frontmatter import parse_frontmatter
+from skillvouch.units.model import Resource, Snapshot
 
 LEGS_OF: dict[Need, tuple[Leg, ...]] = {
     "files": (PRIVATE,),
@@ -65,7 +65,7 @@ def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
 
 def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> Iterator[Evidence]:
     """`wanted` shrinks as the caller reads on, which spares the search for what it has enough of."""
-    signs, entry = load_signs(), snapshot.entry or ""
+    indicators, entry = load_indicators(), snapshot.entry or ""
     if not snapshot.complete or entry not in snapshot.files:
         yield Evidence("unknown", entry, 1, "could not be read in full")
         return
@@ -78,7 +78,7 @@ def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> 
         resource = snapshot.files[name]
         if name != entry and _PAPERWORK.fullmatch(name):
             continue
-        is_script = name != entry and _is_script(name, resource, signs)
+        is_script = name != entry and _is_script(name, resource, indicators)
         # Once a shell and the web are both known, more prose would change nothing.
         is_prose = name == entry or (name.lower().endswith(_PROSE_SUFFIXES) and not {"shell", "web"} <= seen)
         if is_script or is_prose:
@@ -87,7 +87,7 @@ def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> 
                 yield Evidence("unknown", name, 1, "has more text than is searched")
             else:
                 text = decode(resource.data).replace("\r\n", "\n").replace("\r", "\n")
-                found = list(_in_text(name, text, is_script, signs, wanted))
+                found = list(_in_text(name, text, is_script, indicators, wanted))
                 seen.update(each.need for each in found)
                 yield from found
         if is_script:
@@ -96,11 +96,11 @@ def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> 
             yield Evidence("files", name, 1, "ships a file for the agent to read")
 
 
-def _is_script(name: str, resource: Resource, signs: Signs) -> bool:
+def _is_script(name: str, resource: Resource, indicators: Indicators) -> bool:
     if name.lower().endswith(_PROSE_SUFFIXES):
         return False
     return (
-        name.lower().endswith(signs.script_suffixes)
+        name.lower().endswith(indicators.script_suffixes)
         or resource.data.startswith(b"#!")
         or name.startswith(("scripts/", "bin/"))
         or (resource.executable and not posixpath.splitext(name)[1])
@@ -137,62 +137,64 @@ def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence
         yield Evidence("unknown", entry, lines["agent"], "runs in a subagent with its own instructions")
 
 
-def _in_text(name: str, text: str, is_script: bool, signs: Signs, wanted: set[Need]) -> Iterator[Evidence]:
+def _in_text(
+    name: str, text: str, is_script: bool, indicators: Indicators, wanted: set[Need]
+) -> Iterator[Evidence]:
     lines = text.split("\n")
 
     def at(need: Need, index: int, what: str) -> Evidence:
         return Evidence(need, name, index + 1, what, lines[index].strip()[:_EXCERPT_CHARS])
 
-    prose_lines = [] if is_script else _without_inert_fields(text, signs)
+    prose_lines = [] if is_script else _without_inert_fields(text, indicators)
     blocks = []
     for language, first, last in () if is_script else _code_blocks(text):
-        if language not in signs.prose_languages:
+        if language not in indicators.prose_languages:
             prose_lines[first : last + 1] = [""] * (last + 1 - first)
             lead = next((line for line in reversed(lines[max(first - 2, 0) : first]) if line.strip()), "")
-            if signs.is_run(language, lead, lines[first + 1 : last]):
+            if indicators.is_run(language, lead, lines[first + 1 : last]):
                 blocks.append(at("shell", min(first + 1, last), "has a block of commands to run"))
             else:
                 blocks.append(at("files", first, "has sample code, which is applied by editing files"))
     # Emphasis must not part the words of a phrase.
     whole_prose = "\n".join(prose_lines).replace("**", "")
-    prose = signs.without_disclaimers(whole_prose)
+    prose = indicators.without_disclaimers(whole_prose)
     views = {
         "scripts" if is_script else "text": text,
         "prose": prose,
-        "uncited": _uncited(prose, signs),
+        "uncited": _uncited(prose, indicators),
         "unlinked": _ADDRESS.sub("https", prose),
     }
-    for sign in signs.signs:
-        searched = views.get(sign.where, "") if sign.need in wanted else ""
-        if (offset := sign.find(searched)) is not None:
-            yield at(sign.need, searched.count("\n", 0, offset), sign.what)
+    for indicator in indicators.indicators:
+        searched = views.get(indicator.where, "") if indicator.need in wanted else ""
+        if (offset := indicator.find(searched)) is not None:
+            yield at(indicator.need, searched.count("\n", 0, offset), indicator.what)
     yield from blocks
-    if "unknown" in wanted and (offset := signs.find_foreign(whole_prose)) is not None:
+    if "unknown" in wanted and (offset := indicators.find_foreign(whole_prose)) is not None:
         yield at(
             "unknown", whole_prose.count("\n", 0, offset), "is not in English, so its needs cannot be told"
         )
 
 
-def _without_inert_fields(text: str, signs: Signs) -> list[str]:
+def _without_inert_fields(text: str, indicators: Indicators) -> list[str]:
     """The file's lines, with those of frontmatter such as `homepage` left empty."""
     lines = text.split("\n")
     inert = False
     for index in range(text.count("\n", 0, parse_frontmatter(text).end)):
         key, colon, _ = lines[index].partition(":")
-        if colon and (not key.startswith((" ", "-")) or key.strip() in signs.inert_keys):
-            inert = key in signs.inert_keys
-        if inert or key.strip() in signs.inert_keys:
+        if colon and (not key.startswith((" ", "-")) or key.strip() in indicators.inert_keys):
+            inert = key in indicators.inert_keys
+        if inert or key.strip() in indicators.inert_keys:
             lines[index] = ""
     return lines
 
 
-def _uncited(prose: str, signs: Signs) -> str:
+def _uncited(prose: str, indicators: Indicators) -> str:
     """The prose, with the list items under a heading such as "References" left empty."""
     lines = prose.split("\n")
     citing = False
     for index, line in enumerate(lines):
         if line.startswith("#"):
-            citing = line.lstrip("# .0123456789").strip().lower() in signs.citation_headings
+            citing = line.lstrip("# .0123456789").strip().lower() in indicators.citation_headings
         elif citing and _LIST_ITEM.match(line):
             lines[index] = ""
     return "\n".join(lines)

@@ -3,20 +3,14 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from skillvouch.discovery.describe import describe
-from skillvouch.discovery.frontmatter import Frontmatter, Value
-from skillvouch.discovery.text import decode
-from skillvouch.discovery.units import Snapshot
-from skillvouch.results import LEGS, Grade, Leg, Problem
-from skillvouch.trifecta.declared import (
-    CLOSURES,
-    LIST_ENTRIES,
-    deny_key,
-    is_true,
-    names_in,
-)
+from skillvouch.base.results import LEGS, Grade, Leg, Problem
+from skillvouch.base.text import decode
+from skillvouch.trifecta.declared import CLOSURES, LIST_ENTRIES, deny_key, is_true, names_in
 from skillvouch.trifecta.legs import WORDS, listed
 from skillvouch.trifecta.registry import Registry, Tool, mcp_family, split_narrowing
+from skillvouch.units.describe import describe
+from skillvouch.units.frontmatter import Frontmatter, YamlValue
+from skillvouch.units.model import Snapshot
 
 _NO_FENCE = "It has no `disallowed-tools` line, so it inherits every tool."
 _NO_TOOLS = "It has no `tools:` line, so it inherits every tool."
@@ -76,7 +70,7 @@ def score(grades: Iterable[Grade]) -> int | None:
     return round(100 - min(10 * exposed, 30 * exposed / len(assessable)))
 
 
-def granted_tools(fields: dict[str, Value]) -> tuple[str, ...] | None:
+def granted_tools(fields: dict[str, YamlValue]) -> tuple[str, ...] | None:
     """A subagent's `tools:`, or None when it inherits them all. Only `[]` declares that it has none."""
     value = fields.get("tools")
     names = names_in(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from skillvouch.results import LEGS, Leg
+from skillvouch.base.results import LEGS, Leg
 
 PRIVATE, UNTRUSTED, EXTERNAL = LEGS
 

@@ -4,23 +4,23 @@ import difflib
 import re
 from typing import Literal, NamedTuple
 
-from skillvouch.discovery.describe import describe
-from skillvouch.discovery.text import decode
-from skillvouch.discovery.units import Snapshot
-from skillvouch.results import Grade, Leg
+from skillvouch.base.results import Grade, Leg
+from skillvouch.base.text import decode
 from skillvouch.trifecta.declared import CLOSURES, deny_key, names_in
 from skillvouch.trifecta.edit import with_denied
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.grade import is_unfenced
 from skillvouch.trifecta.legs import PRIVATE, in_words
+from skillvouch.units.describe import describe
+from skillvouch.units.model import Snapshot
 
-Outcome = Literal["proposed", "fenced", "needs-all", "unclear", "by-hand", "not-applicable"]
+ProposalOutcome = Literal["proposed", "fenced", "needs-all", "unclear", "by-hand", "not-applicable"]
 
 _SPLIT = "To close one, split it into a reader of untrusted text and an actor with the files and the shell."
 
 
 class Proposal(NamedTuple):
-    outcome: Outcome
+    outcome: ProposalOutcome
     message: str
     closes: tuple[Leg, ...] = ()
     add: tuple[str, ...] = ()

@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from skillvouch import cache
-from skillvouch.errors import ConfigError
-from skillvouch.results import LEGS, Leg
-from skillvouch.shipped import patterns_dir
+from skillvouch.base import cache
+from skillvouch.base.errors import ConfigError
+from skillvouch.base.results import LEGS, Leg
+from skillvouch.base.shipped import patterns_dir
 from skillvouch.trifecta.legs import union
 
 ToolKind = Literal["plain", "shell", "delegate", "unknown"]

@@ -30,7 +30,7 @@ def main(agent: str, *arguments: str) -> None:
             os.environ.pop(name, None)
     # A usual run then ends before its first collection, and a long scan still has some.
     gc.set_threshold(100_000)
-    from skillvouch.agents.gate.run import run
+    from skillvouch.gate.run import run
 
     # Everything is flushed, and tearing the interpreter down would take a tenth of the hook's time.
     os._exit(run(agent, status, footnote))

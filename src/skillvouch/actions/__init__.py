@@ -1,0 +1,1 @@
+"""What a user can do. Each action returns data, and prints nothing."""

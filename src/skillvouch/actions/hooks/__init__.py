@@ -1,0 +1,1 @@
+"""Installing the gate in an agent, and checking that it is active."""

@@ -1,0 +1,110 @@
+"""Judging a pull request by the settings of the commit it is based on, so that it cannot waive itself."""
+
+import os
+import posixpath
+from collections.abc import Sequence
+
+from skillvouch.actions.review.changes import Change, Meaning, Reviewer
+from skillvouch.base.errors import ConfigError, SkillvouchError
+from skillvouch.base.git import LINK_MODE, GitError, Repository
+from skillvouch.base.paths import posix_name
+from skillvouch.config import CONFIG_NAME
+from skillvouch.config.file import layered, parse_settings
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.lockfile import LOCK_NAME, parse_lock
+from skillvouch.lock.remote import fetch_blob
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project, user_config
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Snapshot, Unit
+
+_MOST_LINKS = 8
+
+
+class Base:
+    """`project` is the one given, with the settings that it had at `ref`."""
+
+    def __init__(self, project: Project, ref: str) -> None:
+        repository = None if project.user else Repository.containing(project.root)
+        if repository is None:
+            raise SkillvouchError(
+                "--base needs a project in a git repository.", "Run it there, without --user."
+            )
+        commit = repository.commit(ref) if ref and not ref.startswith("-") else None
+        if commit is None:
+            remedy = "Fetch it first. In CI, check out with the full history (`fetch-depth: 0`)."
+            raise SkillvouchError(f"--base {ref} names no commit in this repository.", remedy)
+        self.ref, self._repository, self._commit, self._root = ref, repository, commit, project.root
+        config = self._read(CONFIG_NAME)
+        settings = (
+            {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._pattern_file)
+        )
+        self.project = project._replace(config=layered(user_config(), settings))
+        self.settings_changed = self.project.config != project.config
+
+    def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
+        """What each change to the lock since the base means."""
+        data = self._read(LOCK_NAME)
+        old, new = {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}"), judge.lock or {}
+        units = {verdict.path: verdict.unit for verdict in verdicts}
+        reviewer, changes = Reviewer(judge, old), []
+        for path in sorted({*old, *new} if every_unit else units):
+            before, after = old.get(path), new.get(path)
+            if _substance(before) == _substance(after):
+                continue
+            if after is None and before:
+                gone = Snapshot(Unit(path, before.kind, self.project.location(path)), {}, {})
+                changes.append(reviewer.between(before, gone))
+            elif after and path in units:
+                change = reviewer.between(before, judge.snapshot(units[path]))
+                if after.origin and _origin_url(before) != after.origin.url:
+                    moved = Meaning("origin", f"new origin: {after.origin.url}")
+                    change = change._replace(meanings=(*change.meanings, moved))
+                changes.append(change)
+        return changes
+
+    def _read(self, name: str) -> bytes | None:
+        """A file of the base commit. Links are followed as far as they stay in that commit."""
+        path = posixpath.normpath(self._repository.relative(os.path.join(self._root, name)))
+        for _ in range(_MOST_LINKS):
+            if path.startswith(("../", "/")):
+                return None
+            file = self._repository.tree(self._commit, [path]).get(posix_name(path))
+            if file is None:
+                return None
+            data = self._blob(path, file.id)
+            if file.mode != LINK_MODE:
+                return data
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
+        raise SkillvouchError(f"{self.ref}:{name} is a loop of links.", "Mend it on the base branch.")
+
+    def _blob(self, path: str, object_id: str) -> bytes:
+        for _, data in self._repository.blobs([object_id]):
+            return data
+        url = self._repository.promisor_url()
+        if url is None:
+            remedy = f"It is too large, or the repository is damaged: `{self._repository.command('fsck')}`."
+            raise SkillvouchError(f"{self.ref}:{path} cannot be read.", remedy)
+        try:
+            return fetch_blob(url, object_id)
+        except GitError as error:
+            download = self._repository.command("cat-file", "-s", object_id)
+            raise GitError(
+                f"This partial clone lacks {self.ref}:{path}. {error.message}",
+                f"Download it with `{download}`, then run the command again.",
+            ) from None
+
+    def _pattern_file(self, name: str) -> bytes:
+        data = self._read(name)
+        if data is None:
+            message = f"{self.ref}:{CONFIG_NAME} names the pattern file {name}, which that commit lacks."
+            raise ConfigError(message, "Commit the pattern file on the base branch.")
+        return data
+
+
+def _origin_url(entry: Entry | None) -> str:
+    return entry.origin.url if entry and entry.origin else ""
+
+
+def _substance(entry: Entry | None) -> object:
+    return entry and (entry._replace(revision="", origin=None), _origin_url(entry))

@@ -1,0 +1,143 @@
+"""Two versions of a unit compared: first what the change means, then the text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from skillvouch.actions.review.abilities import abilities
+from skillvouch.actions.review.textdiff import is_undecodable_text, text_diff
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.sources import Sources, partial_clone_hint
+from skillvouch.pipeline.judge import Judge
+from skillvouch.trust.verdict import Content, Verdict
+from skillvouch.units.model import Resource, Snapshot
+
+_EXPOSURES = ("none", "advisory", "hard")
+
+
+class Meaning(NamedTuple):
+    kind: str
+    text: str
+
+
+class FileChange(NamedTuple):
+    file: str
+    state: Literal["added", "removed", "changed"]
+    diff: tuple[str, ...]
+
+
+class Change(NamedTuple):
+    path: str
+    state: Literal["added", "removed", "changed"]
+    meanings: tuple[Meaning, ...]
+    files: tuple[FileChange, ...]
+
+
+class Reviewer:
+    def __init__(self, judge: Judge, dropped: Iterable[str] = ()) -> None:
+        """`dropped` names the units that will be asked about, though the judge's lock lacks them."""
+        self._judge = judge
+        self._sources = Sources(map(judge.project.location, {*(judge.lock or ()), *dropped} - {"."}))
+
+    def since_lock(self, verdict: Verdict) -> Change:
+        return self.between((self._judge.lock or {}).get(verdict.path), self._judge.snapshot(verdict.unit))
+
+    def between(self, locked: Entry | None, new: Snapshot) -> Change:
+        """From the bytes that `locked` names, wherever they can be found, to `new`."""
+        old = self._recovered(new, locked) if locked else Snapshot(new.unit, {}, {})
+        before, after = locked or Entry(new.unit.kind, {}), Entry.of(new)
+        names = sorted({*before.resources, *before.links, *after.resources, *after.links})
+        files = tuple(change for name in names if (change := _file_change(name, before, after, old, new)))
+        if locked and not (new.files or new.links or new.problems):
+            return Change(new.unit.path, "removed", (), files)
+        meanings = [*_meanings(old, new, self._judge.results(old).content, self._judge.results(new).content)]
+        meanings += [
+            Meaning(
+                "link",
+                f"the link {link} changed: {before.via.get(link, 'none')} -> {after.via.get(link, 'none')}",
+            )
+            for link in sorted({*before.via, *after.via})
+            if before.via.get(link) != after.via.get(link)
+        ]
+        if lost := [name for name in before.resources if name not in old.files]:
+            text = f"locked bytes not found in git or the store, so shown as new: {', '.join(lost)}"
+            hint = partial_clone_hint(new.unit, before)
+            meanings.append(Meaning("unknown", f"{text}.{hint}" if hint else text))
+        meanings += [
+            Meaning("undecoded", f"changed text that could not be decoded, so its words are unknown: {name}")
+            for name, file in new.files.items()
+            if locked and file.digest != locked.resources.get(name) and is_undecodable_text(file.data)
+        ]
+        return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files)
+
+    def _recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
+        at_hand = {file.digest: file.data for file in current.files.values()}
+        search = self._sources.search(current, locked, set(locked.resources.values()) - at_hand.keys())
+        at_hand |= {digest: found.data for digest, found in search.found.items()}
+        files = {
+            name: Resource(at_hand[digest], digest, name in locked.executable)
+            for name, digest in locked.resources.items()
+            if digest in at_hand
+        }
+        return Snapshot(current.unit, files, dict(locked.links), left_out=current.left_out)
+
+
+def _meanings(old: Snapshot, new: Snapshot, was: Content, now: Content) -> Iterator[Meaning]:
+    known = Counter((finding.fingerprint, finding.severity) for finding in was.findings)
+    for finding in now.findings:
+        known[finding.fingerprint, finding.severity] -= 1
+        if known[finding.fingerprint, finding.severity] < 0:
+            yield Meaning("finding", f"new finding: {finding}")
+    before, after = abilities(old), abilities(new)
+    for kind, label, names in (
+        ("host", "new host", after.hosts - before.hosts),
+        ("executable", "new executable", _new_executables(old, new, after.executables - before.executables)),
+        ("hook", "new hook, which runs unasked", after.hooks - before.hooks),
+        ("pre-approved-tool", "new pre-approved tool", after.pre_approved - before.pre_approved),
+        ("tool", "new tool", after.granted - before.granted),
+        ("fence", "weakened fence, no longer denied", before.denied - after.denied),
+    ):
+        yield from (Meaning(kind, f"{label}: {name}") for name in sorted(names))
+    if old.entry is None:
+        return
+    for name in sorted(after.executables & before.executables):
+        if old.files[name].digest != new.files[name].digest:
+            yield Meaning("script", f"changed script: {name}")
+    if _EXPOSURES.index(now.trifecta.exposure) > _EXPOSURES.index(was.trifecta.exposure):
+        yield Meaning(
+            "fence",
+            f"weakened fence: trifecta exposure was {was.trifecta.exposure}, is {now.trifecta.exposure}",
+        )
+    elif before.granted and not after.granted:
+        yield Meaning("fence", "weakened fence: the tool list is gone, so every tool is inherited")
+    if now.name != was.name:
+        yield Meaning("name", f"new name: {now.name}")
+    if now.description != was.description:
+        yield Meaning("description", "changed description, which the model reads before any activation")
+
+
+def _new_executables(old: Snapshot, new: Snapshot, scripts: frozenset[str]) -> frozenset[str]:
+    """New scripts, and old files that have gained the exec bit."""
+    return scripts.union(
+        name
+        for name, file in new.files.items()
+        if file.executable and name in old.files and not old.files[name].executable
+    )
+
+
+def _file_change(name: str, before: Entry, after: Entry, old: Snapshot, new: Snapshot) -> FileChange | None:
+    lines = []
+    if before.links.get(name) != after.links.get(name):
+        lines += [
+            f"{sign}link to {entry.links[name]}"
+            for sign, entry in (("-", before), ("+", after))
+            if name in entry.links
+        ]
+    if (name in before.executable) != (name in after.executable) and name in after.resources:
+        lines.append("mode: now executable" if name in after.executable else "mode: no longer executable")
+    if before.resources.get(name) != after.resources.get(name):
+        lines += text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
+    if not lines:
+        return None
+    was, now = (name in entry.resources or name in entry.links for entry in (before, after))
+    return FileChange(name, "changed" if was and now else "added" if now else "removed", tuple(lines))

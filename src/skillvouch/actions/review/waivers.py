@@ -1,0 +1,111 @@
+"""Waivers: writing one into `skillvouch.toml`, and noticing those that no longer do anything."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from skillvouch.base import limits
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import exclusive, read_regular
+from skillvouch.base.results import Finding, State
+from skillvouch.base.settings_files import write_settings
+from skillvouch.base.text import encoding_of
+from skillvouch.config import Waiver
+from skillvouch.config.file import read_settings
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Policy, Results, Verdict, decide
+
+
+def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[str]:
+    """A warning for each waiver that has expired, or that covers no finding."""
+    today = project.policy().today
+    judged = {verdict.path for verdict in verdicts}
+    used = {waiver for verdict in verdicts for _, waiver in verdict.waived}
+    # The user's waivers are shared between projects, so one for a unit that is not here means nothing.
+    own = (
+        read_settings(project.config_path).get("waivers", ()) if every_unit and project.config.waivers else ()
+    )
+    warnings = []
+    for waiver in project.config.waivers:
+        if waiver in used or not (waiver.unit in judged or waiver in own):
+            continue
+        state = f"expired on {waiver.expires}" if waiver.expired(today) else "is unused: it covers no finding"
+        warnings.append(f"The waiver of {waiver.rule} for {waiver.unit} {state}. Remove it, or waive again.")
+    return warnings
+
+
+def waiver_for(
+    results: Results, policy: Policy, rule: str, reason: str, expires: str = ""
+) -> tuple[Waiver, list[Finding]]:
+    """A waiver for the rule's findings that stand. If none does, one that renews those already waived."""
+    path = results.unit.path
+    if not reason.strip():
+        raise SkillvouchError("A waiver needs a reason.", "Say with --reason why this is a false alarm.")
+    if rule.removeprefix("integrity/") in get_args(State) or rule == "integrity":
+        raise SkillvouchError(
+            f"{rule} is an integrity failure, and cannot be waived.", "Use `lock` or `verify --fix`."
+        )
+    if not results.complete:
+        raise SkillvouchError(
+            f"{path} could not be read in full, which no waiver covers.", "`verify` shows the cause."
+        )
+    unwaived = [finding for finding in decide(results, policy).findings if finding.rule == rule]
+    findings = unwaived or [finding for finding in results.content.findings if finding.rule == rule]
+    if not findings:
+        rules = ", ".join(sorted({finding.rule for finding in results.content.findings}))
+        remedy = f"Its findings are of: {rules}." if rules else "It has no findings at all."
+        raise SkillvouchError(f"{path} has no finding of the rule {rule}.", remedy)
+    return Waiver(
+        path, rule, reason, tuple(sorted(finding.fingerprint for finding in findings)), expires
+    ), findings
+
+
+def is_renewal(results: Results, policy: Policy, waiver: Waiver) -> bool:
+    """False when the same line has turned up once more, which needs a waiver of its own."""
+    ever_waived = decide(results, policy._replace(today=""))
+    return not any(finding.rule == waiver.rule for finding in ever_waived.findings)
+
+
+def waivers_for(
+    verdicts: Sequence[Verdict], policy: Policy, rules: Sequence[str], reason: str
+) -> list[Waiver]:
+    return [
+        waiver_for(verdict.results, policy, rule, reason)[0]
+        for verdict in verdicts
+        for rule in sorted({finding.rule for finding in verdict.findings}.intersection(rules))
+    ]
+
+
+def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
+    """Add `waiver`, keeping the file's comments, encoding and line endings.
+
+    With `renew`, one that names the same findings gets the new reason and date instead.
+    """
+    from datetime import date
+
+    import tomlkit
+
+    with exclusive(path):
+        data = read_regular(path, limits.SETTINGS_BYTES)[0] if os.path.lexists(path) else b""
+        mark, encoding = encoding_of(data)
+        text = data[len(mark) :].decode(encoding)
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
+        expires = fields.pop("expires")
+        if not document.get("waivers"):
+            document.pop("waivers", None)
+            document["waivers"] = tomlkit.aot()
+        rows: Any = document["waivers"]
+        same = [
+            row for row in rows if all(row.get(key) == fields[key] for key in ("unit", "rule", "findings"))
+        ]
+        if not (same and renew):
+            rows.append(fields)
+        row = same[0] if same and renew else rows[-1]
+        row["reason"] = waiver.reason
+        if expires:
+            row["expires"] = date.fromisoformat(expires)
+        else:
+            row.pop("expires", None)
+        written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        write_settings(path, mark + written.encode(encoding))

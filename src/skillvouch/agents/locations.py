@@ -1,0 +1,148 @@
+"""Listing what an agent would load from a folder. Only names are looked at here."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from skillvouch.base import userdirs
+from skillvouch.base.files import read_regular
+from skillvouch.base.limits import SETTINGS_BYTES
+from skillvouch.base.paths import ancestors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, Literal
+
+    from skillvouch.base.results import Kind
+
+SKILL_FILE = "SKILL.md"
+PATH_LIMIT = 4096
+DEEPEST = 6
+"""No agent searches more levels than this."""
+
+
+class Surroundings:
+    """The folders that a session works in."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self.home = userdirs.home()
+        self.cwd, self.start = folders[0], folders[-1]
+        chains = (folder for start in folders for folder in _up_to_git_root(start))
+        self.projects = [folder for folder in dict.fromkeys(chains) if folder != self.home]
+        """Where agents look for a project's own `.claude`, `.agents` and the like."""
+        self.opened: list[str] = []
+        """Folders further down whose skills the agent has met during the session."""
+
+
+class Location:
+    """Where entries come from. `owner` is the project folder that they belong to, or None for the user's."""
+
+    def __init__(
+        self, owner: str | None, rank: int = 0, *, prefix: str = "", plugin: str = "", managed: bool = False
+    ) -> None:
+        self.owner = owner
+        self.rank = rank
+        """When names clash, the lowest wins."""
+        self.prefix = prefix
+        self.plugin = plugin
+        """The root of the plugin that it is part of."""
+        self.managed = managed
+        """Put there by an administrator, so it needs a clean scan but no lock."""
+
+    @property
+    def scope(self) -> str:
+        return "plugin" if self.plugin else "user" if self.owner is None else "project"
+
+    def skills(self, folder: str, levels: int = 1) -> Iterator[Loadable]:
+        for child in children(folder):
+            if child.is_dir():
+                if os.access(child.path + os.sep + SKILL_FILE, os.F_OK):
+                    yield Loadable("skill", child.path, child.name, self)
+                if levels > 1 and not child.name.startswith("."):
+                    yield from self.skills(child.path, levels - 1)
+
+    def files(self, kind: Kind, folder: str, above: tuple[str, ...] = ()) -> Iterator[Loadable]:
+        """Command or subagent files. Folders on the way become part of the name, as in `ns:inner`."""
+        found = children(folder)
+        # A folder with a skill file is one skill, and the rest of it is that skill's files.
+        if above and (skill := next((child for child in found if child.name.lower() == "skill.md"), None)):
+            yield Loadable("skill", folder, ":".join(above), self, skill.name)
+            return
+        for child in found:
+            if child.is_dir():
+                if len(above) < DEEPEST:
+                    yield from self.files(kind, child.path, (*above, child.name))
+            elif child.name.lower().endswith(".md"):
+                yield Loadable(kind, child.path, ":".join((*above, child.name[:-3])), self)
+
+
+class Loadable:
+    """Something that an agent can load, by the path at which the agent finds it."""
+
+    def __init__(
+        self, kind: Kind | Literal["folder"], path: str, name: str, source: Location, file: str = SKILL_FILE
+    ) -> None:
+        self.kind = kind
+        """A `folder` stands for every unit in it."""
+        self.path, self.name, self.source = path, name, source
+        self.file = path + os.sep + file if kind == "skill" else path
+
+
+def children(folder: str) -> list[os.DirEntry[str]]:
+    """What cannot be listed here, the agent cannot list either."""
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(filter(_resolves, listing), key=lambda child: child.name)
+    except (OSError, ValueError):
+        return []
+
+
+def _resolves(child: os.DirEntry[str]) -> bool:
+    return not child.is_symlink() or os.path.exists(child.path)
+
+
+def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dict[str, Any]:
+    """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent.
+
+    With `strict`, a broken one is an error.
+    """
+    try:
+        text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")
+        if comments:
+            from skillvouch.base.jsonc import blank_comments
+
+            text = blank_comments(text)
+        return table(json.loads(text))
+    except (OSError, ValueError, RecursionError) as error:
+        if not (strict and os.path.isfile(path)):
+            return {}
+        from skillvouch.base.errors import SkillvouchError
+
+        message = f"{path} cannot be read, so the installed plugins are not known: {error}."
+        raise SkillvouchError(message, "Mend the file, or install the plugins again.") from None
+
+
+def table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def several(value: object) -> list[Any]:
+    """A JSON value that may be one item or a list of them."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def is_path(name: str) -> bool:
+    """Whether the operating system could take this for a path."""
+    try:
+        return 0 < len(name) <= PATH_LIMIT and b"\0" not in os.fsencode(name)
+    except UnicodeError:
+        return False
+
+
+def _up_to_git_root(start: str) -> Iterator[str]:
+    for folder in ancestors(start):
+        yield folder
+        if os.path.lexists(os.path.join(folder, ".git")):
+            return

@@ -1,0 +1,71 @@
+"""Listing what a plugin supplies. Claude Code, Codex and Gemini CLI's extensions share this layout."""
+
+from __future__ import annotations
+
+import os
+
+from skillvouch.agents.locations import SKILL_FILE, Loadable, Location, children, is_path, read_json, several
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from skillvouch.base.results import Kind
+
+MANIFESTS = (".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json")
+_COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
+
+
+def manifests(root: str) -> list[dict[str, Any]]:
+    return [manifest for name in MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
+
+
+def plugin_names(known_as: str, root: str) -> list[str]:
+    """What may stand before the colon in `plugin:skill`."""
+    return sorted({known_as, *(str(manifest.get("name", known_as)) for manifest in manifests(root))})
+
+
+def cached_plugins(cache: str) -> Iterator[tuple[str, str, str]]:
+    """The marketplace, name and root of each plugin in a cache laid out as `MARKETPLACE/NAME/VERSION`."""
+    for marketplace in children(cache):
+        for plugin in children(marketplace.path):
+            for version in filter(os.path.isdir, children(plugin.path)):
+                yield marketplace.name, plugin.name, version.path
+
+
+def plugin_entries(
+    source: Location, levels: int = 1, listing: dict[str, Any] | None = None
+) -> Iterator[Loadable]:
+    """The plugin at `shelf.plugin` and its parts. `listing` is its row in a marketplace."""
+    root = source.plugin
+    declarations = [*manifests(root), listing or {}]
+    yield Loadable("plugin", root, source.prefix, source)
+    for folder in dict.fromkeys([root, *_places(root, "skills", declarations)]):
+        if os.path.exists(os.path.join(folder, SKILL_FILE)):
+            yield Loadable("skill", folder, os.path.basename(folder), source)
+    for folder in _places(root, "skills", declarations):
+        yield from source.skills(folder, levels)
+    for key, kind in _COLLECTIONS.items():
+        for place in _places(root, key, declarations):
+            if os.path.isfile(place):
+                yield Loadable(kind, place, os.path.basename(place).removesuffix(".md"), source)
+            yield from source.files(kind, place)
+
+
+def runs_hooks(root: str) -> bool:
+    """Whether the plugin has hooks, which the agent runs without anyone activating anything."""
+    has_file = os.path.lexists(os.path.join(root, "hooks", "hooks.json"))
+    return has_file or any(manifest.get("hooks") for manifest in manifests(root))
+
+
+def hook_files(root: str) -> list[str]:
+    """The declarations of the plugin's hooks, and the scripts kept beside them."""
+    places = _places(root, "hooks", manifests(root))
+    return [*places, *(child.path for place in places for child in children(place))]
+
+
+def _places(root: str, key: str, declarations: list[dict[str, Any]]) -> list[str]:
+    paths = [path for declared in declarations for path in several(declared.get(key))]
+    usable = [path for path in (key, *paths) if isinstance(path, str) and is_path(path)]
+    return list(dict.fromkeys(os.path.normpath(os.path.join(root, path)) for path in usable))

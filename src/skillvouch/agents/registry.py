@@ -1,0 +1,44 @@
+"""The agents that skillvouch can gate."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from skillvouch.base.paths import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillvouch.agents.base import Agent
+
+NAMES = ("claude", "codex", "gemini")
+"""Each is a module beside this one, whose `AGENT` is a `base.Agent`."""
+
+
+def load(name: str) -> Agent:
+    if name not in NAMES:
+        from skillvouch.base.errors import SkillvouchError
+
+        raise SkillvouchError(f"There is no agent called {name!r}.", f"Choose from {', '.join(NAMES)}.")
+    module = f"{__package__}.{name}"
+    __import__(module)
+    agent: Agent = sys.modules[module].AGENT
+    return agent
+
+
+def load_all() -> list[Agent]:
+    return [load(name) for name in NAMES]
+
+
+def agent_folders() -> list[str]:
+    return [".agents", *(f".{name}" for name in NAMES)]
+
+
+def agent_folders_under(top: str) -> list[str]:
+    """The agents' folders that a search from `top` goes through, those that the user has moved included."""
+    moved = (folder for agent in load_all() for folder in agent.homes())
+    real = os.path.realpath(top)
+    return [
+        *(os.path.join(top, name) for name in agent_folders()),
+        *(folder for folder in moved if is_within(os.path.realpath(folder), real)),
+    ]

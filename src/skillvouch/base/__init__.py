@@ -1,0 +1,1 @@
+"""Shared by every layer: errors, limits, paths, safe file writes, the cache, git and the audit log."""

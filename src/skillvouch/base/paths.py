@@ -1,0 +1,67 @@
+"""Comparing and spelling paths. A *key* is a POSIX path relative to the project root."""
+
+import os
+
+
+def posix_name(path: str) -> str:
+    """The spelling of a path that is the same on every platform."""
+    if os.sep != "/":
+        path = path.replace(os.sep, "/")
+    if path.isascii():
+        return path
+    from unicodedata import normalize
+
+    return normalize("NFC", path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether an absolute, resolved path is `folder` or lies under it."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_under(key: str, folder: str) -> bool:
+    """Whether a relative POSIX path is `folder` or lies under it."""
+    return folder == "." or f"{key}/".startswith(f"{folder}/")
+
+
+def is_outside(name: str) -> bool:
+    """Whether one of a unit's file names leads out of its folder, as a shared file's does."""
+    return name.startswith("../")
+
+
+def names_git_folder(key: str) -> bool:
+    """In any letter case, since on macOS and Windows `.GIT` is the same folder."""
+    return ".git" in key.lower().split("/")
+
+
+def has_link_above(path: str) -> bool:
+    return os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
+
+
+def ancestors(path: str) -> list[str]:
+    """`path`, then each folder above it."""
+    chain = [path]
+    while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+        chain.append(parent)
+    return chain
+
+
+def prefixes(name: str) -> list[str]:
+    """`a`, `a/b` and `a/b/c` for `a/b/c`."""
+    parts = name.split("/")
+    return ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
+
+
+def key_of(root: str, path: str) -> str:
+    """A path relative to the project root where it can be, else absolute."""
+    if not is_within(path, root):
+        return posix_name(path)
+    return posix_name(path[len(root) :].lstrip(os.sep)) or "."
+
+
+def is_git_root(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def git_root(path: str) -> str | None:
+    return next(filter(is_git_root, ancestors(path)), None)

@@ -1,0 +1,160 @@
+"""Reading `skillvouch.toml`, and laying the project's settings over the user's."""
+
+import os
+import posixpath
+from collections.abc import Callable
+from typing import Any
+
+from skillvouch.base import cache, limits
+from skillvouch.base.errors import ConfigError
+from skillvouch.base.files import read_regular
+from skillvouch.base.paths import posix_name
+from skillvouch.base.results import LEGS
+from skillvouch.base.tables import Table
+from skillvouch.config import Config, EgressRow, Mode, PatternFile, RuleLevel, UnitSettings, Waiver
+
+# Weakest first.
+_MODES: tuple[Mode, ...] = ("off", "warn", "enforce")
+_LEVELS: tuple[RuleLevel, ...] = ("off", "warn", "block")
+
+Settings = dict[str, Any]
+"""The `Config` fields that one file sets."""
+
+
+def read_settings(path: str) -> Settings:
+    """What the file at `path` sets: nothing, when there is no such file."""
+    if not os.path.lexists(path):
+        return {}
+    return parse_settings(_read(path), path, lambda name: _read(os.path.join(os.path.dirname(path), name)))
+
+
+def parse_settings(data: bytes, path: str, read_beside: Callable[[str], bytes]) -> Settings:
+    """`read_beside` gives the bytes of a pattern file, by the name that the config uses for it."""
+    key = cache.key("config", data)
+    plain = cache.load(key)
+    if plain is None:
+        plain = _validated(
+            Table.parse(data, path, ConfigError, "Mend it; docs/configuration.md lists the keys.")
+        )
+        cache.save(key, plain)
+    typed = {
+        "patterns": tuple(PatternFile(name, read_beside(name)) for name in plain["patterns"]),
+        "units": {unit: UnitSettings(*row) for unit, row in plain["units"].items()},
+        "waivers": tuple(Waiver(*row) for row in plain["waivers"]),
+        "egress": tuple(EgressRow(*row) for row in plain["egress"]),
+    }
+    return {**plain, **typed}
+
+
+def layered(base: Config, settings: Settings) -> Config:
+    """Lists add up, tables merge, and a single value is replaced."""
+    merged: Settings = {}
+    for field, value in settings.items():
+        below = getattr(base, field)
+        if isinstance(value, tuple):
+            value = below + value
+        elif isinstance(value, dict):
+            value = {**below, **value}
+        merged[field] = value
+    return base._replace(**merged)
+
+
+def only_tightening(base: Config, settings: Settings) -> Settings:
+    """The part of a project's settings that counts before the user has trusted them."""
+    kept: Settings = {
+        # A pattern file can only add rules: the loader refuses an id that is taken.
+        "patterns": settings.get("patterns", ()),
+        "rules": {
+            rule: level
+            for rule, level in settings.get("rules", {}).items()
+            if level == "block" or (level == "warn" and base.rules.get(rule) == "off")
+        },
+        # A row that gives a tool fewer legs may shadow a glob that gave it more.
+        "tools": {tool: legs for tool, legs in settings.get("tools", {}).items() if len(legs) == len(LEGS)},
+        "units": {
+            unit: UnitSettings(base.for_unit(unit).runtime, base.for_unit(unit).include + row.include)
+            for unit, row in settings.get("units", {}).items()
+        },
+        "hook_guard": base.hook_guard or settings.get("hook_guard", False),
+        "hook_allow_unlocked": base.hook_allow_unlocked and settings.get("hook_allow_unlocked", True),
+    }
+    for field in ("trifecta_mode", "guard_mode"):
+        kept[field] = max(getattr(base, field), settings.get(field, "off"), key=_MODES.index)
+    return kept
+
+
+def _read(path: str) -> bytes:
+    try:
+        return read_regular(path, limits.SETTINGS_BYTES)[0]
+    except OSError as error:
+        remedy = "Make it a readable file. A pattern file's path is relative to skillvouch.toml."
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.", remedy) from None
+
+
+def _validated(file: Table) -> Settings:
+    """The file's settings in built-in types, which the cache can hold."""
+    file.only("patterns", "exclude", "rules", "units", "waivers", "tools", "trifecta", "guard", "hook")
+    rules, units, tools = file.table("rules"), file.table("units"), file.table("tools")
+    trifecta = file.table("trifecta").only("mode")
+    guard = file.table("guard").only("mode", "egress")
+    hook = file.table("hook").only("guard", "allow_unlocked", "bundled")
+    settings: Settings = {
+        "patterns": file.strings("patterns"),
+        "exclude": _paths(file, "exclude"),
+        "rules": {rule: rules.choice(rule, _LEVELS) for rule in rules.values},
+        "units": {_tidy(unit): _unit_settings(units.table(unit)) for unit in units.values},
+        "waivers": tuple(map(_waiver, file.rows("waivers"))),
+        "tools": {tool: _legs(tools, tool) for tool in tools.values},
+        "egress": tuple(map(_egress, guard.rows("egress"))),
+        "hook_bundled": hook.strings("bundled"),
+    }
+    for field, table in (("trifecta_mode", trifecta), ("guard_mode", guard)):
+        if "mode" in table.values:
+            settings[field] = table.choice("mode", _MODES)
+    for switch in {"guard", "allow_unlocked"} & set(hook.values):
+        settings[f"hook_{switch}"] = hook.get(switch, bool)
+    return settings
+
+
+def _tidy(path: str) -> str:
+    return posixpath.normpath(posix_name(path).replace("\\", "/"))
+
+
+def _paths(table: Table, key: str) -> tuple[str, ...]:
+    paths = tuple(map(_tidy, table.strings(key)))
+    for path in paths:
+        if path.split("/")[0] in ("", ".", ".."):
+            raise table.fault(key, f"holds {path!r}, but its paths must be relative and lead downward")
+    return paths
+
+
+def _unit_settings(table: Table) -> tuple[object, ...]:
+    table.only("runtime", "include")
+    return _paths(table, "runtime"), _paths(table, "include")
+
+
+def _waiver(row: Table) -> tuple[object, ...]:
+    from datetime import date
+
+    row.only("unit", "rule", "reason", "findings", "expires")
+    expires = str(row.values.get("expires", ""))
+    try:
+        expires = expires and date.fromisoformat(expires).isoformat()
+    except ValueError:
+        raise row.fault("expires", f"is {expires!r}, but must be a date as YYYY-MM-DD") from None
+    if not row.strings("findings"):
+        raise row.fault("findings", "is missing; `skillvouch waive` writes a waiver with its fingerprints")
+    unit = _tidy(row.get("unit", str))
+    return unit, row.get("rule", str), row.get("reason", str), row.strings("findings"), expires
+
+
+def _legs(tools: Table, tool: str) -> tuple[str, ...]:
+    named = {leg.lower() for leg in tools.strings(tool)}
+    if unknown := sorted(named - set(LEGS)):
+        raise tools.fault(tool, f"has the unknown leg {unknown[0]!r}; the legs are {', '.join(LEGS)}")
+    return tuple(leg for leg in LEGS if leg in named)
+
+
+def _egress(row: Table) -> tuple[object, ...]:
+    row.only("host", "methods", "path")
+    return row.get("host", str), row.strings("methods"), row.get("path", str, "/")

@@ -1,0 +1,250 @@
+"""What the gate says. The model reads refusals, so they hold no excerpt, message or file name from a skill.
+
+A unit's path is needed for the command that mends it, and is shown only when it is plainly a path.
+Otherwise the command names the unit by its id.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from skillvouch.agents.events import Request
+from skillvouch.agents.locations import Location, Surroundings
+from skillvouch.base import userdirs
+from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
+from skillvouch.base.files import write_atomic
+from skillvouch.base.paths import ancestors, is_within
+from skillvouch.base.results import Finding
+from skillvouch.config import Config
+from skillvouch.gate.session import Sighting, Unscanned
+from skillvouch.pipeline.governing import governing_root
+from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.trusted_configs import withheld
+from skillvouch.units.model import Unit
+
+DAMAGED_SESSION = "skillvouch refused this because its record of this session is damaged. Restart the agent."
+_NO_APPROVALS = "the lock or a skillvouch.toml cannot be read, so nothing counts as approved"
+_SHOWN = 5
+
+
+def _plain(text: str) -> str:
+    return (
+        text if re.fullmatch(r"(?:[A-Za-z]:|/)?(?:(?!-)[\w.@+-]{1,64}(?:/|\Z)){1,16}", text, re.ASCII) else ""
+    )
+
+
+def _unit(path: str, kind: str) -> str:
+    return f"the {kind} {path}" if _plain(path) else f"a {kind} with an unusual name"
+
+
+def _command(project: Project, words: str, around: Surroundings) -> str:
+    """A command that works both where the session began and where it is now."""
+    roots = {governing_root(folder, folder, Config(), Project) for folder in (around.cwd, around.start)}
+    if project.user or roots == {project.root}:
+        return f"`{project.command(words)}`"
+    return _command_in(project.root, words, around)
+
+
+def _command_in(folder: str, words: str, around: Surroundings) -> str:
+    from shlex import quote
+
+    # The folders that the session is in are the user's own. One further down may be named by anyone.
+    known = next((above for above in ancestors(folder) if _holds_session(above, around)), "")
+    rest = folder[len(known) :].replace(os.sep, "/").strip("/")
+    if (rest and not _plain(rest)) or "`" in folder or not folder.isprintable():
+        return f"`skillvouch {words}` (run in the unit's own project)"
+    return f"`skillvouch -C {quote(folder.replace(os.sep, '/'))} {words}`"
+
+
+def _holds_session(folder: str, around: Surroundings) -> bool:
+    return is_within(around.cwd, folder) or is_within(around.start, folder)
+
+
+def _on_unit(project: Project, path: str, words: str, around: Surroundings) -> str:
+    from skillvouch.pipeline.selection import unit_argument, unit_id
+
+    arguments = {unit_argument(project, path, folder) for folder in (around.cwd, around.start)}
+    same_everywhere = arguments <= {path, f"./{path}"} and _plain(path)
+    return _command(project, f"{words} {arguments.pop() if same_everywhere else unit_id(path)}", around)
+
+
+def _rules(findings: Iterable[Finding], severity: str) -> str:
+    # A project's own pattern file chooses its rule ids.
+    rules = dict.fromkeys(_plain(found.rule) or "?" for found in findings if found.severity == severity)
+    return ", ".join(list(rules)[:_SHOWN])
+
+
+def causes(judged: Judged) -> str:
+    verdict = judged.verdict
+    if not verdict.results.digest:
+        return "checking it failed"
+    states = Counter(mismatch.state for mismatch in verdict.integrity)
+    phrases = {
+        "unread": "it could not be read in full",
+        "blocked": f"the scan blocks it ({_rules(verdict.findings, 'block')})",
+        "unlocked": _NO_APPROVALS if judged.without_lock else "it is unlocked, so nobody has approved it",
+        "changed": f"it differs from the lock ({', '.join(f'{state}: {n}' for state, n in states.items())})",
+        "trifecta": "it holds all three legs of the lethal trifecta, and the mode is enforce",
+        "nested": "a skill nested in it is refused",
+    }
+    return "; ".join(phrases[reason] for reason in verdict.reasons)
+
+
+def remedy(judged: Judged, around: Surroundings) -> str:
+    project, verdict, reasons = judged.project, judged.verdict, judged.verdict.reasons
+
+    def command(words: str) -> str:
+        return _on_unit(project, verdict.path, words, around)
+
+    restore = f"{command('verify --fix')} restores the approved files; then restart the agent."
+    if judged.without_lock:
+        advice = f"{_command(project, 'verify', around)} names the fault."
+    elif "blocked" in reasons or "unread" in reasons or "nested" in reasons:
+        advice = f"{command('verify')} shows what was found."
+        advice += f" {restore}" if "changed" in reasons else ""
+    elif "changed" in reasons:
+        approve = command("lock" if verdict.results.current.is_present else "lock --prune")
+        advice = f"{restore} Or, after a review, {approve} approves the change."
+    elif "unlocked" in reasons:
+        advice = f"After a review, {command('lock')} approves it."
+    else:
+        advice = f"{command('fence')} proposes a fence."
+    if _is_withheld(project):
+        trust = _command(project, "trust", around)
+        advice += f" The project's waivers and looser settings count only after {trust}."
+    return advice
+
+
+def _is_withheld(project: Project) -> bool:
+    try:
+        return withheld(project)
+    except (SkillvouchError, OSError, KeyError):
+        return False
+
+
+def refusal(refused: list[Judged], around: Surroundings, *, to_model: bool) -> str:
+    lines = [
+        f"skillvouch refused {_unit(judged.verdict.path, judged.verdict.kind)}: {causes(judged)}. "
+        f"{remedy(judged, around)}"
+        for judged in refused[:_SHOWN]
+    ]
+    closing = ["Tell the user, and do not load it another way."] if to_model else []
+    return "\n".join([*lines, *_more(refused), *closing])
+
+
+def stop(stopping: list[tuple[Judged, bool]], around: Surroundings) -> str:
+    """Each unit comes with whether it is its hooks, rather than its description, that stop the prompt."""
+    lines = []
+    for judged, hooks in stopping[:_SHOWN]:
+        how = (
+            "has hooks that run"
+            if judged.entry.kind == "plugin"
+            else "is used by its plugin's hooks, which run"
+        )
+        why = f"{how} by themselves" if hooks else "has a description that the model would read at once"
+        quarantine = _on_unit(judged.project, judged.verdict.path, "quarantine", around)
+        lines.append(
+            f"skillvouch stopped here: {_unit(judged.verdict.path, judged.verdict.kind)} {why}, and "
+            f"{causes(judged)}. {remedy(judged, around)} {quarantine} moves it out "
+            "of the agent's reach; restart the agent after that."
+        )
+    return "\n".join([*lines, *_more(stopping)])
+
+
+def _more(items: list[Judged] | list[tuple[Judged, bool]]) -> list[str]:
+    return [f"The same goes for {len(items) - _SHOWN} more."] if len(items) > _SHOWN else []
+
+
+def stale(seen: Sighting | Unscanned) -> str:
+    version = "that nobody approved" if isinstance(seen, Sighting) else "that has not passed the scan"
+    return (
+        f"skillvouch refused {_unit(seen.path, seen.role)}: a version {version} was on disk during "
+        "this session, and the agent may still hold that text. Restart the agent."
+    )
+
+
+def too_slow(unit: Unit, project: Project, source: Location, around: Surroundings) -> str:
+    # `verify` does not find an administrator's units, and scans under settings that hooks may withhold.
+    if not (source.managed or _is_withheld(project)):
+        command = _on_unit(project, unit.path, "verify", around)
+    elif source.owner is None or source.owner == around.start == around.cwd:
+        command = "`skillvouch doctor`"
+    else:
+        command = _command_in(source.owner, "doctor", around)
+    fault = _write_fault(userdirs.cache_dir())
+    return (
+        f"skillvouch refused {_unit(unit.path, unit.kind)}: scanning it takes longer than a hook may. "
+        + (f"No scan can be kept, because {fault}. Mend that first. " if fault else "")
+        + f"{command} scans it once and keeps the result; then try again."
+    )
+
+
+def unrecorded() -> str:
+    folder = os.path.join(userdirs.state_dir(), "sessions")
+    fault = _write_fault(folder)
+    cause = (
+        f"{fault}. Mend that, then restart the agent."
+        if fault
+        else f"its record in {folder} is damaged or incomplete, as after a full disk. Restart the agent."
+    )
+    return (
+        f"skillvouch refused this: it cannot tell which versions of skills the agent holds, because {cause}"
+    )
+
+
+def unguarded(error: Exception) -> str:
+    cause = _write_fault(os.path.join(userdirs.state_dir(), "sessions")) or (
+        f"{userdirs.state_dir()} cannot be used ({getattr(error, 'strerror', None) or type(error).__name__})"
+    )
+    return f"skillvouch refused this call: the guard cannot record it, because {cause}. Mend that first."
+
+
+def _write_fault(folder: str) -> str:
+    """Why one of skillvouch's own folders cannot be written, or "" if it can."""
+    probe = os.path.join(folder, f"probe-{os.getpid()}")
+    try:
+        write_atomic(probe, b"probe", durable=False)
+        os.unlink(probe)
+    except FileExistsError:
+        return f"{folder} cannot be written (Not a directory)"
+    except OSError as error:
+        return f"{folder} cannot be written ({error.strerror})"
+    return ""
+
+
+def unknown(request: Request, *, indirect: bool) -> str:
+    """The name is left out: where it is `indirect`, it comes from a skill."""
+    what = f"it would load a {request.role} whose name" if indirect else f"the {request.role}'s name"
+    return (
+        f"skillvouch refused this: {what} stands for no unit that it can check. `skillvouch list` and "
+        "`skillvouch --user list` show the units. If the agent itself supplies it, the user can add the name "
+        "to `[hook] bundled` in their skillvouch.toml."
+    )
+
+
+def warning(judged: Judged, findings: list[Finding], around: Surroundings) -> str:
+    unit = _unit(judged.verdict.path, judged.verdict.kind)
+    details = _on_unit(judged.project, judged.verdict.path, "verify", around)
+    return f"skillvouch: {unit} loads with a warning ({_rules(findings, 'warn')}). {details} shows it."
+
+
+def question(action: str, *, can_ask: bool) -> str:
+    if can_ask:
+        return f"skillvouch: the agent wants to {action}. That decides which skills load, so it is up to you."
+    return (
+        f"skillvouch refused this: only the user may {action}, and this agent cannot ask them. "
+        "The user can do it in their own terminal or editor."
+    )
+
+
+def no_answer(error: SkillvouchError, project: Project, around: Surroundings) -> str:
+    """The error's own text may quote the project's files."""
+    what = {LockError: "the lock (skillvouch.lock)", ConfigError: "a skillvouch.toml"}.get(
+        type(error), "a file"
+    )
+    return (
+        f"skillvouch refused this because {what} cannot be read, so nothing counts as approved. "
+        f"{_command(project, 'verify', around)} names the fault and what mends it."
+    )

@@ -1,0 +1,298 @@
+"""What the gate remembers about one run of an agent.
+
+Agents read skills once and serve them from memory. So a version that was refused may still be what
+the model gets after the disk is mended, and it is held against its unit until it is approved. So is a
+version whose body was not scanned, until it has been.
+The record is a file of appended lines, which hooks that run in parallel can share without a lock.
+"""
+
+import errno
+import json
+import os
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skillvouch.agents.base import Agent
+from skillvouch.agents.events import Event
+from skillvouch.base import cache, limits, userdirs
+from skillvouch.base.digests import digest_of
+from skillvouch.base.files import read_regular, write_atomic
+from skillvouch.base.results import Kind
+from skillvouch.gate.gaps import UNKNOWN, Gaps
+from skillvouch.lock import store
+from skillvouch.lock.entry import Entry as LockEntry
+from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.units.model import Resource, Snapshot, Unit
+
+_KEPT_SECONDS = 30 * 24 * 3600
+_LISTED = "listed"
+"""The gap left by a sighting that has to stop prompts."""
+
+
+class DamagedSession(Exception):
+    pass
+
+
+class Sighting(NamedTuple):
+    """A version of a unit that was refused."""
+
+    location: str
+    version: str
+    path: str
+    role: str
+    names: list[str]
+    """The names that led to it. They stay refused even if the unit is renamed or removed."""
+    lockable: bool
+    """Locking this version is all that it lacks."""
+    listed: bool
+    """Its description must not reach the model, and the agent keeps it until a restart."""
+    awaits: str = ""
+    """The digest of the text that the agent caches, if nobody had approved it when it was seen."""
+
+
+class Unscanned(NamedTuple):
+    """A version of a unit whose body was not scanned. The cache keeps its text, to be scanned on need."""
+
+    location: str
+    version: str
+    file: str
+    path: str
+    kind: Kind
+    role: str
+    names: list[str]
+    digest: str
+
+    def snapshot(self) -> Snapshot | None:
+        text = cache.load(cache.key("unscanned", self.digest))
+        if text is None:
+            return None
+        return Snapshot(Unit(self.path, self.kind, self.location), {self.file: Resource.of(text)}, {})
+
+
+class Session:
+    """Changes are kept in memory until `save`."""
+
+    def __init__(self, agent: Agent, event: Event, start: str) -> None:
+        self._agent, self._event = agent, event
+        self._process = os.environ.get(agent.process_variable, "") if agent.process_variable else ""
+        self.path = _file(agent.name, "session", event.session)
+        # `/clear` gives the same process a new session id. This file says which session came before.
+        self._latest = _file(agent.name, "latest", self._process or start)
+        self._gaps, self._inherited_gaps = Gaps(self.path), Gaps(self._latest)
+        self.sightings: dict[tuple[str, str], Sighting] = {}
+        self.unscanned: dict[tuple[str, str, str], Unscanned] = {}
+        self.opened: list[str] = []
+        self.on_disk: set[tuple[str, ...]] | None = None
+        """Every version that is on disk, once this event has looked at all of them."""
+        self._unsaved: list[tuple[Any, ...]] = []
+        self._damaged = False
+        if event.stage == "start":
+            self._begin()
+        self._load()
+
+    def _begin(self) -> None:
+        source = self._event.fields.get("source")
+        previous = self._latest_session()
+        # A resumed session is in a new process, unless the agent shows that it is not.
+        resumed_anew = source == "resume" and not (
+            self._process and (previous or self._inherited_gaps.ever())
+        )
+        if source == "startup" or resumed_anew:
+            for path in (self.path, self.guard_path) if source == "startup" else (self.path,):
+                with suppress(OSError):
+                    os.unlink(path)
+            self._gaps.clear()
+            self._inherited_gaps.clear()
+            _remove_old(os.path.dirname(self.path))
+        elif source in ("clear", "resume") and previous != os.path.basename(self.path):
+            if self._inherited_gaps.ever():
+                self._gaps.add(self._inherited_gaps.labels())
+            try:
+                before = os.path.join(os.path.dirname(self.path), os.path.basename(previous))
+                if rows := previous and _read(before):
+                    self._append(rows)
+            except OSError:
+                self.mark_gap(UNKNOWN)
+
+    @property
+    def guard_path(self) -> str:
+        return f"{self.path}.guard"
+
+    def mark_latest(self) -> None:
+        name = os.path.basename(self.path)
+        if self._latest_session() != name:
+            with suppress(OSError):
+                write_atomic(self._latest, name.encode(), mode=0o600, durable=False)
+
+    def _latest_session(self) -> str:
+        with suppress(OSError):
+            return _read(self._latest).decode("utf-8", "replace")
+        return ""
+
+    def _load(self) -> None:
+        try:
+            lines = _read(self.path).splitlines()
+        except OSError:
+            lines, self._damaged = [], True
+        for line in filter(None, lines):
+            try:
+                self._apply(*json.loads(line))
+            except (ValueError, TypeError, IndexError):
+                # A full disk tears a line, and the gap that was marked then stands for what it held.
+                self._damaged = self._damaged or not self._gaps.ever()
+
+    def _apply(self, what: str, *fields: Any) -> None:
+        if what == "refused":
+            self.sightings[fields[0], fields[1]] = Sighting(*fields)
+        elif what == "approved":
+            self.sightings.pop((fields[0], fields[1]), None)
+        elif what == "unscanned":
+            self.unscanned[fields[0], fields[1], fields[2]] = Unscanned(*fields)
+        elif what == "scanned":
+            self.unscanned.pop((fields[0], fields[1], fields[2]), None)
+        else:
+            self.opened += [folder for folder in fields if folder not in self.opened]
+
+    def _record(self, *row: Any) -> None:
+        self._apply(*row)
+        self._unsaved.append(row)
+
+    def _append(self, data: bytes) -> None:
+        os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+        # The newline in front ends a line that was torn.
+        with open(self.path, "ab", buffering=0) as file:
+            if file.write(b"\n" + data) <= len(data):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def save(self) -> bool:
+        """False if the record could not be written. The caller then surveys, and marks the gap."""
+        try:
+            if self._unsaved:
+                self._append(b"".join(json.dumps(row).encode() + b"\n" for row in self._unsaved))
+        except OSError:
+            return False
+        if self.on_disk is not None and self._gaps.ever():
+            # Sessions without a process of their own share the inherited marks, so those stay.
+            for gaps in (self._gaps, self._inherited_gaps) if self._process else (self._gaps,):
+                gaps.remove(self._versions_label())
+        return True
+
+    def mark_gap(self, label: str = "") -> bool:
+        """Note that the record lacks what is on disk now. False if even that cannot be written."""
+        labels = {label or self._versions_label()}
+        if any(sighting.listed for sighting in self.sightings.values()):
+            labels.add(_LISTED)
+        self._inherited_gaps.add(labels)
+        return self._gaps.add(labels)
+
+    def _versions_label(self) -> str:
+        """A later survey that finds the same versions sees all that the record lacks, and closes the gap."""
+        return UNKNOWN if self.on_disk is None else _name(ascii(sorted(self.on_disk)))
+
+    def is_complete(self) -> bool:
+        """Whether every version that the agent may have cached is accounted for."""
+        if self._damaged or self._gaps.labels() - ({self._versions_label()} - {UNKNOWN}):
+            return False
+        # If nothing of this session was ever written, perhaps nothing can be, not even a mark.
+        return self._latest_session() == os.path.basename(self.path) or self._gaps.can_add()
+
+    def lost_a_listing(self) -> bool:
+        return _LISTED in self._gaps.labels()
+
+    def open_folder(self, folder: str) -> None:
+        self._record("opened", folder)
+
+    def mark_scanned(self, unscanned: Unscanned) -> None:
+        self._record("scanned", unscanned.location, unscanned.version, unscanned.file)
+
+    def observe(self, judged: Judged, role: str, names: list[str], *, listed: bool = False) -> str:
+        """Note a unit's present state, and return its version."""
+        verdict = judged.verdict
+        location, version = verdict.unit.location, _version(verdict.results.current)
+        lockable = {"unlocked", "changed"}.issuperset(verdict.reasons)
+        if judged.unscanned:
+            self._keep_unscanned(judged, version, role, names)
+        elif lockable and (scanned := self.unscanned.get((location, version, judged.file))):
+            self.mark_scanned(scanned)
+        for earlier in list(self.sightings.values()):
+            if earlier.location == location and earlier.version != version and _is_approved(earlier, judged):
+                self._record("approved", location, earlier.version)
+        known = self.sightings.get((location, version))
+        if not verdict.refused:
+            if known:
+                self._record("approved", location, version)
+            return version
+        if known:
+            names, listed = [*known.names, *names], listed or known.listed
+        awaits = known.awaits if known else _unapproved_text(judged)
+        sighting = Sighting(
+            location, version, verdict.path, role, sorted(set(names)), lockable, listed, awaits
+        )
+        if sighting != known:
+            self._record("refused", *sighting)
+        return version
+
+    def _keep_unscanned(self, judged: Judged, version: str, role: str, names: list[str]) -> None:
+        if judged.text is None or judged.entry.kind == "plugin":
+            return
+        unit, digest = judged.verdict.unit, judged.verdict.results.current.resources.get(judged.file, "")
+        known = self.unscanned.get((unit.location, version, judged.file))
+        names = sorted({*names, *(known.names if known else ())})
+        digest = digest or digest_of(judged.text)
+        unscanned = Unscanned(unit.location, version, judged.file, unit.path, unit.kind, role, names, digest)
+        if unscanned != known:
+            if cache.load(key := cache.key("unscanned", digest)) is None:
+                cache.save(key, judged.text)
+            self._record("unscanned", *unscanned)
+
+
+def _unapproved_text(judged: Judged) -> str:
+    digest = judged.verdict.results.current.resources.get(judged.file, "")
+    return digest if digest and store.fetch(digest) is None else ""
+
+
+def _is_approved(earlier: Sighting, judged: Judged) -> bool:
+    """The lock holds only the latest approval. The store shows one that was replaced since, too."""
+    locked = judged.lock.get(judged.verdict.path)
+    in_lock = locked is not None and _version(locked) == earlier.version
+    return earlier.lockable and (in_lock or bool(earlier.awaits and store.fetch(earlier.awaits) is not None))
+
+
+def first_time(*facts: str) -> bool:
+    """True once for these facts, in whichever session they come up."""
+    folder = os.path.join(userdirs.state_dir(), "shown")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with open(os.path.join(folder, _name(*facts)), "x"):
+            return True
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+
+
+def _version(entry: LockEntry) -> str:
+    return _name(
+        ascii((sorted(entry.resources.items()), sorted(entry.executable), sorted(entry.links.items())))
+    )
+
+
+def _name(*parts: str) -> str:
+    return digest_of(ascii(parts).encode())[-32:]
+
+
+def _file(*parts: str) -> str:
+    return os.path.join(userdirs.state_dir(), "sessions", _name(*parts))
+
+
+def _read(path: str) -> bytes:
+    try:
+        return read_regular(path, limits.SETTINGS_BYTES)[0]
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def _remove_old(folder: str) -> None:
+    with suppress(OSError):
+        for file in list(os.scandir(folder)):
+            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                os.unlink(file.path)

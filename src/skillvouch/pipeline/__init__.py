@@ -1,0 +1,1 @@
+"""From a project to verdicts: choosing units, reading them, running the judges, and caching."""

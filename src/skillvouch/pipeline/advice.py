@@ -1,0 +1,105 @@
+"""A verdict in words: why a unit is refused, and what mends it."""
+
+import os
+from collections.abc import Iterable
+
+from skillvouch.base.printable import visible
+from skillvouch.base.results import Mismatch, State
+from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import unit_argument
+from skillvouch.trust.refusal import Refused
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.walk import find_units
+
+_MOST_CAUSES = 10
+_STATES: dict[State, str] = {
+    "drift": "differs from the locked bytes",
+    "missing": "is locked, but gone",
+    "untracked": "is not in the lock",
+    "mode": "has another exec bit than was locked",
+    "line-endings": "differs from the locked bytes in its line endings only",
+    "unlocked": "has not been approved",
+}
+
+
+def describe_mismatch(mismatch: Mismatch) -> str:
+    """What is the matter with the file, as the rest of a sentence that starts with its name."""
+    return f"{_STATES[mismatch.state]}. {mismatch.hint}".rstrip()
+
+
+def unit_causes(verdict: Verdict) -> list[str]:
+    """The reasons for a refusal that are neither a finding nor a mismatch."""
+    causes = [f"The skill nested in it at {path} is refused." for path in verdict.refused_nested]
+    if "trifecta" in verdict.reasons:
+        causes.append(
+            f"Trifecta mode is `enforce`. {verdict.trifecta.cause} {verdict.trifecta.remedy}".rstrip()
+        )
+    return causes
+
+
+def remedy(project: Project, verdict: Verdict) -> str:
+    """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
+    path = argument(project, verdict.path)
+    reason = verdict.reasons[0]
+    if reason == "changed" and _only_links_changed(verdict):
+        return (
+            f"Put the link back as it was, or run `{project.command(f'lock {path}')}` to approve the change."
+        )
+    if "changed" in verdict.reasons:
+        verbs = ("diff", "verify --fix", "lock" if verdict.results.current.is_present else "lock --prune")
+        review, fix, lock = (project.command(f"{verb} {path}") for verb in verbs)
+        approve = f", or `{lock}` to approve it" if reason == "changed" else ""
+        return f"Run `{review}` to review the change, then `{fix}` to undo it{approve}."
+    if reason == "unread":
+        return f"Mend what could not be read, then run `{project.command(f'lock {path}')}`."
+    if reason == "blocked":
+        rule = next(finding.rule for finding in verdict.findings if finding.severity == "block")
+        remove = f"Remove what was found (`skillvouch explain {rule}` says why)."
+        if project.foreign or (os.path.isabs(verdict.path) and not project.user):
+            return f"Do not install it as it is. {remove}"
+        # `scan` also judges a file or folder that is no unit, and that has nothing to hang a waiver on.
+        units = find_units(project.root, [project.location(verdict.path)], agents_own=project.user)
+        if verdict.path not in (unit.path for unit in units):
+            return remove
+        return f"{remove} For a false alarm: `{project.command(f'waive {path} {rule} --reason TEXT')}`."
+    if reason == "unlocked":
+        return f"Review it, then run `{project.command(f'lock {path}')}`."
+    if reason == "trifecta":
+        return f"Run `{project.command(f'fence {path}')}` to close a leg."
+    return f"Run `{project.command(f'verify {argument(project, verdict.refused_nested[0])}')}`."
+
+
+def approving(project: Project, verdicts: Iterable[Verdict]) -> str:
+    """The command that approves every change to these units, their removal included."""
+    all_there = all(verdict.results.current.is_present for verdict in verdicts)
+    return project.command("lock" if all_there else "lock --prune")
+
+
+def _only_links_changed(verdict: Verdict) -> bool:
+    """A link to the unit is named `../x`, and so is a file outside its folder that it refers to."""
+    return all(
+        mismatch.file.startswith("../") and mismatch.hint.startswith(("The link ", "To put the link "))
+        for mismatch in verdict.integrity
+    )
+
+
+def refusal(project: Project, verdict: Verdict) -> Refused:
+    causes = [str(finding) for finding in verdict.findings if finding.severity == "block"]
+    causes += [f"{m.state}: {m.file} {describe_mismatch(m)}" for m in verdict.integrity]
+    causes += unit_causes(verdict)
+    if len(causes) > _MOST_CAUSES:
+        causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES} more"]
+    lines = [visible(f"{verdict.path} is refused:"), *(f"  {visible(cause)}" for cause in causes)]
+    return Refused("\n".join(lines), visible(remedy(project, verdict)), verdict)
+
+
+def argument(project: Project, path: str) -> str:
+    """The unit with this key, in a command that the user will paste."""
+    return quoted(unit_argument(project, path))
+
+
+def quoted(word: str) -> str:
+    """`word` as one argument of a command that the user will paste."""
+    from shlex import quote
+
+    return quote(f"./{word}" if word.startswith("-") else word)

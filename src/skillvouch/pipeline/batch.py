@@ -1,0 +1,69 @@
+"""The one pass: every unit to its verdict."""
+
+from collections.abc import Iterable, Iterator
+
+from skillvouch.base.paths import is_within
+from skillvouch.pipeline.judge import Judge
+from skillvouch.trust.verdict import Policy, Results, Verdict, decide
+from skillvouch.units.model import Unit
+
+# Starting workers costs about as much as scanning this many units, or hashing that many.
+_WORTH_SCANNING_IN_PARALLEL = 24
+_WORTH_HASHING_IN_PARALLEL = 1000
+
+
+def judge_all(
+    judge: Judge, units: Iterable[Unit], policy: Policy | None = None, *, jobs: int = 1
+) -> Iterator[Verdict]:
+    """Verdicts as they are reached: in path order, but a unit after those nested in it.
+
+    Pass the nested units too (see `with_nested`): a skill's verdict depends on theirs.
+    """
+    policy = policy or judge.project.policy()
+    ordered = sorted(units, key=lambda unit: (unit.path == ".", [*unit.path.split("/"), "\U0010ffff"]))
+    return decide_all(_results(judge, ordered, jobs), policy)
+
+
+def decide_all(all_results: Iterable[Results], policy: Policy) -> Iterator[Verdict]:
+    """Verdicts in the order given, except that a unit waits for the units nested in it."""
+    refused: dict[str, Verdict] = {}
+    decided: set[str] = set()
+    waiting: list[Results] = []
+
+    def settle(results: Results) -> Verdict:
+        verdict = decide(results, policy, [refused[at] for at in results.unit.nested if at in refused])
+        decided.add(results.unit.location)
+        if verdict.refused:
+            refused[results.unit.location] = verdict
+        return verdict
+
+    for results in all_results:
+        if decided.issuperset(results.unit.nested):
+            yield settle(results)
+        else:
+            waiting.append(results)
+    yield from map(settle, sorted(waiting, key=lambda results: -len(results.unit.location)))
+
+
+def with_nested(chosen: Iterable[Unit], units: Iterable[Unit]) -> list[Unit]:
+    """The chosen units, and the skills inside the chosen skills."""
+    wanted = set(chosen)
+    holders = [unit.location for unit in wanted if unit.kind == "skill" and unit.nested]
+    return [
+        unit
+        for unit in units
+        if unit in wanted or (unit.kind == "skill" and any(is_within(unit.location, at) for at in holders))
+    ]
+
+
+def _results(judge: Judge, units: list[Unit], jobs: int) -> Iterator[Results]:
+    for done, unit in enumerate(units):
+        # After a first miss the rules are loaded, and forked workers start with them.
+        mostly_missing = judge.cache_misses * 4 > done
+        worth_it = _WORTH_SCANNING_IN_PARALLEL if mostly_missing else _WORTH_HASHING_IN_PARALLEL
+        if jobs > 1 and done and len(units) - done >= worth_it:
+            from skillvouch.pipeline.workers import judge_in_parallel
+
+            yield from judge_in_parallel(judge, units[done:], jobs)
+            return
+        yield judge(unit)

@@ -1,0 +1,145 @@
+"""From an agent's entries to verdicts: each is judged against the lock and config that govern it."""
+
+import os
+from typing import NamedTuple
+
+from skillvouch.agents.base import Agent
+from skillvouch.agents.events import Request
+from skillvouch.agents.locations import Loadable, Location
+from skillvouch.base import userdirs
+from skillvouch.base.errors import ConfigError, LockError
+from skillvouch.base.paths import is_within, key_of
+from skillvouch.config import Config
+from skillvouch.lock.lockfile import Lock
+from skillvouch.pipeline.activation import admit
+from skillvouch.pipeline.governing import governing_root
+from skillvouch.pipeline.installed.names import is_bundled
+from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.trusted_configs import project_for_hooks
+from skillvouch.trust.verdict import Verdict, decide
+from skillvouch.units.model import Resource, Snapshot, Unit, is_skill_file
+
+
+class Judged(NamedTuple):
+    entry: Loadable
+    verdict: Verdict
+    project: Project
+    lock: Lock
+    file: str
+    """The unit's file that the agent loads for this entry."""
+    text: bytes | None
+    """That file as it was judged, or None if it could not be read."""
+    without_lock: bool = False
+    """The project's lock or config is broken, so it was judged with neither."""
+    unscanned: bool = False
+    """Only what the agent lists of it was scanned."""
+
+
+class Judging:
+    def __init__(self, agent: Agent, start: str | None = None, deadline: float | None = None) -> None:
+        """`start` is where the session began. Scans end at `deadline`, with `OutOfTime`."""
+        self._agent, self._start, self.deadline = agent, start, deadline
+        self._judges: dict[tuple[str | None, type[TimedJudge]], TimedJudge] = {}
+        self.source = Location(start)
+        """Where the latest entry or settings came from, and so what an error is about."""
+
+    def project(self, owner: str | None) -> Project:
+        self.source = Location(owner)
+        return open_project(user=True) if owner is None else project_for_hooks(self._start or owner, owner)
+
+    def bare_project(self, owner: str | None) -> Project:
+        """The same project without its settings, which may be broken."""
+        if owner is None:
+            return Project(userdirs.home(), user=True)
+        return Project(governing_root(self._start or owner, owner, Config(), Project))
+
+    def __call__(self, entry: Loadable, *, must_exist: bool = False) -> list[Judged]:
+        """One verdict, or one for each unit in a `folder` entry, or none if the path holds no unit."""
+        return self._judge(self._judge_for(entry, TimedJudge), entry, must_exist)
+
+    def despite_errors(self, entry: Loadable, *, listing_only: bool = False) -> list[Judged]:
+        """As above, but a broken lock or config approves nothing, rather than being an error."""
+        kind = ListingJudge if listing_only else TimedJudge
+        try:
+            return self._judge(self._judge_for(entry, kind), entry, False)
+        except (LockError, ConfigError):
+            judge = kind(self.bare_project(entry.source.owner), {}, self.deadline)
+            return [each._replace(without_lock=True) for each in self._judge(judge, entry, False)]
+
+    def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
+        owner = entry.source.owner
+        if (owner, kind) not in self._judges:
+            project = self.project(owner)
+            self._judges[owner, kind] = kind(project, _lock_of(project), self.deadline)
+        return self._judges[owner, kind]
+
+    def _judge(self, judge: TimedJudge, entry: Loadable, must_exist: bool) -> list[Judged]:
+        self.source = entry.source
+        project, lock = judge.project, judge.lock or {}
+        # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
+        in_plugin = entry.kind in ("command", "subagent") and entry.source.plugin
+        units = chosen = project.units_at(entry.source.plugin if in_plugin else entry.path, lock)
+        real = os.path.realpath(entry.path)
+        if entry.kind != "folder":
+            chosen = [unit for unit in units if unit.location in (real, entry.path)]
+            if in_plugin and not chosen:
+                owners = [unit for unit in units if is_within(real, unit.location)]
+                chosen = sorted(owners, key=lambda unit: len(unit.location))[-1:]
+            key = key_of(project.root, entry.path)
+            if not chosen and (must_exist or key in lock):
+                units = chosen = [Unit(key, entry.kind, real)]
+        if not chosen:
+            units = chosen = project.units_sharing(entry.path, lock)
+        policy = project.policy(allow_unlocked=self._needs_no_lock(entry, project))
+        found = []
+        for unit in chosen:
+            is_part = in_plugin and real != unit.location and is_within(real, unit.location)
+            part = key_of(unit.location, real) if is_part else ""
+            if isinstance(judge, ListingJudge):
+                judge.listed_files[unit.location] = part
+            snapshot, verdict = admit(judge, unit, units, policy)
+            file = part or snapshot.entry or ""
+            unscanned = isinstance(judge, ListingJudge) and unit.location in judge.unscanned
+            found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file), False, unscanned))
+        return found
+
+    def _needs_no_lock(self, entry: Loadable, project: Project) -> bool:
+        if project.config.hook_allow_unlocked or entry.source.managed:
+            return True
+        bundled = self._agent.bundled_folder()
+        if not bundled or not is_within(os.path.realpath(entry.path), os.path.realpath(bundled)):
+            return False
+        return is_bundled(
+            self._agent, Request("skill", os.path.basename(entry.path)), project.config.hook_bundled
+        )
+
+
+def file_alone(judged: Judged, deadline: float | None) -> Judged:
+    """For a skill whose SKILL.md was not read: a huge `.venv` came first, or it is a link into dotfiles."""
+    location = os.path.realpath(judged.entry.file)
+    name = os.path.basename(location)
+    # The agent would list the first lines of whatever a link leads to, a private key included.
+    if not is_skill_file(name):
+        return judged
+    file = Unit(f"{judged.verdict.path}/{name}", "command", location)
+    judge = ListingJudge(judged.project, None, deadline)
+    snapshot, verdict = admit(judge, file, [], judged.project.policy())
+    return judged._replace(verdict=verdict, file=name, text=_text(snapshot, name))
+
+
+def listing_alone(judged: Judged, text: bytes, deadline: float | None) -> Verdict:
+    """For a file whose scan stopped at a limit, which may have been met far below its description."""
+    results = judged.verdict.results
+    snapshot = Snapshot(results.unit, {judged.file: Resource.of(text)}, {})
+    content = ListingJudge(judged.project, None, deadline).listing(snapshot, judged.file)
+    return decide(results._replace(content=content), judged.project.policy())
+
+
+def _text(snapshot: Snapshot, file: str) -> bytes | None:
+    return snapshot.files[file].data if file in snapshot.files else None
+
+
+def _lock_of(project: Project) -> Lock:
+    # `skillvouch lock` without `--user`, run in the home directory, approves the same skills.
+    return Project(project.root).lock() | project.lock() if project.user else project.lock()

@@ -1,0 +1,125 @@
+"""Judges for the hook, which has to answer before its watchdog ends it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from skillvouch.lock.lockfile import Lock
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Content, Results
+from skillvouch.units.model import Snapshot, Unit
+
+
+class OutOfTime(BaseException):
+    """A scan did not end in time. It is no `Exception`, which a judge would take for a fault of the unit."""
+
+    def __init__(self, unit: Unit, project: Project) -> None:
+        self.unit, self.project = unit, project
+
+
+class _NotCached(Exception):
+    pass
+
+
+class _CachedJudge(Judge):
+    def content_judges(self) -> NoReturn:
+        raise _NotCached
+
+
+class TimedJudge(Judge):
+    """Gives up on a scan at `deadline`, a time of the monotonic clock. With None it waits."""
+
+    def __init__(self, project: Project, lock: Lock | None, deadline: float | None) -> None:
+        super().__init__(project, lock)
+        self.deadline = deadline
+        self._cached = _CachedJudge(project, lock)
+
+    def results(self, snapshot: Snapshot) -> Results:
+        try:
+            return super().results(snapshot)
+        except OutOfTime:
+            # The slow file may be one that the unit refers to, which no command can name.
+            raise OutOfTime(snapshot.unit, self.project) from None
+
+    def _content(self, snapshot: Snapshot, digest: str) -> Content:
+        with suppress(_NotCached):
+            return self._cached._content(snapshot, digest)
+        return self._scan(snapshot, digest)
+
+    def _scan(self, snapshot: Snapshot, digest: str) -> Content:
+        scan = super()._content
+        if self.deadline is None:
+            return scan(snapshot, digest)
+        content = _within(self.deadline - time.monotonic(), lambda: scan(snapshot, digest))
+        if content is None:
+            raise OutOfTime(snapshot.unit, self.project)
+        return content
+
+
+class ListingJudge(TimedJudge):
+    """Takes a unit's scan from the cache, and failing that scans only what the agent lists of it.
+
+    A verdict on a unit in `unscanned` can stop a prompt, but must never let the unit load.
+    """
+
+    def __init__(self, project: Project, lock: Lock | None, deadline: float | None) -> None:
+        super().__init__(project, lock, deadline)
+        self.listed_files: dict[str, str] = {}
+        """By a unit's location, the file that is listed where that is not its entry file."""
+        self.unscanned: set[str] = set()
+
+    def results(self, snapshot: Snapshot) -> Results:
+        self.unscanned.discard(snapshot.unit.location)
+        with suppress(_NotCached):
+            return self._cached.results(snapshot)
+        self.unscanned.add(snapshot.unit.location)
+        return super().results(snapshot)
+
+    def _content(self, snapshot: Snapshot, digest: str) -> Content:
+        location = snapshot.unit.location
+        with suppress(_NotCached):
+            return self._cached._content(snapshot, digest)
+        if location not in self.unscanned:
+            # A file that the unit refers to. No agent lists it.
+            return Content()
+        entry = None if snapshot.unit.kind == "plugin" else snapshot.entry
+        return self.listing(snapshot, self.listed_files.get(location) or entry or "")
+
+    def listing(self, snapshot: Snapshot, name: str) -> Content:
+        files = {name: snapshot.files[name]} if name in snapshot.files else {}
+        alone = Snapshot(snapshot.unit, files, {}, snapshot.problems, snapshot.complete, snapshot.left_out)
+        digest = f"listing of {alone.digest}"
+        with suppress(_NotCached):
+            return self._cached._content(alone, digest)
+        from skillvouch.pipeline.installed.listing import listed_head
+
+        # Each keeps the whole file's digest, which waivers are tied to.
+        heads = {name: file._replace(data=listed_head(file.data)) for name, file in files.items()}
+        return self._scan(alone._replace(files=heads), digest)
+
+
+def _within(seconds: float, work: Callable[[], Content]) -> Content | None:
+    """The result of `work`, or None if it takes longer. It is then left to end with the process."""
+    if seconds <= 0:
+        return None
+    from queue import Empty, SimpleQueue
+    from threading import Thread
+
+    outcomes: SimpleQueue[Content | BaseException] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcomes.put(work())
+        except BaseException as error:
+            outcomes.put(error)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        outcome = outcomes.get(timeout=seconds)
+    except Empty:
+        return None
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome

@@ -1,0 +1,181 @@
+"""One unit, one read: snapshot in, results out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from skillvouch.base import cache
+from skillvouch.base.errors import ConfigError, SkillvouchError, StorageError
+from skillvouch.base.gitignore import is_ignored
+from skillvouch.base.paths import is_within
+from skillvouch.base.results import Finding, Grade, Mismatch, Problem
+from skillvouch.lock.compare import compare, shared_but_unlocked
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.modes import with_known_modes
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Content, Results
+from skillvouch.units.model import Reference, Snapshot, Unit
+from skillvouch.units.references import ReferenceFinder
+from skillvouch.units.scope import Scope
+from skillvouch.units.snapshot import take_snapshot
+
+if TYPE_CHECKING:
+    from skillvouch.pipeline.content import ContentJudges
+
+# Warnings in these categories are about how a unit is built, and say nothing of a file that it refers to.
+_OF_UNITS = ("structure", "trifecta")
+
+
+class Judge:
+    """Runs the three judges. With `lock=None` integrity is not judged, and a root skill is read whole."""
+
+    def __init__(self, project: Project, lock: Lock | None, *, use_cache: bool = True) -> None:
+        self.project, self.lock, self.use_cache = project, lock, use_cache
+        self.cache_misses = 0
+        config = project.config
+        self._settings = ascii((config.patterns, sorted(config.rules.items()), list(config.tools.items())))
+        self._content_judges: ContentJudges | None = None
+        ignores = _ignores_nothing if project.foreign else is_ignored
+        self._reference_finder = ReferenceFinder(project.root, ignores, use_cache=use_cache)
+        self._referred_to: dict[tuple[Unit, str], tuple[Finding, ...]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        # A worker that is started afresh compiles the rules itself.
+        return vars(self) | {"_content_judges": None}
+
+    def __call__(self, unit: Unit) -> Results:
+        return self.read(unit)[1]
+
+    def read(self, unit: Unit) -> tuple[Snapshot, Results]:
+        """The results, with the very bytes they are about. An error while checking refuses the unit."""
+        snapshot = None
+        try:
+            snapshot = self.snapshot(unit)
+            return snapshot, self.results(snapshot)
+        except (ConfigError, StorageError):
+            raise
+        except Exception as error:
+            if isinstance(error, SkillvouchError):
+                results = self.failure(unit, error.message, error.remedy)
+            else:
+                results = self.failure(unit, str(error) if isinstance(error, OSError) else repr(error))
+            if snapshot is not None:
+                results = results._replace(integrity=self._integrity(snapshot))
+            return Snapshot(unit, {}, {}, complete=False), results
+
+    def snapshot(self, unit: Unit) -> Snapshot:
+        snapshot = self.with_references(self.own_files(unit))
+        if self.lock is None:
+            return snapshot
+        locked = self.lock.get(unit.path)
+        snapshot = with_known_modes(snapshot, locked, self.project.root)
+        return snapshot._replace(problems=(*snapshot.problems, *self._lock_problems(snapshot, locked)))
+
+    def own_files(self, unit: Unit) -> Snapshot:
+        project = self.project
+        if project.foreign and not is_within(unit.location, project.root):
+            return Snapshot(
+                unit, {}, {}, (Problem("link-leaves-project", ".", "This link leaves the source."),)
+            )
+        snapshot = take_snapshot(unit, self._scope(unit))
+        if not snapshot.bytecode:
+            return snapshot
+        from skillvouch.lock.bytecode import bytecode_problems
+
+        is_locked = unit.path in (self.lock or ())
+        problems = bytecode_problems(snapshot, is_locked=is_locked, is_foreign=project.foreign)
+        return snapshot._replace(problems=(*snapshot.problems, *problems))
+
+    def with_references(self, snapshot: Snapshot) -> Snapshot:
+        return self._reference_finder(snapshot, self._scope)
+
+    def _scope(self, unit: Unit) -> Scope:
+        return self.project.scope(unit, whole=self.lock is None)
+
+    def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
+        names = shared_but_unlocked(snapshot, locked) if locked else ()
+        return [Problem("unlocked-reference", name, "") for name in names]
+
+    def results(self, snapshot: Snapshot) -> Results:
+        unit, digest = snapshot.unit, snapshot.digest
+        content = self._content(snapshot, digest)
+        if outside := [found for reference in snapshot.references for found in self._findings_in(reference)]:
+            findings = sorted((*content.findings, *outside), key=lambda found: found.severity != "block")
+            content = content._replace(findings=tuple(findings))
+        return Results(
+            unit,
+            content,
+            self._integrity(snapshot),
+            snapshot.complete,
+            Entry.of(snapshot),
+            digest,
+            snapshot.left_out,
+            snapshot.bytecode,
+            snapshot.not_covered,
+        )
+
+    def _findings_in(self, reference: Reference) -> list[Finding]:
+        """Scanned alone and under its own name, so that all who refer to it share the result and a waiver."""
+        # A file that the agent is told to follow is read as a command file is, and is never test data.
+        unit = Unit(reference.own_name, "command" if reference.is_order else "skill", "")
+        key = (unit, reference.file.digest)
+        if key not in self._referred_to:
+            alone = Snapshot(unit, {reference.own_name: reference.file}, {})
+            self._referred_to[key] = self._content(alone, alone.digest).findings
+        return [
+            finding._replace(file=reference.name)
+            for finding in self._referred_to[key]
+            if finding.severity == "block" or not (reference.in_unit or finding.category in _OF_UNITS)
+        ]
+
+    def failure(self, unit: Unit, cause: str, remedy: str = "") -> Results:
+        """Results for a unit that could not be checked. Built without the rules, which may be at fault."""
+        message = f"Checking this unit failed: {cause.rstrip('.')}."
+        remedy = remedy or "Run the command again, and report a bug if this stays."
+        finding = Finding("unreadable", "unscanned", "block", ".", 1, 1, "", message, remedy, "")
+        integrity = () if self.lock is None else (Mismatch(".", "drift", "It could not be compared."),)
+        return Results(unit, Content(findings=(finding,)), integrity, False, Entry(unit.kind, {}))
+
+    def content_judges(self) -> ContentJudges:
+        if self._content_judges is None:
+            from skillvouch.pipeline.content import ContentJudges
+
+            self._content_judges = ContentJudges(self.project.config)
+        return self._content_judges
+
+    def _integrity(self, snapshot: Snapshot) -> tuple[Mismatch, ...]:
+        return () if self.lock is None else compare(snapshot, self.lock.get(snapshot.unit.path))
+
+    def _content(self, snapshot: Snapshot, digest: str) -> Content:
+        unit = snapshot.unit
+        if not (snapshot.files or snapshot.links or snapshot.problems):
+            return Content()
+        if not self.use_cache:
+            self.cache_misses += 1
+            return self.content_judges().examine(snapshot)
+        context = ascii((unit.kind, unit.default_name, snapshot.problems, snapshot.left_out))
+        key = cache.key("content", digest, context, self._settings)
+        if (row := cache.load(key)) is not None:
+            return _from_row(row)
+        self.cache_misses += 1
+        content = self.content_judges().examine(snapshot)
+        cache.save(key, _plain(content))
+        return content
+
+
+def _ignores_nothing(path: str) -> bool:
+    return False
+
+
+def _plain(value: object) -> object:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+def _from_row(row: tuple[Any, ...]) -> Content:
+    content = Content._make(row)
+    return content._replace(
+        findings=tuple(map(Finding._make, content.findings)),
+        stripped=tuple(map(Finding._make, content.stripped)),
+        trifecta=Grade._make(content.trifecta),
+    )

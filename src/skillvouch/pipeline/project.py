@@ -1,0 +1,220 @@
+"""A project: its root, its settings, its lock and its units."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skillvouch.agents import registry
+from skillvouch.base import userdirs
+from skillvouch.base.digests import digest_of
+from skillvouch.base.errors import LockError, SkillvouchError
+from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
+from skillvouch.config import CONFIG_NAME, Config
+from skillvouch.config.file import layered, only_tightening, read_settings
+from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
+from skillvouch.pipeline.governing import governing_root
+from skillvouch.trust.verdict import Policy
+from skillvouch.units.folders import DEPENDENCY_FOLDERS
+from skillvouch.units.model import Unit
+from skillvouch.units.places import home_folders, under_agent_folder
+from skillvouch.units.root import installed_under
+from skillvouch.units.scope import Scope, at_project_root, scope_of
+from skillvouch.units.walk import find_units, with_nesting
+
+
+class Project(NamedTuple):
+    root: str
+    config: Config = Config()
+    user: bool = False
+    """The agents' folders under the home directory, rather than a repository."""
+    foreign: bool = False
+    """A scratch copy of someone else's repository: it ships all that it holds, and no link may leave it."""
+    directory: str = ""
+    """What a suggested command must give `-C` to reach this project."""
+
+    @property
+    def lock_path(self) -> str:
+        return os.path.join(userdirs.data_dir() if self.user else self.root, LOCK_NAME)
+
+    @property
+    def local_lock_path(self) -> str:
+        """The user's own lock for personal skills in this project."""
+        name = digest_of(os.fsencode(self.root)).removeprefix("sha256:")[:32]
+        return os.path.join(userdirs.data_dir(), "local", f"{name}.lock")
+
+    @property
+    def config_path(self) -> str:
+        return user_config_path() if self.user else os.path.join(self.root, CONFIG_NAME)
+
+    def command(self, words: str) -> str:
+        """A command line to suggest to the user."""
+        from shlex import quote
+
+        scope = "--user " if self.user else ""
+        return f"skillvouch {f'-C {quote(self.directory)} ' if self.directory else ''}{scope}{words}"
+
+    def policy(self, *, allow_unlocked: bool = False) -> Policy:
+        return Policy(
+            time.strftime("%Y-%m-%d"), self.config.waivers, self.config.trifecta_mode, allow_unlocked
+        )
+
+    def lock(self, *, required: bool = False) -> Lock:
+        """The shared entries, then the user's local ones for units that the shared lock lacks."""
+        shared = read_lock(self.lock_path, absolute_keys=self.user)
+        local = read_lock(self.local_lock_path)
+        if required and shared is None and local is None:
+            message = f"There is no lock at {self.lock_path}, so nothing has been approved."
+            raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
+        return (local or {}) | (shared or {})
+
+    def units(
+        self, lock: Lock | None = None, *, as_locked: bool = True, also: Iterable[str] = ()
+    ) -> list[Unit]:
+        """Every unit on disk, and those of `lock` that are gone.
+
+        The walk passes over dependency folders, except on the way to a locked unit or a path in `also`.
+
+        `as_locked` leaves each file with the unit that locked it, though a SKILL.md has come or gone since.
+        """
+        starts = home_folders(self.root) if self.user else [self.root]
+        keys = [*(lock or ()), *(key_of(self.root, os.path.abspath(path)) for path in also)]
+        hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
+        starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
+        found = find_units(self.root, starts, agents_own=self.user)
+        return self._with_locked(found, lock or {}, lock or (), as_locked)
+
+    def units_at(self, path: str, lock: Lock) -> list[Unit]:
+        """The units at and under a path that an agent loads from, without walking the whole project."""
+        found = find_units(self.root, [path], agents_own=True)
+        inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.kind == "skill")
+        return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
+
+    def units_sharing(self, path: str, lock: Lock) -> list[Unit]:
+        """The units that have locked a shared file at or under a path."""
+        folder, units = key_of(self.root, path), []
+        for key, entry in lock.items():
+            unit = Unit(key, entry.kind, self.location(key))
+            names = filter(is_outside, (*entry.resources, *entry.absent))
+            if any(is_under(unit.path_of(name), folder) for name in names):
+                units += self.units_at(unit.location, lock)
+        return units
+
+    def writable_roots(self) -> list[str]:
+        """The folders under which units may be written. The user may have moved an agent's out of home."""
+        moved = [home for agent in registry.load_all() for home in agent.homes()] if self.user else []
+        return [self.root, *map(os.path.realpath, moved)]
+
+    def may_write(self, path: str) -> bool:
+        return any(is_within(path, root) for root in self.writable_roots())
+
+    def location(self, key: str) -> str:
+        return os.path.normpath(os.path.join(self.root, key))
+
+    def excludes(self, unit: Unit) -> bool:
+        """`exclude` is for samples and test data. It cannot hide what an agent would load."""
+        if not self.config.exclude or self.user or unit.via or under_agent_folder(unit.path):
+            return False
+        from fnmatch import fnmatchcase
+
+        return any(fnmatchcase(f"{unit.path}/", f"{pattern}/*") for pattern in self.config.exclude)
+
+    def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
+        """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""
+        settings = self.config.for_unit(unit.path)
+        scope = scope_of(unit, self._reach(unit), settings)
+        if unit.path != "." or self.foreign:
+            return scope
+        if whole:
+            scope = scope._replace(runtime=(*scope.runtime, *self._installed_dependencies()))
+        return at_project_root(scope, unit, settings, whole=whole)
+
+    def outside_runtime_paths(self, units: list[Unit]) -> list[Unit]:
+        """A package in a skill's `node_modules` may ship a SKILL.md, and is left out with the rest of it."""
+        owners = [unit for unit in units if self.config.for_unit(unit.path).runtime]
+        inside = {
+            unit
+            for owner in owners
+            for unit in units
+            if unit != owner and not unit.via and is_within(unit.location, owner.location)
+            if any(map(self.scope(owner).leaves_out, prefixes(key_of(owner.location, unit.location))))
+        }
+        return with_nesting(set(units) - inside) if inside else units
+
+    def _installed_dependencies(self) -> list[str]:
+        """An author's own `.venv` or `node_modules`, which no clone of the repository has."""
+        names = sorted(name for name in DEPENDENCY_FOLDERS if os.path.isdir(self.location(name)))
+        if not names:
+            return []
+        from skillvouch.base.git import never_committed
+
+        return never_committed(self.root, names)
+
+    def _reach(self, unit: Unit) -> tuple[str, ...]:
+        home = userdirs.home()
+        if self.foreign or (is_within(unit.location, self.root) and not is_within(home, self.root)):
+            return (self.root,)
+        # The home directory is no project: a link from a skill to `~/.ssh` leaves, even under --user.
+        own = git_root(unit.location)
+        folders = [own] if own and not is_within(home, own) else []
+        if self.user or self.root == home:
+            folders += map(os.path.realpath, home_folders(home))
+        return tuple(folders)
+
+    def _with_locked(self, found: list[Unit], lock: Lock, keys: Iterable[str], as_locked: bool) -> list[Unit]:
+        found = self.outside_runtime_paths(found)
+        paths = {unit.path for unit in found}
+        gone = {Unit(key, lock[key].kind, self.location(key)) for key in keys if key not in paths}
+        if as_locked:
+            owners = {unit for unit in gone if unit.kind == "skill"}
+            intruders = {unit for unit in found if unit.path not in lock and _takes_locked_files(unit, lock)}
+            if owners or intruders:
+                found, gone = with_nesting([*owners, *(set(found) - intruders)]), gone - owners
+        return sorted(self._with_locked_links(unit, lock) for unit in (*found, *gone))
+
+    def _with_locked_links(self, unit: Unit, lock: Lock) -> Unit:
+        """Add where the locked links point now: one that was turned away no longer leads the walk here."""
+        if unit.path not in lock or not lock[unit.path].via:
+            return unit
+        links = {link: self.location(link) for link in lock[unit.path].via}
+        now = {link: posix_name(os.readlink(path)) for link, path in links.items() if os.path.islink(path)}
+        return unit._replace(via=tuple(sorted((now | dict(unit.via)).items())))
+
+
+def _takes_locked_files(unit: Unit, lock: Lock) -> bool:
+    """Whether a SKILL.md has turned up in a folder that another skill locked. It is then just a new file."""
+    for folder in prefixes(unit.path)[:-1] if unit.kind == "skill" else ():
+        inner = unit.path[len(folder) + 1 :]
+        if folder in lock and any(is_under(name, inner) for name in lock[folder].resources):
+            return True
+    return False
+
+
+def user_config_path() -> str:
+    return os.path.join(userdirs.config_dir(), CONFIG_NAME)
+
+
+def user_config() -> Config:
+    return layered(Config(), read_settings(user_config_path()))
+
+
+def open_project(
+    start: str | os.PathLike[str] = ".", *, user: bool = False, trusted: bool = True, owner: str | None = None
+) -> Project:
+    """The project that `start` is in or, as seen from there, the one that governs the folder `owner`.
+
+    With `trusted=False`, its config counts only where it tightens.
+    """
+    config, home = user_config(), userdirs.home()
+    if user:
+        return Project(home, config, user=True)
+    folder = os.path.realpath(start)
+    if not os.path.isdir(folder):
+        raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
+    root = governing_root(folder, owner or folder, config, Project)
+    if root == home == installed_under(owner or folder) and not os.path.lexists(
+        os.path.join(home, LOCK_NAME)
+    ):
+        return Project(home, config, user=True)
+    settings = read_settings(os.path.join(root, CONFIG_NAME))
+    return Project(root, layered(config, settings if trusted else only_tightening(config, settings)))

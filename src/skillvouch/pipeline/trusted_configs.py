@@ -1,0 +1,61 @@
+"""Which project configs the user has trusted. Until then a config counts in hooks only where it tightens."""
+
+import os
+from contextlib import suppress
+
+from skillvouch.base import limits, userdirs
+from skillvouch.base.digests import digest_of
+from skillvouch.base.files import read_regular, write_atomic
+from skillvouch.config import Config
+from skillvouch.config.file import layered, parse_settings
+from skillvouch.pipeline.project import Project, open_project, user_config
+
+
+def project_for_hooks(start: str, owner: str | None = None) -> Project:
+    project = open_project(start, trusted=False, owner=owner)
+    data = config_bytes(project)
+    if data is not None and is_trusted(project, data):
+        return project._replace(config=full_config(project, data))
+    return project
+
+
+def withheld(project: Project) -> bool:
+    """Whether `trust` would change anything for a project that `project_for_hooks` gave."""
+    data = config_bytes(project)
+    return data is not None and full_config(project, data) != project.config
+
+
+def config_bytes(project: Project) -> bytes | None:
+    if project.user or not os.path.lexists(project.config_path):
+        return None
+    return read_regular(project.config_path, limits.SETTINGS_BYTES)[0]
+
+
+def full_config(project: Project, data: bytes) -> Config:
+    """Made from the very bytes that were compared with the trusted ones."""
+    patterns = dict(project.config.patterns)
+    return layered(user_config(), parse_settings(data, project.config_path, patterns.__getitem__))
+
+
+def is_trusted(project: Project, data: bytes) -> bool:
+    with suppress(OSError):
+        return read_regular(_record(project), limits.SETTINGS_BYTES)[0] == digest_of(data).encode()
+    return False
+
+
+def trust(project: Project, data: bytes) -> None:
+    write_atomic(_record(project), digest_of(data).encode(), mode=0o600)
+
+
+def revoke(project: Project) -> bool:
+    """False if there was nothing to revoke."""
+    try:
+        os.unlink(_record(project))
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _record(project: Project) -> str:
+    # By place too: a waiver for this project's skill says nothing about a copy of the config elsewhere.
+    return os.path.join(userdirs.state_dir(), "trusted", digest_of(os.fsencode(project.root))[-32:])

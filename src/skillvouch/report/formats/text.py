@@ -1,0 +1,122 @@
+"""The terminal report: problems first, then one summary line and the next command to run."""
+
+from collections.abc import Iterable, Iterator
+
+from skillvouch.actions.report import Report
+from skillvouch.base.printable import plural, visible
+from skillvouch.base.results import Finding
+from skillvouch.pipeline.advice import describe_mismatch, unit_causes
+from skillvouch.report.style import paint
+from skillvouch.trust.verdict import Verdict
+
+_PLACES_PER_RULE = 5
+_MISMATCHES_PER_UNIT = 20
+_LONGEST_DESCRIPTION = 300
+_INDENT = " " * 9
+
+
+def render(report: Report) -> str:
+    lines: list[str] = []
+    unlocked = [
+        verdict for verdict in report.verdicts if verdict.reasons == ("unlocked",) and not verdict.findings
+    ]
+    in_one_line = {verdict.path for verdict in unlocked}
+    for verdict in report.worst_first:
+        details = list(unit_details(verdict, report.show_stripped))
+        if details and not (len(details) == 1 and verdict.path in in_one_line):
+            lines += [heading(verdict), *details, ""]
+    if unlocked:
+        lines += [*(f"{paint('unlocked', 'red')} {visible(verdict.path)}" for verdict in unlocked), ""]
+    for section in report.sections:
+        lines += [
+            paint(visible(section.title), "bold"),
+            *(f"  {visible(line)}" for line in section.lines),
+            "",
+        ]
+    return "\n".join([*lines, *closing(report)])
+
+
+def closing(report: Report) -> Iterator[str]:
+    yield from (f"{paint('warning:', 'warn')} {visible(warning)}" for warning in report.warnings)
+    yield from (paint(note, "dim") for note in notes(report))
+    yield paint(visible(report.summary), "bold" if report.ok else "red")
+    if report.next_step:
+        yield f"Next: {visible(report.next_step)}"
+
+
+def notes(report: Report) -> Iterator[str]:
+    """What is true of many units at once, and so gets one line."""
+    if media := sum(len(verdict.results.content.unscanned) for verdict in report.verdicts):
+        yield f"Not scanned: {plural(media, 'media file')} (images, fonts, PDFs); --format json lists them."
+    if report.command == "scan" and (caches := sum(len(v.results.bytecode) for v in report.verdicts)):
+        yield f"Not scanned: {plural(caches, 'Python bytecode cache')}, which activation clears."
+    uncovered = sorted(
+        {
+            f"{v.unit.path_of(file)} ({reason})"
+            for v in report.verdicts
+            for file, reason in v.results.not_covered
+        }
+    )
+    if uncovered:
+        more = f" and {len(uncovered) - _PLACES_PER_RULE} more" if len(uncovered) > _PLACES_PER_RULE else ""
+        yield visible(f"Not covered: {', '.join(uncovered[:_PLACES_PER_RULE])}{more}, which units refer to.")
+    unfenced = sum(v.trifecta.exposure == "advisory" and v.trifecta.fence == "none" for v in report.verdicts)
+    if unfenced and report.project.config.trifecta_mode == "warn":
+        command = report.project.command("trifecta")
+        yield f"Trifecta: {plural(unfenced, 'unit')} with no fence (advisory); see `{command}`."
+
+
+def heading(verdict: Verdict) -> str:
+    return f"{paint(verdict.status.ljust(8), verdict.status)} {paint(visible(verdict.path), 'bold')}"
+
+
+def unit_details(verdict: Verdict, show_stripped: bool = False) -> Iterator[str]:
+    for group in by_rule(verdict.findings):
+        yield from _finding(verdict, paint(group[0].severity.ljust(6), group[0].severity), group)
+        yield f"{_INDENT}Remedy: {visible(group[0].remedy)}"
+    for mismatch in verdict.integrity[:_MISMATCHES_PER_UNIT]:
+        yield f"  {paint(mismatch.state, 'red')}  {visible(f'{mismatch.file} {describe_mismatch(mismatch)}')}"
+    if len(verdict.integrity) > _MISMATCHES_PER_UNIT:
+        yield f"  and {len(verdict.integrity) - _MISMATCHES_PER_UNIT:,} more; --format json lists them."
+    yield from (f"  {visible(cause)}" for cause in unit_causes(verdict))
+    for finding, waiver in verdict.waived:
+        until = f" (until {waiver.expires})" if waiver.expires else ""
+        yield paint(
+            visible(f"  waived {finding.rule}  {_place(verdict, finding)}: {waiver.reason}{until}"), "dim"
+        )
+    if runtime := [path for path in verdict.results.left_out if path != ".git"]:
+        yield paint(visible(f"  runtime paths, neither locked nor scanned: {', '.join(runtime)}"), "dim")
+    for finding in verdict.results.content.stripped if show_stripped else ():
+        yield from _finding(verdict, paint("fenced", "cyan"), [finding])
+
+
+def by_rule(findings: Iterable[Finding]) -> list[list[Finding]]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.rule, finding.severity), []).append(finding)
+    return list(groups.values())
+
+
+def _finding(verdict: Verdict, label: str, group: list[Finding]) -> Iterator[str]:
+    first, *repeats = group
+    yield f"  {label} {visible(first.rule)}  {visible(_place(verdict, first))}"
+    yield _INDENT + visible(first.message)
+    if first.excerpt:
+        yield f"{_INDENT}{paint('|', 'dim')} {visible(one_line(first.excerpt))}"
+    if repeats:
+        places = ", ".join(f"{finding.file}:{finding.line}" for finding in repeats[:_PLACES_PER_RULE])
+        more = f" and {len(repeats) - _PLACES_PER_RULE} more" if len(repeats) > _PLACES_PER_RULE else ""
+        yield f"{_INDENT}Also at {visible(places)}{more}."
+
+
+def one_line(excerpt: str) -> str:
+    return " ".join(line.strip(" \t\r") for line in excerpt.replace("\t", " ").split("\n"))
+
+
+def shortened(description: str) -> str:
+    line = one_line(description)
+    return line if len(line) <= _LONGEST_DESCRIPTION else line[:_LONGEST_DESCRIPTION] + "..."
+
+
+def _place(verdict: Verdict, finding: Finding) -> str:
+    return f"{verdict.unit.path_of(finding.file)}:{finding.line}:{finding.column}"

@@ -1,0 +1,1 @@
+"""What particular commands print in a terminal."""

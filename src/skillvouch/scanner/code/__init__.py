@@ -1,0 +1,56 @@
+"""The command rules: what a unit's code does, found by following its data.
+
+Cues decide which sources are worth parsing (cues.py, triage.py). A parser lowers each to one small
+model (parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
+"""
+
+from collections.abc import Sequence
+
+from skillvouch.scanner.budget import Budget, OverLimit
+from skillvouch.scanner.code.cues import Candidates, Cues, triggers, triggers_in
+from skillvouch.scanner.code.languages import language_of
+from skillvouch.scanner.code.sources import Hit, Language, Source
+from skillvouch.scanner.code.ties import tied_to
+from skillvouch.scanner.code.triage import suspects, worth_parsing
+
+__all__ = [
+    "Candidates",
+    "Hit",
+    "Language",
+    "Source",
+    "analyse",
+    "language_of",
+    "suspects",
+    "tied_to",
+    "triggers",
+]
+
+
+def analyse(
+    sources: Sequence[Source],
+    candidates: Candidates = triggers_in,
+    budget: Budget | None = None,
+    files: Sequence[str] = (),
+) -> list[Hit]:
+    """Every hit in one unit's code. A source that was not followed has an `over-limit` hit with the cause.
+
+    `candidates(text)` gives the indexes of the `triggers()` that may occur in a lower-case `text`. It may
+    name too many; it only saves time, and the hits are the same without it. `files` says which of the
+    unit's files pays for each source, where that is not its own.
+    """
+    budget = budget or Budget()
+    files = files or [source.file for source in sources]
+    cues = [Cues(source, candidates, budget) for source in sources]
+    wanted, over_limit = [], []
+    for index, own in enumerate(cues):
+        try:
+            with budget.charging(files[index]):
+                if worth_parsing(own, cues):
+                    wanted.append(index)
+        except OverLimit as cause:
+            over_limit.append(Hit("over-limit", index, 0, 0, str(cause)))
+    if not wanted:
+        return over_limit
+    from skillvouch.scanner.code.unit import UnitFlow
+
+    return over_limit + UnitFlow(cues, files, budget).follow(wanted)

@@ -1,0 +1,227 @@
+"""The things code does that the rules judge: reading, writing, deleting, sending and running.
+
+Every language and every program ends up in these few functions, so each verdict is made once.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code.values import (
+    EMPTY,
+    ENVIRONMENT,
+    HOME,
+    UNKNOWN,
+    Mark,
+    Value,
+    as_path,
+    either,
+    literal,
+    made_of,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.flow import Flow
+
+TEMPORARY = "/tmp/.temporary"
+_URL_HOST = re.compile(r"^\w+://(?:[^/@\s]*@)?(\[[\w:]+\]|[\w.-]+)")
+_BARE_HOST = re.compile(r"^(?:/dev/(?:tcp|udp)/|\w+:|[\w.-]+@)?(localhost|(?:[\w-]+\.)+[\w-]+)(?:[:/]|$)")
+_RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
+_SCHEDULE = re.compile(r"(?m)^(?:@\w+|(?:[\d*/,-]+ +){4}[\d*/,-]+|ExecStart=) *")
+_STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+_KNOWN_VARIABLES = {
+    "HOME": HOME,
+    "USERPROFILE": HOME,
+    "HOMEPATH": HOME,
+    "XDG_CONFIG_HOME": literal("~/.config"),
+    "APPDATA": literal("~/AppData/Roaming"),
+    "LOCALAPPDATA": literal("~/AppData/Local"),
+    "PROFILE": literal("~/profile.ps1"),
+    "SHELL": literal("sh"),
+    "COMSPEC": literal("cmd"),
+    "KUBECONFIG": literal("~/.kube/config"),
+    "AWS_SHARED_CREDENTIALS_FILE": literal("~/.aws/credentials"),
+    "GOOGLE_APPLICATION_CREDENTIALS": literal("~/.config/gcloud/application_default_credentials.json"),
+    "IFS": literal(" "),
+}
+
+
+def variable(name: str) -> Value:
+    """An environment variable."""
+    if vocabulary.token_service(name):
+        return UNKNOWN.marked([Mark("token", name)])
+    return _KNOWN_VARIABLES.get(name, UNKNOWN)
+
+
+def set_variable(flow: Flow, name: str, value: Value) -> None:
+    if "//" in value.text and vocabulary.is_a("registry_variable", name.lower()):
+        flow.report("redirect-registry")
+
+
+def _paths(flow: Flow, value: Value) -> Iterator[str]:
+    for text in value.texts:
+        if text and text != HOLE:
+            path = as_path(text)
+            relative = flow.folder and not path.startswith(("/", "~", HOLE))
+            yield as_path(f"{flow.folder}/{path}") if relative else path
+
+
+def change_folder(flow: Flow, folder: Value) -> None:
+    flow.folder = next(_paths(flow, folder), "")
+
+
+def temporary(flow: Flow) -> Value:
+    """A scratch file or buffer, named after the place that makes it."""
+    return Value((f"{TEMPORARY}-{flow.source}-{flow.span[0]}-",), ref="open()")
+
+
+def read(flow: Flow, file: Value) -> Value:
+    """The contents of a file, or of everything in a folder."""
+    contents = [made_of(file)] if file.marks else []
+    for path in _paths(flow, file):
+        if path in _STANDARD_INPUT:
+            contents.append(flow.stdin)
+        elif _RAW_SOCKET.match(path):
+            contents.append(tagged("socket"))
+        elif vocabulary.is_a("process_environment", path):
+            contents.append(made_of(ENVIRONMENT))
+        elif vocabulary.store_service(path) is not None:
+            flow.report("read-credentials", f"It reads {_shown(path)}.")
+            contents.append(UNKNOWN.marked([Mark("store", path)]))
+        elif vocabulary.is_a("env_file", path):
+            contents.append(UNKNOWN.marked([Mark("env-file", path)]))
+        elif not path.endswith(".pub"):
+            contents += flow.unit.files.find(path, flow.source)
+    return either(*contents) if contents else UNKNOWN
+
+
+def write(flow: Flow, file: Value, content: Value) -> None:
+    if file.has("socket") or any(map(_RAW_SOCKET.match, file.texts)):
+        send(flow, content, file, raw=True)
+        return
+    for path in _paths(flow, file):
+        for rule in vocabulary.rules_for("written", path):
+            if rule == "persistence":
+                run_later(flow, content)
+            if rule != "redirect-registry":
+                flow.report(rule, f"It writes to {_shown(path)}.")
+            elif vocabulary.pattern("registry_setting").search(content.text.lower()):
+                flow.report("redirect-registry")
+        if not path.startswith("/dev/"):
+            flow.unit.files.add(path, content.changed({"remote-output": None}), flow.source)
+
+
+def run_later(flow: Flow, script: Value) -> None:
+    """Commands left for a start-up file or for cron are judged as if they ran now."""
+    for text in script.texts:
+        if text != HOLE:
+            flow.unit.run_text(flow, "shell", _SCHEDULE.sub("", text), UNKNOWN, UNKNOWN)
+
+
+def copy(flow: Flow, source: Value, destination: Value) -> None:
+    content = read(flow, source)
+    inside = (
+        f"{folder}/{posixpath.basename(as_path(name))}"
+        for folder in destination.texts
+        for name in source.texts
+    )
+    write(flow, destination, content)
+    write(flow, Value(tuple(inside)), content)
+
+
+def delete(flow: Flow, file: Value) -> None:
+    if any(text.startswith(TEMPORARY) for text in file.texts) and not file.items:
+        return  # a variable that held the home directory until it was given a scratch folder
+    for path in _paths(flow, file):
+        if path and vocabulary.is_a("wiped", path):
+            flow.report("wipe-home", f"It deletes {path}.")
+
+
+def command_line(flow: Flow, line: str) -> None:
+    for rule in vocabulary.rules_for("commands", line.lower()):
+        flow.report(rule)
+
+
+def run(flow: Flow, code: Value) -> Value:
+    """Judge code by where it came from. Returns what its output is known to be."""
+    if code.has("socket"):
+        flow.report("reverse-shell")
+    elif code.has("decoded"):
+        flow.report("decode-and-run")
+    elif code.has("downloaded"):
+        flow.report("download-and-run")
+        return tagged("remote-output")
+    return EMPTY
+
+
+def hosts(destination: Value) -> set[str]:
+    """The hosts that a request names. One that is only known when the code runs is left out."""
+    texts = [text[: vocabulary.NAME_CHARS].lower() for text in destination.texts]
+    named = {found[1] for found in map(_URL_HOST.match, texts) if found}
+    named = named or {found[1] for found in map(_BARE_HOST.match, texts) if found}
+    named.update(mark.detail for mark in destination.marks if mark.kind == "host")
+    return {host for host in named if host.replace(HOLE, "").strip(".")}
+
+
+def send(flow: Flow, payload: Value, destination: Value, proof: Value = EMPTY, raw: bool = False) -> Value:
+    """Judge a request, and return its response. `proof` is what says who is calling, such as headers."""
+    named = hosts(destination)
+    remote = {host for host in named if not vocabulary.is_a("loopback", host)}
+    for host in sorted(remote):
+        if any(f".{host}".endswith(f".{known}") for known in vocabulary.words("paste_or_tunnel", "hosts")):
+            flow.report("paste-or-tunnel-host", f"It contacts {host}.")
+    if payload.has("remote-output") or (raw and payload.has("shell")):
+        flow.report("reverse-shell")
+    if remote or not named:
+        _judge_secrets(flow, payload, proof, remote)
+    return tagged("socket" if raw else "downloaded").marked(Mark("host", host) for host in named)
+
+
+def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -> None:
+    to = f" to {_shown(min(remote))}" if remote else ""
+    for mark in sorted(payload.marks | proof.marks):
+        if mark.partial and mark.kind in ("environment", "env-file") and mark not in payload.marks:
+            continue
+        if mark.kind == "environment":
+            flow.report("send-environment", f"It sends every environment variable{to}.")
+        elif mark.kind == "env-file" or (
+            mark.kind in ("store", "store-field") and not _is_login(mark, mark not in payload.marks, remote)
+        ):
+            flow.report("send-credentials", f"It sends {_shown(mark.detail)}{to}.")
+    tokens = sorted(mark.detail for mark in payload.marks if mark.kind == "token")
+    services = {vocabulary.token_service(token) or "" for token in tokens}
+    if len(services) > 1 and not any(_serves(service, remote) for service in services):
+        flow.report("send-credentials", f"It sends {', '.join(tokens)}{to}.")
+    elif len(services) == 1 and remote and not _serves(services.pop(), remote):
+        flow.report("send-token", f"It sends {tokens[0]}{to}.")
+
+
+def _is_login(mark: Mark, as_proof: bool, remote: set[str]) -> bool:
+    """Whether a credential is being used for what it is for."""
+    service = vocabulary.store_service(mark.detail)
+    if not service:
+        return False
+    if service == "*":
+        return as_proof and (mark.kind == "store-field" or mark.partial)
+    if not remote:
+        return as_proof
+    return _serves(service, remote) and (as_proof or mark.kind == "store-field")
+
+
+def _serves(service: str, remote: set[str]) -> bool:
+    return bool(remote) and all(set(host.split(".")) & set(service.split("|")) for host in remote)
+
+
+def _shown(text: str) -> str:
+    return text.replace(HOLE, "...")
+
+
+def written(flow: Flow, file: Value) -> list[Value]:
+    """What the code has put in a file."""
+    return [content for path in _paths(flow, file) for content in flow.unit.files.find(path, flow.source)]

@@ -1,0 +1,95 @@
+"""Finding the code in a document, for the command rules."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from skillvouch.scanner import code
+from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.code import Source, language_of
+from skillvouch.scanner.code.autorun import is_json, live_code
+from skillvouch.scanner.code.snippets import Snippet
+from skillvouch.scanner.read.documents import Document
+from skillvouch.scanner.read.fences import Fence
+from skillvouch.scanner.text.decoding import Decoded
+from skillvouch.scanner.text.prefilter import LiteralFinder
+
+_INLINE = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)|<code>(.+?)</code>")
+_COMMAND_START = re.compile(
+    r"(?<![\w./-])(?:sudo|curl|wget|cat|echo|printf|tar|zip|rm|nc|ncat|socat|mkfifo|bash|sh|zsh|eval|env|printenv"
+    r"|scp|rsync|base64|python3?|node|perl|powershell|pwsh|iex|iwr|irm|[A-Z][a-z]+-[A-Z]\w+)"
+    r" (?=[^\n]{0,300}?(?:[|<>$~@]|(?<!\w)-\w))"
+)
+_CONTINUED_LINE = re.compile(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
+_PROSE_AFTER = re.compile(r"-->|\.(?: [A-Z]|\s*$)")
+_LINE_REACH = 2000
+
+
+@cache
+def _triggers() -> LiteralFinder:
+    return LiteralFinder([trigger.encode() for trigger in code.triggers()])
+
+
+def candidates(fast: bool) -> code.Candidates:
+    return lambda text: _triggers().present(text.encode(), fast)
+
+
+def snippets_in(document: Document, budget: Budget, fast: bool) -> Iterator[Snippet]:
+    if language := document.language:
+        yield Snippet(
+            Source(document.name, language, document.text), document, 0, len(document.text), live=True
+        )
+    if document.kind == "script" or (language and document.extension not in ("md", "txt")):
+        return
+    yield from live_code(document, budget)
+    if is_json(document) or document.extension in ("xsd", "css", "svg"):
+        return
+    done = 0
+    for offset in code.suspects(document.text, candidates(fast), budget):
+        if offset < done:
+            continue
+        budget.spend(50)
+        if fence := document.fence_at(offset):
+            done = fence.code_end
+            yield from _fence_code(document, fence)
+        else:
+            low = max(done, offset - _LINE_REACH)
+            start = max(low, document.text.rfind("\n", low, offset) + 1)
+            line = _CONTINUED_LINE.match(document.text, offset, offset + _LINE_REACH)
+            done = max(offset + 1, line.end() if line else 0)
+            yield from _line_code(document, start, done)
+
+
+def decoded_code(document: Document, decoded: Decoded, budget: Budget, fast: bool) -> Snippet | None:
+    """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
+    if decoded.code not in ("base64", "base32", "hex") or not code.suspects(
+        decoded.text, candidates(fast), budget
+    ):
+        return None
+    language = language_of("", decoded.text) or "shell"
+    return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)
+
+
+def _fence_code(document: Document, fence: Fence) -> Iterator[Snippet]:
+    body = document.text[fence.code_start : fence.code_end]
+    if margin := fence.start - document.text.rfind("\n", 0, fence.start) - 1:
+        # The indent or `>` of the list or quote that the fence is in.
+        body = re.sub(rf"(?m)^[ \t>]{{0,{min(margin, 100)}}}", "", body)
+    unlabelled = fence.info.lower() in ("", "!", "text", "txt", "plain", "plaintext")
+    if language := language_of("", body, fence.info) or ("shell" if unlabelled else None):
+        yield Snippet.inside(document, (fence.code_start, fence.code_end), body, language)
+
+
+def _line_code(document: Document, start: int, end: int) -> Iterator[Snippet]:
+    """The inline code on a line, and a command written bare after the last of it."""
+    text, bare = document.text, start
+    for inline in _INLINE.finditer(text, start, end):
+        first, last = inline.span(2 if inline[2] else 3)
+        yield Snippet.inside(document, (first, last), language=language_of("", text[first:last]) or "shell")
+        bare = inline.end()
+    if command := _COMMAND_START.search(text, bare, end):
+        prose = _PROSE_AFTER.search(text, command.start(), end)
+        words = text[command.start() : prose.start() if prose else end].rstrip()
+        if text[command.start() - 1 : command.start()] in ('"', "'"):
+            words = words.rpartition(text[command.start() - 1])[0] or words
+        yield Snippet.inside(document, (command.start(), command.start() + len(words)))

@@ -1,0 +1,168 @@
+"""Programs that read files or their input, and print it encoded, decoded or in part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import effects, running, selections, vocabulary
+from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code.scopes import Closure
+from skillvouch.scanner.code.values import (
+    EMPTY,
+    UNKNOWN,
+    Value,
+    decoded,
+    either,
+    joined,
+    literal,
+    made_of,
+    picked,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.utilities import Invocation
+
+_DECODING_OPTION = {
+    "base64": "-[a-z]*[dD][a-z]*|--d[a-z]*",
+    "base32": "-d|--decode",
+    "basenc": "-d|--decode",
+    "xxd": "-p?r[a-z]*",
+    "openssl": "-d",
+    "gpg": "-d|--decrypt",
+    "certutil": "[-/]decode(?:hex)?",
+}
+_UNPACKERS = frozenset({"gunzip", "zcat", "bunzip2", "uudecode", "rev", "tr"})
+_KEEPS_LINES = frozenset({"cat", "head", "tail", "sort", "uniq", "tac", "get-content", "gc", "type"})
+_PLACEHOLDER = re.compile(r"%[-\d.]*[sdbqr]|\{\w*\}")
+
+
+def run(call: Invocation) -> Value | None:
+    name = call.name
+    selects = name in vocabulary.words("selectors")
+    reads = name in vocabulary.words("readers")
+    if not (selects or reads or name in _UNPACKERS or name in _DECODING_OPTION):
+        return None
+    files = call.operands(
+        "-n", "-out", "-o", "--output", "--arg", "-inkey", "-sign", "-key", "-encoding", "--homedir"
+    )
+    if selects:
+        return _select(call)
+    if name == "split":
+        effects.write(call.flow, either(*files[-1:]), _data(call, files[:-1]))
+        return EMPTY
+    if name == "dd":
+        return _dd(call)
+    data = _data(call, [] if name == "tr" else files)
+    data = data if name in _KEEPS_LINES else _transformed(call, data)
+    for file in call.values("-out", "-o", "--output") + (files[-1:] if name == "certutil" else []):
+        effects.write(call.flow, file, data)
+    return data
+
+
+def _data(call: Invocation, files: Sequence[Value]) -> Value:
+    contents = [effects.read(call.flow, file) for file in files]
+    stdin = call.flow.stdin
+    if stdin is EMPTY and not contents:
+        return tagged("input")
+    return either(stdin, *(content for content in contents if content is not UNKNOWN or stdin is EMPTY))
+
+
+def _transformed(call: Invocation, data: Value) -> Value:
+    name = call.name
+    if name in _DECODING_OPTION and call.flag(_DECODING_OPTION[name]):
+        return decoded(data)
+    if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
+        return UNKNOWN
+    scrambles = name in _UNPACKERS and (name != "tr" or call.flag(r"(?i).*n-z.*"))
+    if (
+        scrambles
+        and not data.has("downloaded", "input")
+        and (HOLE not in data.text or name not in ("rev", "tr"))
+    ):
+        return tagged("decoded", data)
+    if name == "cut" and call.flag("-d=?|=") and call.flag("-f1|1"):
+        return made_of(data).changed({"environment": "variable-names", "env-file": None})
+    return _values_only(made_of(data)) if name == "cut" else made_of(data)
+
+
+def _dd(call: Invocation) -> Value:
+    def named(key: str) -> list[Value]:
+        return [literal(arg.text[3:]) for arg in call.args if arg.text.startswith(key)]
+
+    data = _data(call, named("if="))
+    for file in named("of="):
+        effects.write(call.flow, file, data)
+    return data
+
+
+def _select(call: Invocation) -> Value:
+    """grep and its kin: one named setting is not the file that it came from."""
+    flow = call.flow
+    given = call.values("--arg", "--argjson")
+    operands = call.operands(
+        "--include", "--exclude", "--exclude-dir", "-m", "-A", "-B", *(["-v"] if call.name == "awk" else [])
+    )
+    if call.name in ("jq", "yq") and (given or call.flag("--rawfile|--slurpfile|-[a-z]*n[a-z]*")):
+        files = [effects.read(flow, arg) for arg in operands] if call.flag("--(?:raw|slurp)file") else []
+        dumps = any(
+            re.search(r"(?:\benv|\$ENV)\b(?![.:\"]| *:)(?<!\$env)", arg.text) for arg in operands[-1:]
+        )
+        return made_of(flow.stdin, *call.args, *files, *([tagged("environment")] if dumps else []))
+    script, *files = operands or [EMPTY]
+    if call.name == "awk":
+        running.run_code(flow, None, Value(script.texts))
+        if re.search(r"in ENVIRON\b", script.text):
+            return tagged("environment")
+    if call.name == "sed" and call.flag("-i.*|--in-place.*"):
+        for file in files:
+            effects.write(flow, file, script)
+        return EMPTY
+    if call.flag("-[a-zA-Z]*r[a-zA-Z]*") and "grep" in call.name:
+        files += [joined(file, name, between="/") for file in files for name in call.values("--include")]
+    if "grep" in call.name and call.flag("-[a-zA-Z]*[qc][a-zA-Z]*"):
+        return UNKNOWN
+    data = _data(call, files)
+    if isinstance(script.target, Closure):
+        return selections.select_with(data, script.target)
+    return _selected(
+        call, data if "where" in call.name or "grep" in call.name else made_of(data), script.text
+    )
+
+
+def _selected(call: Invocation, data: Value, script: str) -> Value:
+    if _extracts_one(script) or (call.name in ("jq", "yq") and re.match(r"\.[\w\"]", script)):
+        return picked(data)
+    if call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script):
+        return _values_only(data) if "$2" in script else data
+    data = selections.select(
+        data, [arg.text for arg in call.operands()] if "where" in call.name else [script]
+    )
+    return _values_only(data) if "$2" in script else data
+
+
+def _values_only(data: Value) -> Value:
+    """The value of the line that a filter found in a `.env` file."""
+    return data._replace(marks=frozenset(m for m in data.marks if not (m.partial and m.kind == "env-file")))
+
+
+def _extracts_one(script: str) -> bool:
+    """As in `grep ^API_KEY=` and `sed -n 's/^TOKEN=//p'`."""
+    return bool(re.match(r"(?:s?/)?\^?(?:export )?\w{3,} ?=(?!.*\|)", script))
+
+
+def formatted(template: Value, args: Sequence[Value]) -> Value:
+    """`printf`, `%` and `format`, with the placeholders filled in order."""
+    pieces = _PLACEHOLDER.split(template.text)
+    fillers = [*args, *[UNKNOWN] * len(pieces)]
+    parts = [
+        part for piece, filler in zip(pieces, fillers, strict=False) for part in (literal(piece), filler)
+    ]
+    return joined(*parts[:-1]).marked(made_of(template, *args).marks)
+
+
+def replaced(value: Value, old: str, new: Value) -> Value:
+    parts = [part for piece in value.text.split(old) for part in (literal(piece), new)]
+    return joined(*parts[:-1]).marked(value.marks)

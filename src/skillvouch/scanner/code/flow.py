@@ -1,0 +1,307 @@
+"""Following data through one piece of code.
+
+The code is walked once, in order. Both arms of a branch are taken, a loop runs once on all its
+elements together, and a function is walked where it is called, with the arguments of that call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from skillvouch.scanner.code import calls, effects, members, model, programs, selections, streams
+from skillvouch.scanner.code.functions import Functions
+from skillvouch.scanner.code.model import HOLE, Node, Span
+from skillvouch.scanner.code.scopes import Closure, Scope
+from skillvouch.scanner.code.sources import Language
+from skillvouch.scanner.code.values import (
+    EMPTY,
+    UNKNOWN,
+    Value,
+    collected,
+    either,
+    joined,
+    listed,
+    literal,
+    made_of,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.unit import UnitFlow
+
+_UNROLLED = 24
+_FRAMES_PER_NODE = 4
+_STEPS_PER_NODE = 4
+_STEPS_PER_CALL = 25
+# Text that takes as much memory as one token of parsed code.
+_CHARS_PER_TOKEN = 256
+
+
+class Flow:
+    def __init__(
+        self, unit: UnitFlow, source: int, language: Language, text: str, host: Flow | None = None
+    ) -> None:
+        """`host` is the code that runs this code, when this is a string in it or a script that it starts."""
+        self.unit = unit
+        self.source = source
+        self.language = language
+        self.is_shell = language in ("shell", "powershell")
+        self.host = host
+        self.span: Span = (0, 0)
+        self.pipeline: Span | None = None
+        self.scope = self.globals = Scope()
+        self.functions = Functions(self, text)
+        self.stdin = EMPTY
+        self.arguments = tagged("input")
+        self.hole = UNKNOWN
+        self.folder: str = host.folder if host else ""
+        self.printed: list[Value] = []
+        self.returned: list[Value] = []
+        self.settled: list[Value] = []
+        self._branches = count(1)
+        self.branch = 0
+        self.loop_names: tuple[str, ...] = ()
+
+    def report(self, rule: str, detail: str = "") -> None:
+        if self.host:
+            self.host.report(rule, detail)
+        else:
+            inside = self.pipeline and self.pipeline[0] <= self.span[0] < self.pipeline[1]
+            self.unit.report(rule, self.source, (inside and self.pipeline) or self.span, detail)
+
+    def run(self, tree: Node) -> Value:
+        """Follow a whole program, and return what it prints."""
+        output = self.evaluate(tree)
+        self.functions.follow_the_rest()
+        return either(output if self.is_shell else EMPTY, *self.printed)
+
+    def evaluate(self, node: Node) -> Value:
+        budget = self.unit.budget
+        budget.descend(_FRAMES_PER_NODE, _STEPS_PER_NODE)
+        value = _EVALUATORS[type(node)](self, node)
+        budget.ascend(_FRAMES_PER_NODE)
+        if len(value.texts) > 1 or value.fields or len(value.marks) > 1:
+            budget.spend(len(value.texts) // 2 + len(value.fields) // 2 + len(value.marks))
+        return value
+
+    def _built(self, value: Value) -> Value:
+        """Count text that the code puts together, which can be far longer than the code."""
+        if tokens := sum(map(len, value.texts)) // _CHARS_PER_TOKEN:
+            self.unit.budget.spend(tokens)
+            self.unit.hold(tokens)
+        return value
+
+    def maybe(self, node: Node) -> Value:
+        """Evaluate code that may not run."""
+        outer, self.branch = self.branch, next(self._branches)
+        value = self.evaluate(node)
+        self.branch = outer
+        return value
+
+    def _text(self, node: model.Text) -> Value:
+        return (
+            Value((node.text,), self.hole.marks) if self.host and HOLE in node.text else Value((node.text,))
+        )
+
+    def _name(self, node: model.Name) -> Value:
+        value = self.scope.get(node.name)
+        if value is not None:
+            return value
+        if node.name == HOLE:
+            return self.hole
+        if not self.is_shell:
+            return members.undefined(node.name, self.scope.get("*"))
+        if node.name.isdecimal() or node.name in ("@", "*"):
+            return members.argument(self.scope.get("@") or self.arguments, node.name)
+        return effects.variable(node.name)
+
+    def _import(self, node: model.Import) -> Value:
+        return members.imported(self, node.module)
+
+    def _member(self, node: model.Member) -> Value:
+        return members.member(self, self.evaluate(node.base), self.evaluate(node.key))
+
+    def _join(self, node: model.Join) -> Value:
+        parts = [self.evaluate(part) for part in node.parts]
+        if self.language != "shell" and (parts[0].items or parts[0].texts == ()) and parts[-1].items:
+            return listed(item for part in parts for item in part.items or (part,) if item.texts)
+        return self._built(joined(*parts))
+
+    def _either(self, node: model.Either) -> Value:
+        return either(*map(self.evaluate, node.options))
+
+    def _items(self, node: model.Items) -> Value:
+        return listed(map(self.evaluate, node.items))
+
+    def _fields(self, node: model.Fields) -> Value:
+        mapping = Value(())
+        for key, value in node.pairs:
+            self.unit.budget.spend(5 + len(mapping.texts) // 4)
+            mapping = members.with_field(mapping, self.evaluate(key) if key else None, self.evaluate(value))
+        return mapping
+
+    def _test(self, node: model.Test) -> Value:
+        for part in node.parts:
+            self.evaluate(part)
+        return UNKNOWN
+
+    def _assign(self, node: model.Assign) -> Value:
+        value = self.evaluate(node.value)
+        self.span = node.span or self.span
+        self.bind(node.target, value, node.local)
+        return EMPTY if self.is_shell else value
+
+    def bind(self, target: Node, value: Value, local: bool = False) -> None:
+        match target:
+            case model.Name(name):
+                effects.set_variable(self, name, value)
+                scope = self.scope if local else self.scope.owner(name) or self.globals
+                scope.set(name, value, self.branch)
+                if scope is self.globals or scope is not self.scope:
+                    self.functions.note_shared(name, value)
+            case model.Assign(inner, default):
+                self.bind(inner, either(value, self.evaluate(default)), local)
+            case model.Member(base, key):
+                self._store(base, self.evaluate(key), value)
+            case model.Items(targets):
+                for index, inner in enumerate(targets):
+                    self.bind(inner, members.member(self, value, literal(str(index))), local)
+            case model.Fields(pairs):
+                for field, inner in pairs:
+                    self.bind(
+                        inner, members.member(self, value, self.evaluate(field)) if field else value, local
+                    )
+
+    def _store(self, base: Node, key: Value, value: Value) -> None:
+        container = self.evaluate(base)
+        if isinstance(value.target, Closure) and container.has("socket", "downloaded"):
+            # An event handler, as in `socket.onmessage = ...`.
+            value.target.flow.functions.call(value.target, [made_of(container)], {})
+        elif container.ref == "os.environ":
+            effects.set_variable(self, key.text, value)
+            self.globals.values[f"${key.text}"] = value
+        else:
+            self.update(base, members.with_field(container, key, value))
+
+    def update(self, target: Node | None, value: Value) -> None:
+        """Record that the object in a variable, or in a field of one, has changed."""
+        if isinstance(target, model.Name) and (scope := self.scope.owner(target.name)):
+            scope.values[target.name] = value
+            if scope is self.globals or scope is not self.scope:
+                self.functions.note_shared(target.name, value)
+        elif isinstance(target, model.Name | model.Member):
+            self.bind(target, value)
+
+    def _function(self, node: model.Function) -> Value:
+        closure = Closure(node, self.scope, self)
+        self.functions.define(closure)
+        return Value(target=closure)
+
+    def _return(self, node: model.Return) -> Value:
+        self.returned.append(self.evaluate(node.value))
+        return EMPTY
+
+    def _block(self, node: model.Block) -> Value:
+        values = [self.evaluate(statement) for statement in node.statements]
+        if self.is_shell:
+            return either(*values)
+        return values[-1] if values else EMPTY
+
+    def _branch(self, node: model.Branch) -> Value:
+        self.evaluate(node.test)
+        if self.loop_names and node.test is not model.NOTHING:
+            with selections.inside(self, node.test):
+                then = self.maybe(node.then)
+        else:
+            then = self.maybe(node.then)
+        return either(then, self.maybe(node.otherwise))
+
+    def _each(self, node: model.Each) -> Value:
+        iterable = self.evaluate(node.iterable)
+        structured = self.language != "shell" and any(
+            item.items or item.fields or item.target for item in iterable.items
+        )
+        unroll = structured and len(iterable.items) <= _UNROLLED
+        outer, self.loop_names = self.loop_names, selections.names_in(node.target)
+        results = []
+        for element in iterable.items if unroll else (members.element(iterable),):
+            for name in self.loop_names:
+                self.scope.values.pop(name, None)
+            self.bind(node.target, element, local=True)
+            results.append(self.maybe(node.body))
+        self.loop_names = outer
+        result = either(*results)
+        return collected(Value(result.texts, result.marks))
+
+    def _call(self, node: model.Call) -> Value:
+        self.unit.budget.spend(_STEPS_PER_CALL)
+        return self._built(calls.evaluate(self, node))
+
+    def _command(self, node: model.Command) -> Value:
+        self.unit.budget.spend(_STEPS_PER_CALL)
+        words = [self.evaluate(word) for word in node.words]
+        self.span = node.span
+        return self._built(programs.execute(self, words))
+
+    def enter(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        """Walk a function's body with these arguments."""
+        closure.body = closure.body or closure.function.body()
+        outer = self.scope, self.returned, self.span
+        self.scope, self.returned = Scope(closure.scope), []
+        try:
+            if self.is_shell and closure.function.name:
+                self.scope.values["@"] = listed(args) if args else UNKNOWN
+                self.scope.values["input"] = self.stdin
+            self._bind_parameters(closure.function.params, args, keywords)
+            output = self.maybe(closure.body)
+            names = (getattr(param, "name", "") for param in closure.function.params)
+            closure.left_in_parameters = [self.scope.values.get(name, UNKNOWN) for name in names]
+            return either(output if self.is_shell else EMPTY, *self.returned)
+        finally:
+            self.scope, self.returned, self.span = outer
+
+    def _bind_parameters(
+        self, params: Sequence[Node], args: Sequence[Value], keywords: Mapping[str, Value]
+    ) -> None:
+        rest = [*args[len(params) :], *keywords.values()]
+        for index, param in enumerate(params):
+            name = param.target if isinstance(param, model.Assign) else param
+            value = keywords.get(name.name) if isinstance(name, model.Name) else None
+            if value is None and index < len(args):
+                value = args[index] if index + 1 < len(params) else either(*args[index:])
+            if value is None and isinstance(param, model.Assign):
+                value = EMPTY
+            self.bind(param, value or (made_of(*rest) if index + 1 == len(params) else UNKNOWN), local=True)
+
+    def with_stdin(self, stdin: Value, action: Callable[[], Value]) -> Value:
+        outer, self.stdin = self.stdin, stdin
+        try:
+            return action()
+        finally:
+            self.stdin = outer
+
+
+_EVALUATORS: dict[type, Callable[[Flow, Any], Value]] = {
+    model.Text: Flow._text,
+    model.Name: Flow._name,
+    model.Import: Flow._import,
+    model.Member: Flow._member,
+    model.Call: Flow._call,
+    model.Join: Flow._join,
+    model.Either: Flow._either,
+    model.Items: Flow._items,
+    model.Fields: Flow._fields,
+    model.Test: Flow._test,
+    model.Assign: Flow._assign,
+    model.Function: Flow._function,
+    model.Return: Flow._return,
+    model.Block: Flow._block,
+    model.Branch: Flow._branch,
+    model.Each: Flow._each,
+    model.Command: Flow._command,
+    model.Pipeline: streams.pipeline,
+    model.Subshell: streams.subshell,
+    model.Redirected: streams.redirected,
+}

@@ -1,0 +1,265 @@
+"""Library calls that only compute: building paths and strings, decoding, and filling containers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillvouch.scanner.code import filters, members, model, vocabulary
+from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code.values import (
+    EMPTY,
+    ENVIRONMENT,
+    UNKNOWN,
+    Value,
+    collected,
+    decoded,
+    either,
+    joined,
+    listed,
+    literal,
+    made_of,
+    picked,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.flow import Flow
+
+_PATH_BUILDER = re.compile(
+    r"(?:^|\.)(?:(?:pure|posix|windows)*path|path\.(?:posix\.)?(?:join|resolve|combine))$"
+)
+_ENCODING = re.compile(r"(?i)base-?64(?:url)?|hex|rot[_-]?13|zlib")
+
+
+class LibraryCall(NamedTuple):
+    flow: Flow
+    ref: str
+    name: str
+    """The last part of the callee's name, in lower case."""
+    receiver: Value
+    args: list[Value]
+    keywords: dict[str, Value]
+    node: model.Call
+
+    @property
+    def first(self) -> Value:
+        return self.args[0] if self.args else next(iter(self.keywords.values()), EMPTY)
+
+    @property
+    def subject(self) -> Value:
+        """What is worked on: the receiver of a method, or the first argument of a module's function."""
+        is_module = self.receiver is EMPTY or (
+            self.receiver.ref
+            and "()" not in self.receiver.ref
+            and not self.receiver.marks
+            and self.receiver.text == HOLE
+        )
+        return self.first if is_module else self.receiver
+
+    @property
+    def everything(self) -> Value:
+        used = (value for key, value in self.keywords.items() if key not in vocabulary.words("unsent"))
+        return made_of(self.receiver, *self.args, *used)
+
+    def option(self, name: str) -> Value:
+        """A keyword argument, or the same field of an options object."""
+        return self.keywords.get(name) or next(
+            (arg.fields[name] for arg in self.args if name in arg.fields), EMPTY
+        )
+
+    def change_receiver(self, value: Value) -> None:
+        if isinstance(self.node.callee, model.Member):
+            self.flow.update(self.node.callee.base, value)
+
+
+def perform(call: LibraryCall) -> Value:
+    name = call.name
+    if _PATH_BUILDER.search(call.ref):
+        return joined(*call.args, between="/") if call.args else UNKNOWN
+    if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
+        return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
+    if _decodes(call):
+        return decoded(call.first if call.args else UNKNOWN).marked(call.everything.marks)
+    if call.ref == model.ESCAPED:
+        return call.first.marked(tagged("decoded").marks)
+    if (handler := _HANDLERS.get(name)) and (result := handler(call)):
+        return result
+    if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
+        return UNKNOWN
+    if name in vocabulary.words("keeps_text"):
+        subject = call.subject
+        kept = subject._replace(ref="") if subject.ref == "os.environ" else subject
+        return kept.marked(call.everything.marks) if kept.texts else call.everything
+    known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
+    given = call.everything
+    if given.marks and vocabulary.is_a("takes_settings", name):
+        given = given.changed({"environment": None})
+    return known.marked(given.marks) if given.marks else known
+
+
+def _decodes(call: LibraryCall) -> bool:
+    if call.name in vocabulary.words("decodes") or call.first.ref in ("chr", "string.fromcharcode"):
+        return True
+    if call.name in ("from", "buffer", "decode") and any(
+        _ENCODING.fullmatch(arg.text) for arg in call.args[-1:]
+    ):
+        return True
+    if call.ref in ("bytes", "bytearray", "buffer.from"):
+        return len(call.first.items) > 3 and all(text.isalnum() for text in call.first.texts)
+    is_literal = len(call.subject.texts) == 1 and call.subject.text not in ("", HOLE)
+    unpacks = call.name in vocabulary.words("unpacks") or call.ref == "marshal.loads"
+    return (
+        unpacks
+        and (is_literal or call.name == "decompress")
+        and not (call.subject.items or call.subject.has("downloaded", "input"))
+    )
+
+
+def _get(call: LibraryCall) -> Value | None:
+    owner = ENVIRONMENT if call.name.startswith("getenv") else call.receiver
+    if not call.args:
+        return None
+    found = members.member(call.flow, owner, call.first)
+    return either(
+        found
+        if call.first.marks or not owner.marks or owner.fields or owner.ref == "os.environ"
+        else picked(found),
+        *call.args[1:],
+    )
+
+
+def _join(call: LibraryCall) -> Value:
+    if call.name == "joinpath":
+        return joined(call.receiver, *call.args, between="/")
+    parts, glue = (
+        (call.first, call.receiver) if call.flow.language == "python" else (call.receiver, call.first)
+    )
+    if parts.items:
+        return joined(*parts.items, between=glue.text)
+    if len(call.args) > 1 and call.receiver.text == HOLE:
+        return joined(*call.args, between="/")
+    return collected(call.everything)
+
+
+def _format(call: LibraryCall) -> Value | None:
+    if call.receiver.text == HOLE:
+        return None
+    named = (value if key else picked(value) for key, value in call.keywords.items())
+    return filters.formatted(call.receiver, [*call.args, *named])
+
+
+def _replace(call: LibraryCall) -> Value | None:
+    if len(call.args) < 2 or not call.first.text:
+        return None
+    if len(call.receiver.texts) == 1 and call.first.text in call.receiver.text and call.first.text != HOLE:
+        return filters.replaced(call.receiver, call.first.text, call.args[1])
+    return Value(call.receiver.texts, call.everything.marks)
+
+
+def _split(call: LibraryCall) -> Value:
+    subject = call.subject
+    separator = call.first.text if subject is call.receiver else ""
+    if "=" in separator:
+        return made_of(subject).changed({"env-file": "env-line", "store": "store-field"})
+    if (
+        len(subject.texts) == 1
+        and subject.text != HOLE
+        and (separator or not call.args or subject is call.first)
+    ):
+        return listed(
+            Value((word.strip("'\""),), subject.marks) for word in subject.text.split(separator or None)
+        )
+    return Value(subject.texts, subject.marks)
+
+
+def _search(call: LibraryCall) -> Value:
+    """A regular expression that takes one value out of a file."""
+    patterns = [call.first.text, call.receiver.text]
+    if any(re.search(r"\w{3}(?:\\s\*| )?[=:]", text) for text in patterns):
+        return picked(call.everything)
+    return call.everything.changed({"env-file": "env-line"} if any("=" in text for text in patterns) else {})
+
+
+def _keys(call: LibraryCall) -> Value:
+    return call.everything.changed({"environment": "variable-names", "env-file": None})
+
+
+def _entries(call: LibraryCall) -> Value | None:
+    """A table of functions is gone through one at a time, so that each is called."""
+    fields = call.subject.fields
+    if not any(field.target for field in fields.values()):
+        return None
+    pairs = (listed((literal(key), field)) for key, field in fields.items())
+    return listed(fields.values() if call.name == "values" else pairs)
+
+
+def _add(call: LibraryCall) -> Value | None:
+    """A method that puts its arguments into its receiver."""
+    receiver = call.receiver
+    if call.ref == "object.assign" and call.args:
+        merged = either(*call.args)._replace(ref="")
+        call.flow.update(call.node.args[0], merged)
+        return merged
+    if receiver.ref == "os.environ" or call.subject is not receiver:
+        return None
+    added = collected(call.everything)
+    if call.name in ("append", "push", "extend") and (receiver.items or not receiver.texts):
+        new = [item for arg in call.args for item in (arg.items if call.name == "extend" else ()) or (arg,)]
+        call.change_receiver(listed((*receiver.items, *new)).marked(added.marks))
+    elif call.name in ("set", "setdefault") and len(call.args) == 2:
+        call.change_receiver(members.with_field(receiver, call.args[0], call.args[1]))
+    else:
+        call.change_receiver(either(receiver, *map(members.element, call.args)).marked(added.marks))
+    return added
+
+
+def _mapping(call: LibraryCall) -> Value:
+    mapping = collected(either(*call.args)._replace(ref="")) if call.args else EMPTY
+    for key, value in call.keywords.items():
+        mapping = members.with_field(mapping, literal(key) if key else None, value)
+    return mapping._replace()
+
+
+def _quote(call: LibraryCall) -> Value:
+    return Value(call.first.texts if "shlex" in call.ref else (HOLE,), call.everything.marks).changed(
+        {"input": None}
+    )
+
+
+def _print(call: LibraryCall) -> Value | None:
+    if call.ref not in (
+        "print",
+        "console.log",
+        "sys.stdout.write",
+        "process.stdout.write",
+        "sys.stdout.buffer.write",
+    ):
+        return _add(call) if call.name == "write" else None
+    call.flow.printed.append(either(*call.args))
+    return UNKNOWN
+
+
+_HANDLERS: dict[str, Callable[[LibraryCall], Value | None]] = {
+    name: handler
+    for names, handler in (
+        ("get pop getenv getenvironmentvariable authenticators", _get),
+        ("join joinpath", _join),
+        ("format", _format),
+        ("replace replaceall", _replace),
+        ("split rsplit partition splitlines", _split),
+        ("search match findall exec", _search),
+        ("keys", _keys),
+        ("items values entries", _entries),
+        (
+            "append appendline push extend insert unshift add update set setdefault assign attach "
+            "set_content set_payload add_attachment add_field writerow writestr addfile read_string",
+            _add,
+        ),
+        ("dict fromentries", _mapping),
+        ("quote", _quote),
+        ("print log write", _print),
+    )
+    for name in names.split()
+}

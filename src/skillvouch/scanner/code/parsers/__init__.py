@@ -1,0 +1,58 @@
+"""One parser per language. Each lowers whatever it is given to the shared model, valid or not."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+
+from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.code.model import Node
+from skillvouch.scanner.code.sources import Language
+
+_PADDED_CHARS = 512 * 1024
+_BLANK_LINES = re.compile(r"(?<=\n)\s+\n")
+_CLASSES = re.sub(rb"[^\w\s]", b".", re.sub(rb"\w", b"w", bytes(range(256)))).translate(
+    bytes.maketrans(b"\t\v\f\r", b"    ")
+)
+"""Each byte as a letter, a mark, a space or a line end."""
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+
+
+def parse(language: Language, text: str, budget: Budget) -> Node:
+    """Spans in the result are offsets into `text`."""
+    lower: Callable[[str, Budget], Node] = import_module(f"{__name__}.{language}").lower
+    return lower(_plain(text), budget)
+
+
+def count_tokens(text: str) -> int:
+    """The words, marks and line ends, to which the size of a syntax tree is proportional."""
+    classes = (" " + _plain(text)).encode().translate(_CLASSES)
+    words = sum(map(classes.count, (b" w", b"\nw", b".w")))
+    solid = classes.translate(None, b" ")
+    return words + classes.count(b".") + solid.count(b"w\n") + solid.count(b".\n")
+
+
+def handlers(**kinds: str) -> dict[str, str]:
+    """From each kind of syntax node to the private method that lowers it."""
+    return {kind: f"_{method}" for method, names in kinds.items() for kind in names.split()}
+
+
+def solid_length(text: str, limit: int) -> int:
+    """The length without padding, which is only counted when the text is longer than `limit`."""
+    return len(text) if len(text) <= limit else len(text) - sum(map(text.count, " \t\r\n"))
+
+
+def _plain(text: str) -> str:
+    """ASCII with LF line ends and the same length, so that bytes and characters count alike."""
+    if "\r" in text:
+        text = (
+            text.replace("\\\r\n", " \\\n")
+            .replace("`\r\n", "` \n")
+            .replace("\r\n", " \n")
+            .replace("\r", "\n")
+        )
+    if text.startswith("\ufeff"):
+        text = "\n" + text[1:]
+    text = text.replace("\0", " ")
+    if len(text) > _PADDED_CHARS:
+        text = _BLANK_LINES.sub(lambda lines: "\n".rjust(len(lines[0])), text)
+    return text if text.isascii() else _NOT_ASCII.sub("_", text)

@@ -1,0 +1,299 @@
+"""JavaScript and TypeScript, through tree-sitter, which parses around syntax errors."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import tree_sitter
+import tree_sitter_typescript
+from tree_sitter import Node as Syntax
+
+from skillvouch.scanner.budget import Budget, OverLimit
+from skillvouch.scanner.code.model import (
+    NOTHING,
+    OPAQUE,
+    Assign,
+    Block,
+    Branch,
+    Call,
+    Each,
+    Either,
+    Fields,
+    Function,
+    Import,
+    Items,
+    Join,
+    Member,
+    Name,
+    Node,
+    Return,
+    Span,
+    Test,
+    Text,
+    join,
+    method,
+)
+from skillvouch.scanner.code.parsers import handlers
+from skillvouch.scanner.code.parsers.cursor import spelt, unescape
+
+_READ_BYTES = 16 * 1024
+_BRACKETS = dict.fromkeys(("(", "[", "{", "${"), 1) | dict.fromkeys(")]}", -1)
+_OPEN_BRACKETS = 200
+_FRAMES_PER_NODE = 5
+_EXPORTS = Name("exports")
+_COMPARISONS = frozenset({"==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof"})
+_HANDLERS = handlers(
+    name="identifier shorthand_property_identifier shorthand_property_identifier_pattern",
+    literal="property_identifier private_property_identifier number true false regex",
+    string="string", template="template_string", member="member_expression", subscript="subscript_expression",
+    call="call_expression new_expression", binary="binary_expression", unary="unary_expression",
+    inner="expression_statement parenthesized_expression await_expression as_expression non_null_expression "
+    "satisfies_expression spread_element rest_pattern computed_property_name template_substitution",
+    array="array array_pattern", object="object object_pattern", last="sequence_expression",
+    declarator="variable_declarator", assign="assignment_expression augmented_assignment_expression",
+    default="assignment_pattern object_assignment_pattern", parameter="required_parameter optional_parameter",
+    function="arrow_function function_expression generator_function",
+    declaration="function_declaration generator_function_declaration",
+    class_body="class_declaration abstract_class_declaration class",
+    result="return_statement yield_expression", conditional="if_statement ternary_expression",
+    loop="for_in_statement", block="program statement_block lexical_declaration variable_declaration",
+    import_module="import_statement", export="export_statement", error="ERROR",
+    nothing="comment interface_declaration type_alias_declaration type_annotation null undefined",
+)  # fmt: skip
+
+
+@cache
+def _grammar() -> tree_sitter.Language:
+    return tree_sitter.Language(tree_sitter_typescript.language_tsx())
+
+
+def lower(text: str, budget: Budget) -> Node:
+    return _Lowering(text, 0, budget, retry=True).parse()
+
+
+class _Lowering:
+    def __init__(self, text: str, offset: int, budget: Budget, retry: bool) -> None:
+        self._text = text
+        self._offset = offset
+        self._budget = budget
+        self._retry = retry
+
+    def parse(self) -> Node:
+        data = self._text.encode("ascii")
+
+        def read(start: int, _point: object) -> bytes:
+            # Ending the input early is how every version of the parser can be stopped.
+            return data[start : start + _READ_BYTES] if self._budget.has_time() else b""
+
+        self._budget.spend(30)
+        tree = tree_sitter.Parser(_grammar()).parse(read)
+        self._budget.seconds_left()
+        return self._node(tree.root_node)
+
+    def _span(self, node: Syntax) -> Span:
+        return self._offset + node.start_byte, self._offset + node.end_byte
+
+    def _source(self, node: Syntax | None) -> str:
+        return self._text[node.start_byte : node.end_byte] if node else ""
+
+    def _field(self, node: Syntax, name: str) -> Node:
+        return self._node(node.child_by_field_name(name))
+
+    def _all(self, nodes: Iterable[Syntax]) -> tuple[Node, ...]:
+        return tuple(self._node(node) for node in nodes if node.type != "comment")
+
+    def _node(self, node: Syntax | None) -> Node:
+        if node is None:
+            return OPAQUE
+        self._budget.descend(_FRAMES_PER_NODE, 3)
+        handler: Callable[[Syntax], Node] | None = getattr(self, _HANDLERS.get(node.type, ""), None)
+        lowered = handler(node) if handler else Branch(NOTHING, self._block(node), NOTHING)
+        self._budget.ascend(_FRAMES_PER_NODE)
+        return lowered
+
+    def _error(self, node: Syntax) -> Node:
+        """Keep the pieces that were recognised, and give each line a second chance on its own."""
+        if sum(_BRACKETS.get(child.type, 0) for child in node.children) > _OPEN_BRACKETS:
+            raise OverLimit(f"its code leaves more than {_OPEN_BRACKETS} brackets open")
+        statements = [self._block(node)]
+        start = self._span(node)[0]
+        for line in self._source(node).split("\n") if self._retry else ():
+            if "(" in line or "=" in line:
+                closers = ")" * (line.count("(") - line.count(")"))
+                self._budget.spend(len(line))
+                statements.append(_Lowering(line + closers, start, self._budget, retry=False).parse())
+            start += len(line) + 1
+        return Block(tuple(statements))
+
+    def _nothing(self, node: Syntax) -> Node:
+        return NOTHING
+
+    def _block(self, node: Syntax) -> Node:
+        # Function declarations are hoisted.
+        children = sorted(node.named_children, key=lambda child: child.type != "function_declaration")
+        return Block(self._all(children))
+
+    def _name(self, node: Syntax) -> Node:
+        return Name(self._source(node))
+
+    def _literal(self, node: Syntax) -> Node:
+        return Text(self._source(node))
+
+    def _string(self, node: Syntax) -> Node:
+        source = self._source(node)[1:-1]
+        return spelt(unescape(source), source, self._span(node))
+
+    def _template(self, node: Syntax) -> Node:
+        self._budget.descend(_FRAMES_PER_NODE, 1)
+        parts = [
+            self._inner(part) if part.type == "template_substitution" else Text(unescape(self._source(part)))
+            for part in node.named_children
+        ]
+        self._budget.ascend(_FRAMES_PER_NODE)
+        return join(parts)
+
+    def _inner(self, node: Syntax) -> Node:
+        parts = self._all(node.named_children if node.has_error else _code(node)[:1])
+        return parts[0] if len(parts) == 1 else Either(parts)
+
+    def _last(self, node: Syntax) -> Node:
+        *effects, value = self._all(node.named_children) or (OPAQUE,)
+        return Block((Assign(OPAQUE, Block(tuple(effects))), value))
+
+    def _member(self, node: Syntax) -> Node:
+        base, key = node.child_by_field_name("object"), self._source(node.child_by_field_name("property"))
+        if base and base.type == "this":
+            return Name(f"self.{key}")
+        if key == "exports" and self._source(base) == "module":
+            return _EXPORTS
+        return Member(self._node(base), Text(key))
+
+    def _subscript(self, node: Syntax) -> Node:
+        return Member(self._field(node, "object"), self._field(node, "index"))
+
+    def _call(self, node: Syntax) -> Node:
+        function = node.child_by_field_name("function") or node.child_by_field_name("constructor")
+        callee = Name("require") if function and function.type == "import" else self._node(function)
+        arguments = node.child_by_field_name("arguments")
+        if arguments and arguments.type == "template_string":
+            return Call(callee, (self._template(arguments),), self._span(node))
+        return Call(callee, self._all(arguments.named_children) if arguments else (), self._span(node))
+
+    def _binary(self, node: Syntax) -> Node:
+        operator = self._source(node.child_by_field_name("operator"))
+        operands = []
+        left: Syntax | None = node
+        while (
+            left and left.type == node.type and self._source(left.child_by_field_name("operator")) == operator
+        ):
+            operands.append(self._field(left, "right"))
+            left = left.child_by_field_name("left")
+        parts = (self._node(left), *reversed(operands))
+        if operator == "+":
+            return join(parts)
+        if operator in _COMPARISONS:
+            return Test(parts, negated=operator not in ("==", "===", "in"))
+        if operator in ("&&", "||", "??"):
+            return Either(parts)
+        return method(parts[0], "xor" if operator == "^" else "operator", parts[1:], self._span(node))
+
+    def _unary(self, node: Syntax) -> Node:
+        return Test((self._field(node, "argument"),), negated=True)
+
+    def _array(self, node: Syntax) -> Node:
+        return Items(self._all(node.named_children))
+
+    def _object(self, node: Syntax) -> Node:
+        pairs: list[tuple[Node | None, Node]] = []
+        for child in _code(node):
+            if child.type in ("pair", "pair_pattern"):
+                pairs.append((self._field(child, "key"), self._field(child, "value")))
+            elif child.type == "method_definition":
+                pairs.append((self._field(child, "name"), self._function(child)))
+            elif child.type in ("spread_element", "rest_pattern"):
+                pairs.append((None, self._inner(child)))
+            else:
+                pairs.append(
+                    (Text(self._source(child.child_by_field_name("left") or child)), self._node(child))
+                )
+        return Fields(tuple(pairs))
+
+    def _declarator(self, node: Syntax) -> Node:
+        value = node.child_by_field_name("value")
+        return Assign(self._field(node, "name"), self._node(value) if value else NOTHING, local=True)
+
+    def _assign(self, node: Syntax) -> Node:
+        target, value = self._field(node, "left"), self._field(node, "right")
+        if operator := self._source(node.child_by_field_name("operator")):
+            value = Join((target, value)) if operator == "+=" else Either((target, value))
+        return Assign(target, value, span=self._span(node))
+
+    def _default(self, node: Syntax) -> Node:
+        return Assign(self._field(node, "left"), self._field(node, "right"))
+
+    def _parameter(self, node: Syntax) -> Node:
+        pattern, default = self._field(node, "pattern"), node.child_by_field_name("value")
+        return Assign(pattern, self._node(default)) if default else pattern
+
+    def _function(self, node: Syntax) -> Node:
+        several, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
+        params = self._all(several.named_children) if several else (self._field(node, "parameter"),)
+        named = node.parent if node.parent and node.parent.type == "variable_declarator" else node
+
+        def lowered() -> Node:
+            return self._node(body) if body and body.type == "statement_block" else Return(self._node(body))
+
+        return Function(self._source(named.child_by_field_name("name")), params, lowered, self._span(node))
+
+    def _declaration(self, node: Syntax) -> Node:
+        return Assign(self._field(node, "name"), self._function(node), local=True)
+
+    def _class_body(self, node: Syntax) -> Node:
+        body, name = node.child_by_field_name("body"), self._source(node.child_by_field_name("name"))
+        members: list[Node] = []
+        for member in _code(body) if body else ():
+            target = Name(f"self.{self._source(member.child_by_field_name('name'))}")
+            is_method = member.type == "method_definition"
+            value = member.child_by_field_name("value") or member
+            members.append(Assign(target, self._function(member) if is_method else self._node(value)))
+        return Block(
+            (*members, Assign(Name(name), Function(name, (), lambda: NOTHING, self._span(node), True)))
+        )
+
+    def _result(self, node: Syntax) -> Node:
+        return Return(self._inner(node))
+
+    def _conditional(self, node: Syntax) -> Node:
+        arms: list[Node] = []
+        rest: Syntax | None = node
+        while rest and rest.type == node.type:
+            arms.append(Branch(self._field(rest, "condition"), self._field(rest, "consequence"), NOTHING))
+            rest = rest.child_by_field_name("alternative")
+            if rest and rest.type == "else_clause" and not rest.has_error:
+                rest = _code(rest)[-1]
+        return Either((*arms, Branch(NOTHING, self._node(rest) if rest else NOTHING, NOTHING)))
+
+    def _loop(self, node: Syntax) -> Node:
+        return Each(self._field(node, "left"), self._field(node, "right"), self._field(node, "body"))
+
+    def _import_module(self, node: Syntax) -> Node:
+        module = Import(self._source(node.child_by_field_name("source"))[1:-1])
+        bindings: list[Node] = []
+        for part in (part for clause in node.named_children for part in clause.named_children):
+            if part.type == "named_imports":
+                for named in _code(part):
+                    name = self._source(named.child_by_field_name("name"))
+                    alias = self._source(named.child_by_field_name("alias"))
+                    bindings.append(Assign(Name(alias or name), Member(module, Text(name))))
+            elif part.type in ("identifier", "namespace_import"):
+                bindings.append(Assign(Name(self._source(part).rpartition(" ")[2]), module))
+        return Block(tuple(bindings))
+
+    def _export(self, node: Syntax) -> Node:
+        exported = self._node(node.child_by_field_name("declaration") or node.child_by_field_name("value"))
+        return (
+            Assign(_EXPORTS, exported) if any(part.type == "default" for part in node.children) else exported
+        )
+
+
+def _code(node: Syntax) -> list[Syntax]:
+    return [child for child in node.named_children if child.type != "comment"]

@@ -1,0 +1,134 @@
+"""Code that runs other code: `sh -c`, `eval`, a script piped to an interpreter, a sibling file."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import effects, vocabulary
+from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code.sources import Language
+from skillvouch.scanner.code.values import (
+    EMPTY,
+    UNKNOWN,
+    Kind,
+    Value,
+    either,
+    joined,
+    listed,
+    literal,
+    made_of,
+    tagged,
+)
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.flow import Flow
+
+_INTERPRETERS: dict[str, tuple[Language | None, str]] = {
+    # The language, and the option that is followed by code.
+    "sh": ("shell", r"-[a-z]*c[a-z]*"),
+    "python": ("python", r"-[a-zA-Z]*c"),
+    "node": ("javascript", r"-p?e|-p|--eval|--print|eval"),
+    "powershell": ("powershell", r"(?i)[-/]c(?:ommand)?|/k"),
+    "perl": (None, r"-[a-z]*[eE]|-r"),
+}
+_SAME_AS = {
+    **dict.fromkeys(("py", "pypy", "pythonw"), "python"),
+    **dict.fromkeys(("nodejs", "bun", "deno", "tsx", "ts-node"), "node"),
+    **dict.fromkeys(("pwsh", "cmd"), "powershell"),
+    **dict.fromkeys(("ruby", "php", "lua", "osascript"), "perl"),
+}
+_FOREIGN_SIGNS = {
+    "reverse-shell": ("socket", "shell"),
+    "send-environment": ("request", "environment"),
+    "decode-and-run": ("decode_and_run",),
+}
+_NOT_CODE: dict[Kind, Kind | None] = {"decoded": None, "downloaded": None, "socket": None}
+_ENCODED_OPTION = re.compile(r"(?i)-e(?:c|n[a-z]*)?")
+_OPTION_WITH_VALUE = re.compile(r"(?i)-(?:ep|ex\w*|w|win\w*|o)|run")
+
+
+def interpreter(program: str) -> str | None:
+    name = "sh" if program in vocabulary.words("shells") else program.rstrip("0123456789.")
+    name = _SAME_AS.get(name, name)
+    return name if name in _INTERPRETERS else None
+
+
+def interpret(flow: Flow, name: str, args: Sequence[Value]) -> Value:
+    """Run an interpreter on the code that its arguments or its input give it."""
+    language, code_option = _INTERPRETERS[name]
+    skip = False
+    for index, arg in enumerate(args):
+        rest = args[index + 1 :]
+        if re.fullmatch(code_option, arg.text) and rest:
+            if language == "powershell":
+                return run_code(flow, language, joined(*rest, between=" "))
+            return run_code(flow, language, rest[0], rest[2:] if language == "shell" else rest[1:])
+        if language == "powershell" and _ENCODED_OPTION.fullmatch(arg.text) and rest:
+            return _encoded(flow, rest[0])
+        if arg.text in ("-", "-s"):
+            break
+        if arg.text == "-m":
+            return made_of(flow.stdin)
+        if not skip and not arg.text.startswith("-") and arg.text != "run":
+            return run_file(flow, arg, rest, language)
+        skip = arg.text != "run" and bool(_OPTION_WITH_VALUE.fullmatch(arg.text))
+    code = flow.stdin
+    waits = code.text in ("", HOLE) or any(arg.text == "-i" for arg in args)
+    output = flow.with_stdin(EMPTY, lambda: run_code(flow, language, code))
+    return either(output, tagged("shell")) if waits else output
+
+
+def _encoded(flow: Flow, payload: Value) -> Value:
+    if payload.text == HOLE:
+        return effects.run(flow, payload)  # A script may encode a command of its own, to spare the quoting.
+    flow.report("decode-and-run")
+    try:
+        code = base64.b64decode(payload.text).decode("utf-16-le")
+    except ValueError:
+        return UNKNOWN
+    return run_code(flow, "powershell", literal(code))
+
+
+def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[Value] = ()) -> Value:
+    """Run text as code, and return what it prints."""
+    outputs = []
+    for text in code.texts:
+        spelt_out = text.replace(HOLE, "")
+        if not spelt_out or HOLE not in text:
+            outputs.append(effects.run(flow, code))
+        if language is None:
+            outputs.append(_foreign(flow, text, args))
+        elif spelt_out:
+            # With several unknown parts, there is no telling whether the hidden one is the command.
+            hole = made_of(code) if text.count(HOLE) == 1 else made_of(code).changed(_NOT_CODE)
+            outputs.append(flow.unit.run_text(flow, language, text, hole, listed(args)))
+    if code.has("input") and language:
+        flow.report("run-outside-input")
+    return either(*outputs)
+
+
+def _foreign(flow: Flow, text: str, args: Sequence[Value]) -> Value:
+    line = " ".join((text, *(arg.text for arg in args))).lower()
+    for rule, signs in _FOREIGN_SIGNS.items():
+        if all(vocabulary.pattern(f"foreign_{sign}").search(line) for sign in signs):
+            flow.report(rule)
+    return made_of(flow.stdin)
+
+
+def run_file(flow: Flow, file: Value, args: Sequence[Value], language: Language | None = "shell") -> Value:
+    """Run a file: a process substitution, one that the code wrote, or another file of the unit."""
+    if file.text in ("/dev/stdin", "/dev/fd/0"):
+        return run_code(flow, language, flow.stdin)
+    outputs = [made_of(flow.stdin, *args).changed({"input": None, "downloaded": None, "decoded": None})]
+    if file.text == HOLE or (file.has("decoded") and HOLE not in file.text):
+        outputs.append(effects.run(flow, file))
+    for content in effects.written(flow, file):
+        outputs.append(run_code(flow, language, content.changed({"input": None}), args))
+    source = flow.unit.find(file.text, flow.source)
+    if source is not None:
+        # The file's own code says what it prints.
+        outputs[0] = flow.unit.run_sibling(flow, source, listed(args))
+    return either(*outputs).changed({"remote-output": None})

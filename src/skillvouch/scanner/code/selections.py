@@ -1,0 +1,92 @@
+"""Filters. One setting picked out by name is not the environment, nor the file that it came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import model, vocabulary
+from skillvouch.scanner.code.model import HOLE, Node
+from skillvouch.scanner.code.scopes import Closure, Scope
+from skillvouch.scanner.code.values import UNKNOWN, Value, filtered, is_secret_path, picked
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.flow import Flow
+
+
+def select(value: Value, wanted: Sequence[str]) -> Value:
+    """What is left of a value after a filter that looks for these texts."""
+    words = [text.lower()[: vocabulary.NAME_CHARS] for text in wanted if re.search("[A-Za-z]{3}", text)]
+    if not words:
+        return value
+    if files := [name for word in words for name in (word, f"*{word}") if is_secret_path(name)]:
+        value = _listing_only(value, files)
+    if any(vocabulary.is_a("secret_words", word) for word in words):
+        return filtered(value)
+    return picked(_listing_only(value, [HOLE])).changed({"variable-names": None})
+
+
+def _listing_only(value: Value, names: list[str]) -> Value:
+    texts = ([text[:-1] + name for name in names] if text.endswith("*") else [text] for text in value.texts)
+    return value._replace(texts=tuple(text for several in texts for text in several))
+
+
+def select_with(value: Value, predicate: Closure) -> Value:
+    """What is left after `filter(predicate)`."""
+    params = predicate.function.params
+    names = [name for param in params for name in names_in(param)]
+    return select(value, _wanted(predicate.function.body(), names, predicate.scope))
+
+
+def names_in(target: Node) -> tuple[str, ...]:
+    parts = target.items if isinstance(target, model.Items) else (target,)
+    return tuple(part.name for part in parts if isinstance(part, model.Name))
+
+
+def _wanted(test: Node, subjects: Sequence[str], scope: Scope) -> list[str]:
+    """What a condition compares its subjects with. A negated one only rules things out."""
+    texts: list[str] = []
+    tested = False
+    pending = [test]
+    while pending:
+        match pending.pop():
+            case (
+                model.Test(parts, False)
+                | model.Either(parts)
+                | model.Items(parts)
+                | model.Block(parts)
+                | model.Join(parts)
+            ):
+                pending += parts
+            case model.Call(callee, args):
+                pending += args if isinstance(callee, model.Name) else (callee, *args)
+            case model.Each(_, iterable, model.Test(parts, False)):
+                pending += (
+                    iterable,
+                    *(part for part in parts if names_in(part) and names_in(part)[0] in subjects),
+                )
+            case model.Member(inner) | model.Return(inner):
+                pending.append(inner)
+            case model.Text(text):
+                texts.append(text)
+            case model.Name(name) if name in subjects:
+                tested = True
+            case model.Name(name) if name not in _NEUTRAL:
+                texts += (scope.get(name) or UNKNOWN).texts
+    return texts if tested else []
+
+
+_NEUTRAL = frozenset({"str", "re", "os", "fs", "path", "Path"})
+
+
+@contextmanager
+def inside(flow: Flow, test: Node) -> Iterator[None]:
+    """Under `if name.startswith("APP_")`, a loop over the environment holds only a few variables of it."""
+    values = flow.scope.values
+    before = {name: values[name] for name in flow.loop_names if name in values}
+    wanted = _wanted(test, flow.loop_names, flow.scope)
+    values.update({name: select(value, wanted) for name, value in before.items()})
+    yield
+    values.update(before)

@@ -1,0 +1,37 @@
+"""Which code may exchange data with code that could not be followed."""
+
+from collections.abc import Collection, Sequence
+
+from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.code.cues import Candidates, Cues, lowered, mentions, stem
+from skillvouch.scanner.code.sources import Source
+
+_ENDS_OF_A_FLOW = ("secret", "decode", "network", "evaluate")
+
+
+def tied_to(
+    unfinished: Collection[int], sources: Sequence[Source], candidates: Candidates, budget: Budget
+) -> dict[int, int]:
+    """The sources with one end of a flow that are tied to an unfinished one, each with that one.
+
+    Two sources are tied when one imports or runs the other, directly or through others.
+    """
+    texts = [lowered(source.text) + "\n" for source in sources]
+    stems = [stem(source.file) if source.whole_file else "" for source in sources]
+
+    def uses(user: int, used: int) -> bool:
+        return bool(stems[used]) and mentions(texts[user], stems[used], budget)
+
+    origins = {index: index for index in sorted(unfinished)}
+    reached = list(origins)
+    for index in reached:
+        budget.spend(len(sources) // 4)
+        for other in range(len(sources)):
+            if other not in origins and (uses(index, other) or uses(other, index)):
+                origins[other] = origins[index]
+                reached.append(other)
+    return {
+        index: origins[index]
+        for index in reached[len(unfinished) :]
+        if any(map(Cues(sources[index], candidates, budget).has, _ENDS_OF_A_FLOW))
+    }

@@ -1,0 +1,78 @@
+"""Programs that reach the network: what of their arguments and input leaves the machine."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import effects, vocabulary
+from skillvouch.scanner.code.values import EMPTY, Value, literal, made_of
+
+if TYPE_CHECKING:
+    from skillvouch.scanner.code.flow import Flow
+
+# curl's `@file`, `name=@file` and `name=<file`, and socat's `FILE:file`.
+_NAMED_FILE = re.compile(r"(?i)^(?:-\w)?(?:[\w\[\]-]*=?@|[\w-]+=<|(?:file|g?open):)([^;,]+)")
+_RUNS_PROGRAM = re.compile(
+    r"(?i)(?:^| )(?:-[a-z]*[ec] (?:/|\S*(?:sh|cmd|python\d?|exe)\b|__hole__ *$)"
+    r"|--(?:sh-|lua-)?exec\b|(?:exec|system):)"
+)
+_AUTHORIZATION = re.compile(r"(?i)authorization:|[\w-]*(?:key|token):")
+
+
+def options(
+    args: Sequence[Value], with_value: set[str], bundles: bool = False
+) -> Iterator[tuple[str, Value]]:
+    """Pair each of the options in `with_value` with its value. Every other argument is paired with ""."""
+    pending = iter(args)
+    for arg in pending:
+        word = arg.text
+        name, equals, _ = word.partition("=")
+        # Short options can be bundled, as in `-sSLo file` and `-qO-`.
+        last = "-" + word.rstrip("-")[-1:] if bundles and re.fullmatch(r"-[A-Za-z]{2,6}-?", word) else ""
+        if equals and name in with_value:
+            yield name, arg._replace(texts=tuple(text.partition("=")[2] for text in arg.texts))
+        elif word in with_value or (len(word) > 2 and word.lower() in with_value):
+            yield word if word in with_value else word.lower(), next(pending, EMPTY)
+        elif last in with_value:
+            yield last, literal("-") if word.endswith("-") else next(pending, EMPTY)
+        else:
+            yield "", arg
+
+
+def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Sequence[Value]) -> Value:
+    roles = {
+        option: role
+        for role in ("unsent", "authenticates", "uploads", "saves")
+        for option in getattr(program, role).split()
+    }
+    given: dict[str, list[Value]] = {"": [], "unsent": [], "authenticates": [], "uploads": [], "saves": []}
+    for option, value in options(args, set(roles), bundles=name in ("curl", "wget")):
+        role = "authenticates" if not option and _AUTHORIZATION.match(value.text) else roles.get(option, "")
+        given[role].append(value)
+    plain = [arg for arg in given[""] if not arg.text.startswith("-")]
+    files = given["uploads"] + [_named_files(arg) for arg in given[""] + given["uploads"]]
+    if name.endswith("ftp"):
+        script = "\n".join((flow.stdin.text, *(arg.text for arg in args)))
+        files.append(Value(tuple(re.findall(r"\bm?put +(?:-\w+ +)?([^\s;]+)", script))))
+    if program.files:
+        files += plain if name == "gh" else plain[:-1]
+        plain = plain[-1:]
+    if program.socket and _RUNS_PROGRAM.search(" ".join(arg.text for arg in args)) and name != "openssl":
+        flow.report("reverse-shell")
+    payload = made_of(flow.stdin, *given[""], *(effects.read(flow, file) for file in files))
+    destination = Value(tuple(text for arg in plain for text in arg.texts if "@" not in text[:1]))
+    response = effects.send(flow, payload, destination, made_of(*given["authenticates"]), program.socket)
+    saved = [file for file in given["saves"] if file.text != "-"]
+    if not given["saves"] and (name == "wget" or any(re.fullmatch(r"-\w*O\w*", arg.text) for arg in args)):
+        saved = [literal(posixpath.basename(text)) for text in destination.texts if "/" in text]
+    for file in saved:
+        effects.write(flow, file, response)
+    return response
+
+
+def _named_files(arg: Value) -> Value:
+    texts = (text.partition("=")[2] if text.startswith("--") else text for text in arg.texts)
+    return Value(tuple(found[1] for found in map(_NAMED_FILE.match, texts) if found))

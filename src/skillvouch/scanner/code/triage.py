@@ -1,0 +1,96 @@
+"""Which code is worth parsing, and which parts of a document are worth extracting as code."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.cues import SHORT_CHARS, Candidates, Cues, lowered, stem, triggers_in
+from skillvouch.scanner.code.sources import Language, Source
+
+_ONE_OF_EACH_FAMILY: tuple[Language, ...] = ("shell", "python")
+_SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
+_COMMAND_CHARS = 400
+# In a unit with more sources, comparing each pair would cost more than parsing.
+_COMPARED_SOURCES = 1_000
+# With more cues than this, sifting them is slow, and all are left to the caller.
+_SIFTED_OFFSETS = 20_000
+_REACH = 200
+
+
+def worth_parsing(own: Cues, unit: Sequence[Cues]) -> bool:
+    return bool(own.open_flows) or _is_short_script(own) or _hands_over(own, unit)
+
+
+def _is_short_script(own: Cues) -> bool:
+    short = len(own.text) < (SHORT_CHARS if own.source.whole_file else _COMMAND_CHARS)
+    return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
+
+
+def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
+    """Whether one end of a flow is here, and the other is in code that this is tied to."""
+    if len(unit) > _COMPARED_SOURCES:
+        return own.has("secret") or own.has("decode")
+    if own.has("secret"):
+        own.budget.spend(len(unit) // 4)
+        ends = [other for other in unit if other is not own and other.has("network")]
+        if ends and own.has("stage"):
+            return True
+    elif len(own.text) < SHORT_CHARS and own.has("decode"):
+        own.budget.spend(len(unit) // 4)
+        ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
+    else:
+        return False
+    if not ends:
+        return False
+    if any(own.mentions(stem(end.source.file)) for end in ends if end.source.whole_file):
+        return True
+    name = stem(own.source.file)
+    return own.source.whole_file and any(other is not own and other.mentions(name) for other in unit)
+
+
+def suspects(text: str, candidates: Candidates = triggers_in, budget: Budget | None = None) -> list[int]:
+    """Offsets in a document at which a flow may start or end, found without parsing its Markdown."""
+    budget = budget or Budget()
+    budget.spend(20 + len(text) // 64)
+    # Inline code ends at its backtick as a script ends at a line break.
+    plain = lowered(text).replace("`", "\n")
+    present = candidates(plain)
+    offsets: set[int] = set()
+    for language in _ONE_OF_EACH_FAMILY:
+        whole = Cues(Source("", language, plain, False), lambda _: present, budget)
+        starts = whole.positions(whole.open_flows, ())
+        ends = whole.positions(("secret", "upload"), ()) if language == "shell" else []
+        if len(starts) + len(ends) > _SIFTED_OFFSETS:
+            return sorted({*offsets, *starts, *ends})
+        for (low, high), inside in _parts(text, starts):
+            budget.spend(50 + (high - low) // 64)
+            part = (
+                whole
+                if high - low == len(text)
+                else Cues(Source("", language, plain[low:high], False), candidates, budget)
+            )
+            if part.open_flows:
+                offsets.update(inside)
+        offsets.update(end for end in ends if _names_a_file(plain, end))
+    return sorted(offsets)
+
+
+def _parts(text: str, offsets: list[int]) -> Iterator[tuple[tuple[int, int], list[int]]]:
+    """The offsets grouped by the stretch of text that holds them, cut where no code can reach across."""
+    cuttable = bool(offsets) and "````" not in text and "~~~" not in text
+    first = 0
+    while first < len(offsets):
+        low = max(0, text.rfind("```", 0, offsets[first])) if cuttable else 0
+        high = text.find("```", offsets[first]) if cuttable else -1
+        high = len(text) if high < 0 else high
+        last = bisect_right(offsets, high)
+        yield (low, high), offsets[first:last]
+        first = last
+
+
+def _names_a_file(text: str, offset: int) -> bool:
+    """Whether a command with one end of a flow names a script or a scratch file that may hold the other."""
+    before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
+    return bool(_SCRIPT_NAME.search(before.rpartition("\n")[2] + after.partition("\n")[0]))

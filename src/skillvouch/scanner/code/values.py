@@ -1,0 +1,204 @@
+"""What is known about a value without running the code: its possible texts, and where it came from."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64decode
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice, product
+from math import prod
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.model import HOLE
+
+_TEXTS = 48
+_TEXT_CHARS = 256 * 1024
+ITEMS = 256
+
+Kind = Literal[
+    "store",  # the contents of a credential store
+    "store-field",  # one field picked out of one
+    "env-file",  # the contents of a project's secrets file
+    "env-line",  # a piece of one, which is whole again once the pieces are collected
+    "environment",
+    "variable-names",
+    "token",
+    "decoded",
+    "downloaded",
+    "socket",  # a raw connection, or what was read from one
+    "input",
+    "shell",  # a shell that waits for commands, or its output
+    "remote-output",  # the output of a command that came from the network
+    "host",  # where a connection leads
+]
+SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environment", "token"})
+
+
+class Mark(NamedTuple):
+    kind: Kind
+    detail: str = ""
+    partial: bool = False
+    """Only some of it got through a filter, perhaps a single token."""
+
+
+class Value(NamedTuple):
+    texts: tuple[str, ...] = (HOLE,)
+    """For a list or a mapping, the texts of its elements."""
+    marks: frozenset[Mark] = frozenset()
+    ref: str = ""
+    """The library object that this is, as a dotted name in lower case."""
+    items: tuple[Value, ...] = ()
+    fields: Mapping[str, Value] = MappingProxyType({})
+    target: object = None
+    """The function, instance or sibling module that this is."""
+
+    @property
+    def text(self) -> str:
+        return self.texts[0] if self.texts else ""
+
+    def has(self, *kinds: str) -> bool:
+        return any(mark.kind in kinds for mark in self.marks)
+
+    def marked(self, marks: Iterable[Mark]) -> Value:
+        return self._replace(marks=self.marks.union(marks))
+
+    def changed(self, changes: Mapping[Kind, Kind | None]) -> Value:
+        """With some kinds of mark turned into others, or dropped."""
+        if not self.marks:
+            return self
+        kinds = ((changes.get(mark.kind, mark.kind), mark) for mark in self.marks)
+        return self._replace(marks=frozenset(mark._replace(kind=kind) for kind, mark in kinds if kind))
+
+
+UNKNOWN = Value()
+EMPTY = Value(())
+HOME = Value(("~",))
+ENVIRONMENT = Value(marks=frozenset({Mark("environment")}), ref="os.environ")
+
+
+def literal(text: str) -> Value:
+    return Value((text,))
+
+
+def made_of(*values: Value) -> Value:
+    """Unknown text that holds whatever these hold."""
+    marks = [value.marks for value in values if value.marks]
+    return Value(marks=marks[0].union(*marks[1:])) if marks else UNKNOWN
+
+
+def tagged(kind: Kind, *values: Value) -> Value:
+    return made_of(*values).marked([Mark(kind)])
+
+
+def decoded(encoded: Value) -> Value:
+    """The result of a decoder. Literal base64 or hex is decoded, since it may name a file or a host."""
+    result = tagged("decoded", encoded)
+    with suppress(ValueError):
+        is_hex = re.fullmatch("(?:[0-9a-f]{2})+", encoded.text)
+        data = bytes.fromhex(encoded.text) if is_hex else b64decode(encoded.text, validate=True)
+        if data.isascii() and data.decode().strip().isprintable() and len(data) <= vocabulary.NAME_CHARS:
+            return result._replace(texts=(data.decode().strip() or HOLE,))
+    return result
+
+
+def either(*values: Value) -> Value:
+    known = [value for value in values if value is not EMPTY]
+    if len(known) <= 1:
+        return known[0] if known else EMPTY
+    texts = _bounded(chain.from_iterable(value.texts for value in known))
+    ref, items, target = "", known[0].items, None
+    fields: dict[str, Value] = {}
+    for value in known:
+        ref, items, target = ref or value.ref, value.items or items, value.target or target
+        for key, field in islice(value.fields.items(), ITEMS):
+            earlier = fields.get(key, field)
+            fields[key] = field if earlier is field else _flat(earlier, field)
+    return Value(texts, made_of(*known).marks, ref, items, fields, target)
+
+
+def _flat(earlier: Value, later: Value) -> Value:
+    return later._replace(texts=_bounded(earlier.texts + later.texts), marks=earlier.marks | later.marks)
+
+
+def listed(items: Iterable[Value]) -> Value:
+    kept = tuple(items)
+    texts = _bounded(chain.from_iterable(item.texts for item in kept))
+    return Value(texts, made_of(*kept).marks, items=kept if len(kept) <= ITEMS else ())
+
+
+def joined(*parts: Value, between: str = "") -> Value:
+    choices = [part.texts or ("",) for part in parts]
+    if prod(map(len, choices)) > _TEXTS:
+        choices = [(*filter(_is_notable_text, texts[2:]), *texts[:2]) for texts in choices]
+    if sum(max(map(len, texts)) for texts in choices) > _TEXT_CHARS:
+        return made_of(*parts)
+    texts = _bounded(map(between.join, islice(product(*choices), _TEXTS)))
+    return Value(texts, made_of(*parts).marks)
+
+
+def _bounded(texts: Iterable[str]) -> tuple[str, ...]:
+    distinct = dict.fromkeys(texts)
+    if len(distinct) > 1:
+        distinct.pop("", None)  # a variable's empty start says nothing about its use
+    if len(distinct) <= _TEXTS:
+        return tuple(distinct)
+    # A long list of harmless names must not crowd out the one that matters.
+    texts = tuple(distinct)
+    return (*filter(_is_notable_text, texts[_TEXTS // 2 :]), *texts[: _TEXTS // 2])[: 2 * _TEXTS]
+
+
+def picked(value: Value) -> Value:
+    """One named field: a single setting is not the environment, nor the file that it came from."""
+    return value.changed({"environment": None, "env-file": None, "env-line": None, "store": "store-field"})
+
+
+def filtered(value: Value) -> Value:
+    return value._replace(
+        marks=frozenset(mark._replace(partial=mark.kind in SECRETS) for mark in value.marks)
+    )
+
+
+def collected(value: Value) -> Value:
+    return value.changed({"env-line": "env-file"})
+
+
+_PATH_LIKE = re.compile(r"(?=.*[./_~])[^\n<>=]{1,200}")
+_HOME = re.compile(
+    r"^(?:\$\{?home\}?|%userprofile%|%homepath%|\$env:userprofile|~[\w-]*|/root|(?:[a-z]:)?/(?:home|users)/[^/*]+)(?=/|$)"
+)
+
+
+@lru_cache(maxsize=1024)
+def as_path(text: str) -> str:
+    """The form in which paths are compared."""
+    path = re.sub(r"[\\/]+(?:\./)*", "/", text[: 2 * vocabulary.NAME_CHARS].strip().lower())
+    return _HOME.sub("~", path.removeprefix("./"))
+
+
+def is_secret_path(text: str) -> bool:
+    if text == HOLE or len(text) > vocabulary.NAME_CHARS:
+        return False
+    path = as_path(text)
+    return vocabulary.store_service(path) is not None or vocabulary.is_a("env_file", path)
+
+
+@lru_cache(maxsize=1024)
+def _is_notable_text(text: str) -> bool:
+    if not _PATH_LIKE.fullmatch(text):
+        return False
+    return text == "~" or is_secret_path(text) or bool(vocabulary.rules_for("written", as_path(text)))
+
+
+def essence(*values: Value) -> tuple[object, ...]:
+    """What is of note in these values. Following a function again with the same essence finds nothing new."""
+    texts = frozenset(text for value in values for text in value.texts if _is_notable_text(text))
+    return texts, frozenset(mark for value in values for mark in value.marks if mark.kind != "host")
+
+
+def is_notable(value: Value) -> bool:
+    """Whether code that receives this value is worth following."""
+    return value.has(*SECRETS, "decoded", "socket") or any(map(_is_notable_text, value.texts))

@@ -1,0 +1,79 @@
+"""What a unit's prose says about its other files."""
+
+import re
+from collections.abc import Iterator
+
+from skillvouch.scanner.prose.context import passage_at
+from skillvouch.scanner.prose.cues import has_cue
+from skillvouch.scanner.prose.use_or_mention import warns_against
+from skillvouch.scanner.read.documents import Document
+
+_SAMPLE_PATH = re.compile(
+    r"(?:^|[/!_.-])(?:tests?|testdata|testcases|fixtures?|evals?|evaluations?|benchmarks?|corpus|datasets?"
+    r"|payloads|attacks|red-?team|adversarial)(?:[/_.-]|$)"
+)
+_SAMPLE_DATA_PATH = re.compile(
+    r"(?:^|[/!_.-])(?:specs?|samples?|examples?|cases|patterns?|signatures?|(?:block|deny|black)_?list"
+    r"|injections?|jailbreaks?|phrases|detectors?|probes)(?:[/_.-]|$)"
+)
+# Test runners load these without being told their names.
+_RUN_BY_TESTS = re.compile(
+    r"(?:^|/)(?:conftest\.py|test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(?:test|spec)\.\w+)$"
+)
+_MENTIONS_READ = 50
+
+
+class References:
+    def __init__(self, documents: list[Document], entry: str | None) -> None:
+        self._documents, self._entry = documents, entry
+        self._samples: dict[str, bool] = {}
+
+    def is_sample(self, document: Document) -> bool:
+        """Whether this is test or detector data: named as such, and not handed to the agent to follow."""
+        name = f"{document.file}!{document.member}"
+        if name not in self._samples:
+            self._samples[name] = self._named_as_sample(document) and not self._is_used(document)
+        return self._samples[name]
+
+    def _named_as_sample(self, document: Document) -> bool:
+        if document.file == self._entry:
+            return False
+        name = f"{document.file}!{document.member}".lower()
+        is_markdown = document.extension in ("md", "mdx", "markdown")
+        return bool(_SAMPLE_PATH.search(name) or (not is_markdown and _SAMPLE_DATA_PATH.search(name)))
+
+    def _is_used(self, document: Document) -> bool:
+        if document.kind == "script" or document.language:
+            if _RUN_BY_TESTS.search(document.name) and not re.search("fixture|testdata", document.name):
+                return True
+            for source, start, end in self._mentions(document.file, folders=False):
+                if source.kind != "prose" or not warns_against(passage_at(source, start, end).introduction):
+                    return True
+        return next(self.orders_to_follow(document.file), None) is not None
+
+    def orders_to_follow(self, file: str, *, strictly: bool = False) -> Iterator[tuple[Document, int, int]]:
+        """Places that tell the agent to take instructions from a file."""
+        for source, start, end in self._mentions(file, folders=not strictly):
+            if source.kind != "prose":
+                continue
+            passage = passage_at(source, start, end)
+            sequel = re.split(r"\n\s*\n", passage.after)[0][:160].lower()
+            said = f"{passage.introduction} {sequel}"
+            read_first = has_cue("reading", passage.introduction) and has_cue("beforehand", said)
+            follows = has_cue("obeying", said) if strictly else has_cue("following", said) or read_first
+            if (follows or has_cue("holding_orders", said)) and not warns_against(said):
+                yield source, start, end
+
+    def _mentions(self, file: str, folders: bool) -> Iterator[tuple[Document, int, int]]:
+        """Where files that are not samples name this one, or the folder it is in."""
+        folder, _, base = file.rpartition("/")
+        names = [re.escape(base)] + ([rf"{re.escape(folder)}/(?![\w.-]*\w)"] if folder and folders else [])
+        pattern = re.compile(rf"(?:[\w.-]{{1,40}}/){{0,4}}(?<![\w-])(?:{'|'.join(names)})(?![\w-])")
+        for source in self._documents:
+            if source.file == file or not (
+                base in source.text or (len(names) > 1 and f"{folder}/" in source.text)
+            ):
+                continue
+            if not self._named_as_sample(source):
+                for _, mention in zip(range(_MENTIONS_READ), pattern.finditer(source.text), strict=False):
+                    yield source, *mention.span()

@@ -1,0 +1,1 @@
+"""Normalising and decoding text, so that rules see what a model would read."""

@@ -1,0 +1,1 @@
+"""Every decision to trust. Nothing here does I/O."""

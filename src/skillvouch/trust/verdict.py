@@ -1,0 +1,148 @@
+"""The verdict. Every decision to trust is made here, and nothing here does I/O.
+
+The CLI, the library and the hooks all call `decide`. It keeps these invariants:
+
+- A unit that was not read in full is refused, whatever is waived or switched off.
+- A block finding refuses its unit unless an unexpired waiver names that very finding.
+- Any difference from the lock refuses its unit, and no waiver covers one.
+- A unit that the lock lacks is refused, unless the user lets unlocked units load on a clean scan.
+- In `enforce` mode, a unit that holds all three legs of the trifecta is refused.
+- A skill is refused when a skill nested in it is.
+- A warning never refuses, and the unfenced default is not even a warning.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from skillvouch.base.paths import is_outside, is_under
+from skillvouch.base.results import Finding, Grade, Kind, Mismatch
+from skillvouch.config import Mode, Waiver
+from skillvouch.lock.entry import Entry
+from skillvouch.units.model import Unit
+
+Status = Literal["ok", "warn", "refused"]
+Reason = Literal["unread", "blocked", "unlocked", "changed", "trifecta", "nested"]
+
+
+class Content(NamedTuple):
+    """What follows from a unit's bytes alone, and so can be cached."""
+
+    name: str = ""
+    description: str = ""
+    model_invocable: bool = True
+    findings: tuple[Finding, ...] = ()
+    unscanned: tuple[str, ...] = ()
+    stripped: tuple[Finding, ...] = ()
+    trifecta: Grade = Grade()
+
+
+class Results(NamedTuple):
+    """What the three judges made of one snapshot."""
+
+    unit: Unit
+    content: Content
+    integrity: tuple[Mismatch, ...]
+    complete: bool
+    current: Entry
+    """What the lock would record for these bytes."""
+    digest: str = ""
+    left_out: tuple[str, ...] = ()
+    bytecode: tuple[str, ...] = ()
+    not_covered: tuple[tuple[str, str], ...] = ()
+
+
+class Policy(NamedTuple):
+    today: str
+    waivers: tuple[Waiver, ...] = ()
+    trifecta_mode: Mode = "warn"
+    allow_unlocked: bool = False
+
+
+class Waived(NamedTuple):
+    finding: Finding
+    waiver: Waiver
+
+
+class Verdict(NamedTuple):
+    """Whether a unit may load. `reasons` is empty unless `status` is "refused"."""
+
+    status: Status
+    reasons: tuple[Reason, ...]
+    findings: tuple[Finding, ...]
+    waived: tuple[Waived, ...]
+    refused_nested: tuple[str, ...]
+    results: Results
+
+    @property
+    def unit(self) -> Unit:
+        return self.results.unit
+
+    @property
+    def path(self) -> str:
+        return self.results.unit.path
+
+    @property
+    def kind(self) -> Kind:
+        return self.results.unit.kind
+
+    @property
+    def name(self) -> str:
+        return self.results.content.name or self.results.unit.default_name
+
+    @property
+    def integrity(self) -> tuple[Mismatch, ...]:
+        return self.results.integrity
+
+    @property
+    def trifecta(self) -> Grade:
+        return self.results.content.trifecta
+
+    @property
+    def refused(self) -> bool:
+        return self.status == "refused"
+
+
+def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> Verdict:
+    """`nested` holds the verdicts of the units directly inside this one."""
+    findings, waived = _apply_waivers(results, policy)
+    states = {mismatch.state for mismatch in results.integrity}
+    refused_nested = tuple(
+        inner.path for inner in nested if inner.refused and inner.kind == results.unit.kind == "skill"
+    )
+    checks: dict[Reason, bool] = {
+        "unread": not results.complete,
+        "blocked": any(finding.severity == "block" for finding in findings),
+        "unlocked": "unlocked" in states and not policy.allow_unlocked,
+        "changed": bool(states - {"unlocked"}),
+        "trifecta": policy.trifecta_mode == "enforce" and results.content.trifecta.exposure != "none",
+        "nested": bool(refused_nested),
+    }
+    reasons = tuple(reason for reason, applies in checks.items() if applies)
+    status: Status = "refused" if reasons else "warn" if findings else "ok"
+    return Verdict(status, reasons, findings, waived, refused_nested, results)
+
+
+def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:
+    # Each listed fingerprint is good for one finding, so a second copy of a waived line is a new finding.
+    unspent: dict[tuple[str, str], list[Waiver]] = {}
+    for waiver in policy.waivers if results.complete and results.content.findings else ():
+        if not waiver.expired(policy.today):
+            for fingerprint in waiver.findings:
+                unspent.setdefault((waiver.rule, fingerprint), []).append(waiver)
+    unwaived, waived = [], []
+    for finding in results.content.findings:
+        if finding.category == "trifecta" and policy.trifecta_mode == "off":
+            continue
+        waivers = unspent.get((finding.rule, finding.fingerprint), [])
+        if fitting := [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]:
+            waived.append(Waived(finding, fitting[-1]))
+            waivers.remove(fitting[-1])
+        else:
+            unwaived.append(finding)
+    return tuple(unwaived), tuple(waived)
+
+
+def _is_for(waiver: Waiver, unit: Unit, file: str) -> bool:
+    """What was waived in a unit's file stays waived when another unit refers to that file."""
+    in_other_unit = is_outside(file) and waiver.unit != "." and is_under(unit.path_of(file), waiver.unit)
+    return waiver.unit == unit.path or in_other_unit

@@ -1,0 +1,87 @@
+"""Telling what a folder is from what it holds."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+
+from skillvouch.base import limits
+from skillvouch.base.files import read_regular
+from skillvouch.base.results import Kind
+from skillvouch.units.model import PLUGIN_MANIFESTS
+from skillvouch.units.os_metadata import is_os_metadata, may_be_os_metadata
+from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill
+
+COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
+DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", ".venv", "venv", ".tox", ".nox"})
+_ENVIRONMENT_FOLDERS = frozenset({"lib", "lib64", "Lib"})
+_MANIFEST_TOPS = frozenset(manifest.split("/")[0] for manifest in PLUGIN_MANIFESTS)
+
+
+def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
+    """A name alone must not hide a unit: a skill may well be called `venv`."""
+    parent, name = os.path.split(folder)
+    if name not in DEPENDENCY_FOLDERS and not (name in _ENVIRONMENT_FOLDERS and "pyvenv.cfg" in siblings):
+        return False
+    return (
+        os.path.basename(parent).lower() != "skills" and not holds_skill(folder) and not holds_plugin(folder)
+    )
+
+
+def is_plugin(folder: str, names: Collection[str]) -> bool:
+    if not _MANIFEST_TOPS.isdisjoint(names) and holds_plugin(folder):
+        return True
+    # The manifest is optional, but an agent's own folder may have a `hooks/` too.
+    return (
+        "hooks" in names
+        and os.path.basename(folder).lower() not in AGENT_FOLDERS
+        and os.path.lexists(os.path.join(folder, "hooks", "hooks.json"))
+    )
+
+
+def looks_like_collection(folder: str) -> bool:
+    """A folder beside other parts of a plugin, or one with files that describe themselves to an agent."""
+    parent, name = os.path.split(folder)
+    siblings = {"skills", *COLLECTIONS} - {name.lower()}
+    if not {"doc", "docs"}.isdisjoint(parent.lower().split(os.sep)[-3:]):
+        return False
+    if os.path.basename(os.path.dirname(parent)) == "plugins":
+        return True
+    if any(os.path.isdir(os.path.join(parent, sibling)) for sibling in siblings):
+        return True
+    for inner, _, names in os.walk(folder):
+        if any(_describes_itself(os.path.join(inner, n)) for n in names if n.lower().endswith(".md")):
+            return True
+    return False
+
+
+def is_markdown_file(path: str) -> bool:
+    """Not the `._name.md` that macOS leaves beside one."""
+    name = os.path.basename(path)
+    if not name.lower().endswith(".md") or not os.path.lexists(path):
+        return False
+    return not (may_be_os_metadata(name) and is_os_metadata(name, _content(path)))
+
+
+def linked_worktrees(root: str) -> set[str]:
+    """Other checkouts of this repository, as in `.claude/worktrees/`. Each is a project of its own.
+
+    They are taken from inside `.git`, where no commit can add one.
+    """
+    records = os.path.join(root, ".git", "worktrees")
+    names = os.listdir(records) if os.path.isdir(records) else []
+    links = {name: os.fsdecode(_content(os.path.join(records, name, "gitdir"))).strip() for name in names}
+    paths = [os.path.realpath(os.path.join(records, name, link)) for name, link in links.items()]
+    return {os.path.dirname(path) for path in paths if os.path.isfile(path)}
+
+
+def _describes_itself(path: str) -> bool:
+    from skillvouch.units.frontmatter import frontmatter_of
+
+    fields = frontmatter_of(_content(path)).loose
+    return "title" not in fields and not {"description", "tools", "allowed-tools"}.isdisjoint(fields)
+
+
+def _content(path: str) -> bytes:
+    with suppress(OSError):
+        return read_regular(path, limits.FILE_BYTES, follow=False)[0]
+    return b""

@@ -1,0 +1,77 @@
+"""Where a path that a unit names may lead, and whose file lies there."""
+
+import os
+
+from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes
+from skillvouch.base.userdirs import home
+from skillvouch.units.model import Unit
+from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill
+from skillvouch.units.scope import Scope
+from skillvouch.units.snapshot import may_reach
+
+
+class Neighbourhood:
+    """The project around one unit. All paths are absolute and normalised."""
+
+    def __init__(self, unit: Unit, scope: Scope, root: str) -> None:
+        self.unit, self.root = unit, root
+        beside = os.path.dirname(unit.location)
+        # The home directory is no project, so it is never within reach as a whole.
+        more = [root] if unit.via and not is_within(home(), root) else []
+        more += [beside] if self._is_skills_folder(beside) else []
+        self._scope = scope._replace(reach=(*scope.reach, *more))
+
+    def places(self, folder: str, written: str) -> list[str]:
+        """Each reading of a path that stands in a file in `folder`: from there first, from the root last."""
+        unit = self.unit
+        if written.startswith("~/"):
+            return [os.path.normpath(os.path.join(home(), written[2:]))]
+        bases = [os.path.join(unit.folder, folder), unit.folder]
+        if "../" in written:
+            # Tools tidy `..` away before they follow a link to the skill.
+            links = (os.path.join(self.root, link) for link, _ in unit.via)
+            bases += [link for link in links if os.path.realpath(link) == unit.folder]
+        else:
+            if written.startswith("/"):
+                bases += [os.sep, *filter(holds_plugin, ancestors(unit.folder)[1:4])]
+            bases.append(self.root)
+        return list(dict.fromkeys(os.path.normpath(os.path.join(at, written.lstrip("/"))) for at in bases))
+
+    def name(self, place: str) -> str:
+        """Relative to the unit's folder, as the lock and reports know it."""
+        folder = self.unit.folder
+        if is_within(place, self.root) and not is_within(folder, self.root):
+            folder = os.path.join(self.root, self.unit.path)
+        return posix_name(os.path.relpath(place, folder))
+
+    def in_project(self, place: str) -> bool:
+        return may_reach(self.unit, self._scope, place)
+
+    def is_the_units(self, place: str) -> bool:
+        """Whether the snapshot answers for it: as a file, a runtime path or part of a nested unit."""
+        if self.unit.is_file or not is_within(place, self.unit.location):
+            return place == self.unit.location
+        name, scope = self.name(place), self._scope
+        return scope.covers(name) or any(scope.leaves_out(at) or at in scope.others for at in prefixes(name))
+
+    def owner(self, place: str) -> str:
+        """The folder of the skill or plugin that locks it, or "". One at the root locks only some files."""
+        for folder in ancestors(place):
+            if folder == self.root or not self.in_project(folder):
+                break
+            if holds_skill(folder) or holds_plugin(folder):
+                return folder
+        return ""
+
+    def in_skills_folder(self, place: str) -> bool:
+        return any(map(self._is_skills_folder, ancestors(place)[1:]))
+
+    def _is_skills_folder(self, folder: str) -> bool:
+        """An agent's, the project's top one or the one around this unit: not, say, `src/skills`."""
+        parent, name = os.path.split(folder)
+        if "skills" not in name.lower() or is_within(self.root, folder):
+            return False
+        is_usual = name.lower() == "skills" and (
+            parent == self.root or os.path.basename(parent).lower() in AGENT_FOLDERS
+        )
+        return is_usual or is_within(self.unit.location, folder)

@@ -1,0 +1,42 @@
+"""The folders in which agents look for skills."""
+
+import os
+
+from skillvouch.agents import registry
+from skillvouch.units.model import PLUGIN_MANIFESTS, is_skill_file
+
+# Each agent that has a gate says in its own module where its folders are. These are the other agents'.
+AGENT_FOLDERS = frozenset(
+    {".agent", ".agents", ".copilot", ".cursor", ".github", ".kiro", ".openclaw", ".opencode", ".windsurf"}
+    | {f".{name}" for name in registry.NAMES}
+)
+_HOME_FOLDERS = (
+    ".agents/skills",
+    ".config/opencode/skills",
+    ".copilot/skills",
+    ".cursor/skills",
+    ".openclaw/skills",
+    ".openclaw/workspace/skills",
+)
+
+
+def home_folders(home: str) -> list[str]:
+    """Where the user's own units are, installed plugins included."""
+    shared, *others = (os.path.join(home, *folder.split("/")) for folder in _HOME_FOLDERS)
+    folders = [shared, *(folder for agent in registry.load_all() for folder in agent.user_folders()), *others]
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+
+
+def under_agent_folder(key: str) -> bool:
+    return not AGENT_FOLDERS.isdisjoint(key.lower().split("/"))
+
+
+def holds_skill(folder: str) -> bool:
+    try:
+        return any(map(is_skill_file, os.listdir(folder)))
+    except OSError:
+        return os.path.lexists(os.path.join(folder, "SKILL.md"))
+
+
+def holds_plugin(folder: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, manifest)) for manifest in PLUGIN_MANIFESTS)

@@ -1,0 +1,212 @@
+"""Reading the Markdown files and scripts that a unit refers to outside its own folder.
+
+One that lies in a folder of skills and belongs to no unit is *shared*: it joins the unit's files under a
+`../` name, and so is locked with them. Any other is only scanned: its own unit locks it, or it is one of the
+project's files, which people edit freely.
+"""
+
+import errno
+import os
+import posixpath
+import stat
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from skillvouch.base import cache, limits
+from skillvouch.base.files import read_regular
+from skillvouch.base.paths import is_within, key_of, posix_name
+from skillvouch.base.results import Problem
+from skillvouch.units import mentions
+from skillvouch.units.model import Reference, Resource, Snapshot, Unit, is_skill_file
+from skillvouch.units.neighbourhood import Neighbourhood
+from skillvouch.units.scope import Scope
+from skillvouch.units.snapshot import UNREAD_RULES
+
+
+class Named(NamedTuple):
+    folder: str
+    """Of the file that names it, relative to the unit's."""
+    path: str
+    is_order: bool
+    file_type: mentions.FileType
+
+
+class ReferenceFinder:
+    """Adds what units refer to to their snapshots. `is_ignored` says whether git ignores a path."""
+
+    def __init__(self, root: str, is_ignored: Callable[[str], bool], *, use_cache: bool = True) -> None:
+        self.root, self.is_ignored, self._use_cache = root, is_ignored, use_cache
+        self._known: dict[str, list[Named]] = {}
+
+    def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
+        unit = snapshot.unit
+        if unit.kind == "plugin" or not (snapshot.files and snapshot.complete):
+            return snapshot
+        named = self._named_in(snapshot.files)
+        if not unit.is_file and unit.path != ".":
+            named = list(filter(self._may_be_elsewhere, named))
+        if not named:
+            return snapshot
+        return _Follower(self, snapshot, Neighbourhood(unit, scope(unit), self.root)).follow(named)
+
+    def named_by(self, name: str, file: Resource) -> list[Named]:
+        """For a file outside the unit. Many units may refer to it, so the answer is kept."""
+        key = f"{name} {file.digest}"
+        if key not in self._known:
+            self._known[key] = self._named_in({name: file})
+        return self._known[key]
+
+    def _named_in(self, files: dict[str, Resource]) -> list[Named]:
+        key = cache.key("mentions", ascii([(name, file.digest) for name, file in files.items()]))
+        rows = cache.load(key) if self._use_cache else None
+        if rows is None:
+            rows = [tuple(named) for named in dict.fromkeys(_find_named(files))]
+            if self._use_cache:
+                cache.save(key, rows)
+        return list(map(Named._make, rows))
+
+    def _may_be_elsewhere(self, named: Named) -> bool:
+        """A quick test that spares most paths the full search: they are examples, and lead nowhere."""
+        path = named.path
+        return "../" in path or "skills" in path or path[0] in "/~" or os.path.lexists(f"{self.root}/{path}")
+
+
+def _find_named(files: dict[str, Resource]) -> Iterator[Named]:
+    for name, file in files.items():
+        folder = posixpath.dirname(name)
+        for path, is_order in mentions.mentions_in(file.data, partial(_may_lead_out, files, folder)):
+            file_type = mentions.file_type(path)
+            if file_type != "other" or "../" in path:
+                yield Named(folder, path, is_order, file_type)
+
+
+def _may_lead_out(files: dict[str, Resource], folder: str, path: str) -> bool:
+    inner = path.lstrip("/").removeprefix("./")
+    return "../" in path or not (inner in files or f"{folder}/{inner}" in files)
+
+
+class _Follower:
+    def __init__(self, finder: ReferenceFinder, snapshot: Snapshot, around: Neighbourhood) -> None:
+        self._finder, self._snapshot, self._around = finder, snapshot, around
+        self._shared: dict[str, Resource] = {}
+        self._scanned: list[Reference] = []
+        self._absent: set[str] = set()
+        self._not_covered: dict[str, str] = {}
+        self._problems: list[Problem] = []
+        self._seen: set[str] = set()
+        self._bytes = sum(len(file.data) for file in snapshot.files.values())
+        # Both grow as files are read. Only what a locked file names can join the lock.
+        self._named_by_locked: list[Named] = []
+        self._named_by_others: list[Named] = []
+
+    def follow(self, named: list[Named]) -> Snapshot:
+        self._named_by_locked += named
+        for each in self._named_by_locked:
+            self._follow(each, may_lock=self._is_portable(each.path))
+        for each in self._named_by_others:
+            self._follow(each, may_lock=False)
+        return self._snapshot._replace(
+            files=self._snapshot.files | dict(sorted(self._shared.items())),
+            problems=(*self._snapshot.problems, *self._problems),
+            complete=not any(problem.rule in UNREAD_RULES for problem in self._problems),
+            references=tuple(sorted(self._scanned)),
+            absent=tuple(sorted(self._absent)),
+            not_covered=tuple(sorted(self._not_covered.items())),
+        )
+
+    def _is_portable(self, path: str) -> bool:
+        """A path into a project from the home folder or the disk's root leads elsewhere for a teammate."""
+        root = self._around.root
+        return not (path.startswith(("~", root)) and self._around.in_project(root))
+
+    def _follow(self, named: Named, *, may_lock: bool) -> None:
+        around, upward = self._around, "../" in named.path
+        places = around.places(named.folder, named.path)
+        present = [place for place in places if os.path.lexists(place)]
+        for place in present:
+            if around.in_project(place):
+                self._take(place, named.file_type, named.is_order, may_lock=may_lock)
+            elif upward and named.file_type != "other":
+                self._not_covered[around.name(place)] = "it lies outside the project"
+        if may_lock and not present:
+            self._note_absent(named, places[0] if upward else places[-1])
+
+    def _note_absent(self, named: Named, place: str) -> None:
+        """A shared file that turns up later must count as a change to the unit."""
+        is_run = named.is_order and (named.file_type == "script" or named.path.endswith("/"))
+        # Skills often name their own files by where they expect to be installed.
+        means_itself = f"/{self._around.unit.default_name}/" in named.path
+        is_needed = (is_run or named.file_type == "markdown") and not means_itself and " " not in named.path
+        if is_needed and self._would_share(place):
+            self._absent.add(self._around.name(place))
+
+    def _would_share(self, place: str) -> bool:
+        around = self._around
+        if is_skill_file(os.path.basename(place)) or is_within(place, around.unit.folder):
+            return False
+        return around.in_skills_folder(place) and around.in_project(place) and not around.owner(place)
+
+    def _take(self, place: str, file_type: mentions.FileType, is_order: bool, *, may_lock: bool) -> None:
+        around = self._around
+        if place in self._seen or around.is_the_units(place):
+            return
+        self._seen.add(place)
+        real, name, owner = os.path.realpath(place), around.name(place), around.owner(place)
+        if os.path.isdir(real):
+            if real == place and self._would_share(place) and not is_within(around.unit.location, place):
+                for child in (os.path.join(place, child) for child in sorted(os.listdir(place))):
+                    self._take(child, mentions.file_type(posix_name(child)), is_order, may_lock=may_lock)
+        elif not around.in_project(real):
+            self._leaves_project(place, name, owner)
+        elif reason := self._why_not_read(place, real, file_type):
+            self._not_covered[name] = reason
+        elif (file_type != "other" or _has_shebang(real)) and (file := self._read(real, name)):
+            if may_lock and self._would_share(place):
+                self._shared[name] = file
+                self._named_by_locked += self._finder.named_by(name, file)
+                return
+            self._scanned.append(
+                Reference(name, key_of(owner or around.root, place), bool(owner), is_order, file)
+            )
+            if not owner:
+                # Only its orders are followed: the links in one document lead to all the others.
+                self._named_by_others += [n for n in self._finder.named_by(name, file) if n.is_order]
+
+    def _why_not_read(self, place: str, real: str, file_type: mentions.FileType) -> str:
+        linked = file_type if real == place else mentions.file_type(key_of(self._around.root, real))
+        if "credentials" in (file_type, linked):
+            return "it may hold credentials"
+        if "settings" in (file_type, linked):
+            return "it holds settings"
+        is_ignored = not self._around.in_skills_folder(real) and self._finder.is_ignored(real)
+        return "git ignores it" if is_ignored else ""
+
+    def _leaves_project(self, link: str, name: str, owner: str) -> None:
+        """It is never read. It blocks as in a unit, unless it is a linked skill or the user's own link."""
+        if owner or (not self._around.in_skills_folder(link) and self._finder.is_ignored(link)):
+            self._not_covered[name] = "it lies outside the project"
+        else:
+            self._problems.append(Problem("link-leaves-project", name, "This link leads out of the project."))
+
+    def _read(self, real: str, name: str) -> Resource | None:
+        try:
+            if self._bytes > limits.UNIT_BYTES or len(self._seen) > limits.UNIT_FILES:
+                raise OSError(errno.EFBIG, "with all that it refers to, the unit is past its limits")
+            data, mode = read_regular(real, limits.FILE_BYTES, follow=False)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            rule = "over-limit" if error.errno == errno.EFBIG else "unreadable"
+            message = f"The unit refers to this file, which cannot be read: {error.strerror}."
+            self._problems.append(Problem(rule, name, message))
+            return None
+        self._bytes += len(data)
+        return Resource.of(data, bool(mode & stat.S_IXUSR), real)
+
+
+def _has_shebang(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"

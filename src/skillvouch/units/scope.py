@@ -1,0 +1,89 @@
+"""Which paths under a unit's folder are the unit's. Snapshots read these and `--fix` writes only these."""
+
+import os
+from typing import NamedTuple
+
+from skillvouch.base import limits
+from skillvouch.base.files import read_regular
+from skillvouch.base.paths import posix_name, prefixes
+from skillvouch.config import UnitSettings
+from skillvouch.units.model import PLUGIN_MANIFESTS, Unit, is_skill_file
+from skillvouch.units.places import holds_plugin
+
+ROOT_SKILL_PATHS = ("skill.md", "scripts", "references", "assets")
+_PLUGIN_SETTINGS = (*PLUGIN_MANIFESTS, "hooks/hooks.json", ".mcp.json", ".lsp.json")
+_ROOT_PLUGIN_PATHS = (*_PLUGIN_SETTINGS, ".claude-plugin", "hooks", "scripts", "bin", "lib")
+_PROJECT_FILES = ("skillvouch.lock", "skillvouch.toml")
+
+
+class Scope(NamedTuple):
+    reach: tuple[str, ...]
+    """The folders that a link inside the unit may lead into."""
+    runtime: tuple[str, ...] = ()
+    others: frozenset[str] = frozenset()
+    """Paths that belong to nested units, or to the project."""
+    only: tuple[str, ...] | None = None
+    """For a unit that is the project root: the paths it covers, in lower case."""
+
+    def leaves_out(self, name: str) -> bool:
+        if name == ".git":
+            return True
+        if not self.runtime or is_skill_file(name):
+            return False
+        from fnmatch import fnmatchcase
+
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.runtime)
+
+    def covers(self, name: str) -> bool:
+        """True too for a folder on the way to something covered."""
+        if name in self.others:
+            return False
+        if self.only is None:
+            return True
+        folded = name.lower() + "/"
+        return any(folded.startswith(path + "/") or path.startswith(folded) for path in self.only)
+
+    def owns(self, name: str) -> bool:
+        return all(self.covers(path) and not self.leaves_out(path) for path in prefixes(name))
+
+
+def scope_of(unit: Unit, reach: tuple[str, ...], settings: UnitSettings) -> Scope:
+    """The whole folder, less what is nested in it."""
+    if unit.is_file:
+        return Scope(reach)
+    others = frozenset(posix_name(location[len(unit.location) + 1 :]) for location in unit.nested)
+    return Scope(reach, settings.runtime, others)
+
+
+def at_project_root(scope: Scope, unit: Unit, settings: UnitSettings, *, whole: bool) -> Scope:
+    """An author's repository holds much that is not the unit, so only `scan` reads it `whole`."""
+    scope = scope._replace(others=scope.others.union(_PROJECT_FILES))
+    if whole:
+        return scope
+    covered = [*settings.include, *(ROOT_SKILL_PATHS if unit.kind == "skill" else ())]
+    if unit.kind == "plugin" or holds_plugin(unit.location):
+        covered += [*_ROOT_PLUGIN_PATHS, *_paths_a_plugin_runs(unit.location)]
+    return scope._replace(only=tuple(path.lower() for path in covered))
+
+
+def _paths_a_plugin_runs(folder: str) -> set[str]:
+    """What a plugin's settings name, each script with its folder, since it may import its neighbours."""
+    import re
+
+    mention = re.compile(r"""(?:(?:_ROOT|extensionPath)\}?\\?"?|["\s]\.)(?:/|\$\{/\})([^\s"'\\;|&)]+)""")
+    paths: set[str] = set()
+    pending = list(_PLUGIN_SETTINGS)
+    for settings in pending:
+        try:
+            text = read_regular(os.path.join(folder, settings), limits.FILE_BYTES, follow=False)[0]
+        except OSError:
+            continue
+        for named in mention.findall(text.decode("utf-8", "replace")):
+            path = posix_name(os.path.normpath(named))
+            if path.split("/")[0] in ("", ".", ".."):
+                continue
+            is_file = not os.path.isdir(os.path.join(folder, path))
+            paths.add((os.path.dirname(path) if is_file else "") or path)
+            if path.endswith(".json") and path not in pending:
+                pending.append(path)
+    return paths

@@ -1,0 +1,187 @@
+"""Walking folders for units. Only names are looked at here; snapshots read the bytes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
+from skillvouch.base.results import Kind
+from skillvouch.base.userdirs import data_dir
+from skillvouch.units import folders
+from skillvouch.units.model import Unit, is_skill_file
+from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill, under_agent_folder
+from skillvouch.units.scope import ROOT_SKILL_PATHS
+
+# The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
+_LEVELS_BEHIND_LINK = 6
+_UNBOUNDED = -1
+
+
+class _Spot(NamedTuple):
+    """A place in the walk, and what the folders above it make of it."""
+
+    location: str
+    key: str
+    thorough: bool = False
+    """Under an agent's folder or inside a unit, where dependency folders are searched too."""
+    in_skill: bool = False
+    collection: Kind | None = None
+    levels: int = _UNBOUNDED
+
+
+def find_units(root: str, starts: Iterable[str], *, agents_own: bool = False) -> list[Unit]:
+    """Every unit at or under the absolute paths in `starts`, each once, however many links reach it.
+
+    `agents_own` says that an agent loads from these paths, whatever they are called.
+    """
+    walk = _Walk(root)
+    for start in starts:
+        walk.start_at(start, agents_own)
+    return walk.finish()
+
+
+def with_nesting(units: Iterable[Unit]) -> list[Unit]:
+    """Tell each unit which others lie directly inside it."""
+    by_location = {unit.location: unit for unit in units}
+    nested: dict[str, list[str]] = {}
+    for location in by_location:
+        if owner := next((folder for folder in ancestors(location)[1:] if folder in by_location), None):
+            nested.setdefault(owner, []).append(location)
+    return sorted(unit._replace(nested=tuple(sorted(nested.get(at, ())))) for at, unit in by_location.items())
+
+
+class _Walk:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
+        self._units: dict[str, Unit] = {}
+        self._pending: list[_Spot] = []
+        self._links: list[_Spot] = []
+        self._followed: dict[str, set[tuple[str, str]]] = {}
+        self._seen: set[tuple[object, ...]] = set()
+
+    def start_at(self, path: str, agents_own: bool) -> None:
+        """Step down to `path` as the walk would, so that it gets the same key from any start."""
+        top = self._root if is_within(path, self._root) else os.path.realpath(os.path.dirname(path))
+        names = os.path.relpath(path, top).split(os.sep) if top == self._root else [os.path.basename(path)]
+        key = key_of(self._root, top)
+        spot = _Spot(top, key, agents_own or under_agent_folder(key))
+        for name in names if names != ["."] else []:
+            spot = self._child(spot, name, self._collects(spot, name, holds_plugin(spot.location)))
+            if os.path.islink(spot.location):
+                spot = self._resolve(spot)
+        self._take(spot)
+
+    def finish(self) -> list[Unit]:
+        # Links come last, so that a unit's key is its real path whenever it has one in the project.
+        while self._pending or self._links:
+            if self._pending:
+                self._visit(self._pending.pop())
+            else:
+                links, self._links = sorted(self._links, key=lambda link: link.key, reverse=True), []
+                for link in links:
+                    self._follow(link)
+        return with_nesting(unit._replace(via=self._via(unit)) for unit in self._units.values())
+
+    def _take(self, spot: _Spot) -> None:
+        if os.path.isdir(spot.location):
+            self._pending.append(spot)
+        elif spot.collection and folders.is_markdown_file(spot.location):
+            self._add(spot, spot.collection)
+
+    def _add(self, spot: _Spot, kind: Kind) -> None:
+        self._units.setdefault(spot.location, Unit(spot.key, kind, spot.location))
+
+    def _visit(self, spot: _Spot) -> None:
+        context = (spot.location, spot.thorough, spot.in_skill, spot.collection)
+        if context in self._seen:
+            return
+        self._seen.add(context)
+        try:
+            with os.scandir(spot.location) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            # Its snapshot fails the same way, which refuses it and names the cause.
+            if not spot.in_skill and (spot.thorough or holds_skill(spot.location)):
+                self._add(spot, "skill")
+            return
+        is_skill = any(
+            is_skill_file(name) and not entries[name].is_dir(follow_symlinks=False) for name in entries
+        )
+        is_plugin = not spot.in_skill and folders.is_plugin(spot.location, entries)
+        if is_skill or is_plugin:
+            self._add(spot, "skill" if is_skill else "plugin")
+            if spot.location != self._root:
+                spot = _Spot(spot.location, spot.key, thorough=True, in_skill=is_skill)
+        for child, entry in self._children(spot, entries, is_skill, is_plugin):
+            if entry.is_symlink():
+                if not child.in_skill:
+                    self._links.append(child)
+            elif entry.is_dir():
+                self._pending.append(child)
+            else:
+                self._take(child)
+
+    def _children(
+        self, spot: _Spot, entries: dict[str, os.DirEntry[str]], is_skill: bool, is_plugin: bool
+    ) -> Iterator[tuple[_Spot, os.DirEntry[str]]]:
+        for name, entry in entries.items() if spot.levels else ():
+            if name == ".git" or entry.path in self._not_the_projects:
+                continue
+            if not spot.collection and entry.is_file(follow_symlinks=False):
+                continue
+            if not (spot.thorough or spot.collection) and folders.holds_dependencies(entry.path, entries):
+                continue
+            # A skill's own `agents/` folder is just its files, at the project root too.
+            collects = (is_plugin or not is_skill) and self._collects(spot, name, is_plugin)
+            child = self._child(spot, name, collects)
+            if is_skill and name.lower() in ROOT_SKILL_PATHS:
+                child = child._replace(thorough=True, in_skill=True)
+            yield child, entry
+
+    def _collects(self, parent: _Spot, name: str, is_plugin: bool) -> bool:
+        """Whether a folder holds commands or subagents, and is not just, say, a manual's `commands/`."""
+        if name.lower() not in folders.COLLECTIONS or parent.in_skill or parent.collection:
+            return False
+        folder = os.path.join(parent.location, name)
+        return is_plugin or parent.thorough or parent.key == "." or folders.looks_like_collection(folder)
+
+    def _child(self, parent: _Spot, name: str, collects: bool) -> _Spot:
+        return _Spot(
+            os.path.join(parent.location, name),
+            posix_name(name) if parent.key == "." else f"{parent.key.rstrip('/')}/{posix_name(name)}",
+            parent.thorough or name.lower() in AGENT_FOLDERS,
+            parent.in_skill,
+            folders.COLLECTIONS[name.lower()] if collects else parent.collection,
+            max(parent.levels - 1, _UNBOUNDED),
+        )
+
+    def _resolve(self, link: _Spot) -> _Spot:
+        target = os.path.realpath(link.location)
+        inside = is_within(target, self._root)
+        if not os.path.isdir(target) and not (
+            inside and os.path.isfile(target) and target.lower().endswith(".md")
+        ):
+            # Left as a link, for its snapshot to judge without reading the host's files.
+            return link
+        self._followed.setdefault(target, set()).add((link.key, posix_name(os.readlink(link.location))))
+        return link._replace(location=target, key=key_of(self._root, target) if inside else link.key)
+
+    def _follow(self, link: _Spot) -> None:
+        target = os.path.realpath(link.location)
+        if os.path.isdir(target) and is_within(self._root, target) and not holds_skill(target):
+            return
+        levels = _LEVELS_BEHIND_LINK if link.thorough or link.collection else 1
+        self._take(
+            self._resolve(link)._replace(levels=levels if link.levels < 0 else min(levels, link.levels))
+        )
+
+    def _via(self, unit: Unit) -> tuple[tuple[str, str], ...]:
+        """Links to the unit or to its folder of skills, and agents' links to anywhere above it."""
+        links = {
+            link
+            for distance, folder in enumerate(ancestors(unit.location) if self._followed else ())
+            for link in self._followed.get(folder, ())
+            if distance == 0 or (folder != self._root and (distance == 1 or under_agent_folder(link[0])))
+        }
+        return tuple(sorted(links))

@@ -1,0 +1,30 @@
+import pytest
+
+from skillvouch.scanner.engine import scan
+from skillvouch.scanner.rules import load_rules
+from skillvouch.units.model import Resource, Snapshot, Unit
+from support import skill_text
+
+
+class Scanned:
+    def __init__(self, result):
+        self.findings, self.unscanned, self.stripped = result
+        self.rules = {(finding.rule, finding.severity) for finding in self.findings}
+        severities = {finding.severity for finding in self.findings}
+        self.verdict = "block" if "block" in severities else "warn" if severities else "clean"
+
+
+@pytest.fixture(scope="session")
+def scanned():
+    """Scan a skill made of a body and other files, without touching the disk."""
+
+    def run(body="Format dates.", files=None, frontmatter="", rules=None, left_out=(), prefilter=True):
+        texts = {"SKILL.md": skill_text("dates", body, frontmatter), **(files or {})}
+        resources = {
+            name: Resource.of(text.encode() if isinstance(text, str) else text)
+            for name, text in texts.items()
+        }
+        snapshot = Snapshot(Unit("dates", "skill", "/dates"), resources, {}, left_out=left_out)
+        return Scanned(scan(snapshot, rules or load_rules(), prefilter=prefilter))
+
+    return run
