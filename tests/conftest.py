@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+import in_process
 from support import Repo
 
 settings.register_profile(
@@ -28,6 +29,11 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _process_mode(request, monkeypatch):
+    monkeypatch.setattr(in_process, "enabled", not request.node.get_closest_marker("real_process"))
 
 
 @pytest.fixture

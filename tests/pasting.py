@@ -5,6 +5,9 @@ import re
 import subprocess
 import sys
 
+import in_process
+from support import Repo
+
 
 def suggested(text, verb="", program="skillvouch"):
     """The commands in some output, or those that have `verb` among their words."""
@@ -13,6 +16,12 @@ def suggested(text, verb="", program="skillvouch"):
 
 
 def type_in(command, cwd, expect=0):
+    if in_process.enabled and command.startswith("skillvouch "):
+        # The shell still splits the command, and only the program is run in this process.
+        script = f'skillvouch() {{ printf "%s\\0" "$@"; }}\n{command}'
+        words = subprocess.run(["sh", "-c", script], cwd=cwd, capture_output=True, check=True).stdout
+        done = Repo(cwd).run(*map(os.fsdecode, words.split(b"\0")[:-1]), expect=expect)
+        return done.stdout + done.stderr
     program = f'skillvouch() {{ "{sys.executable}" -m skillvouch "$@"; }}\n{command}'
     done = subprocess.run(
         ["sh", "-c", program], cwd=cwd, input="", capture_output=True, encoding="utf-8", env=os.environ

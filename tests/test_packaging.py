@@ -11,7 +11,7 @@ import yaml
 
 from support import ATTACK, PDF, ROOT, Repo
 
-pytestmark = pytest.mark.packaging
+pytestmark = [pytest.mark.packaging, pytest.mark.real_process]
 
 
 def run(*command, cwd, **env):

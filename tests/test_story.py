@@ -1,6 +1,10 @@
 """A team's whole workflow, with local repositories."""
 
+import pytest
+
 from support import ATTACK, PDF, Repo, tree
+
+pytestmark = pytest.mark.real_process
 
 
 def test_from_nothing_to_a_colleagues_restored_clone(repo, tmp_path):

@@ -1,6 +1,8 @@
 """Decide whether an Agent Skill may load. See `discover` for skills and `Guard` for tool calls."""
 
-from skillvouch.base.version import __version__
+from skillvouch.base import version
+
+__version__ = version.__version__
 
 # Names load on first use, and `typing` is not imported: the hook starts before every tool call.
 TYPE_CHECKING = False

@@ -128,6 +128,7 @@ def test_a_kill_at_any_write_is_recovered(notes, writes_done, recovery, text):
 
 
 @pytest.mark.parametrize("full_at", ["SKILL.md", "skillvouch.lock"])
+@pytest.mark.real_process
 def test_a_full_disk_is_reported_and_the_next_run_finishes(notes, monkeypatch, full_at):
     def replace(source, target, real=os.replace):
         if target.endswith(full_at):

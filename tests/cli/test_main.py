@@ -10,6 +10,8 @@ import skillvouch
 from skillvouch.cli.app import _MODULES
 from support import ATTACK, PDF, ROOT
 
+pytestmark = pytest.mark.real_process
+
 COMMAND = [sys.executable, "-m", "skillvouch"]
 
 

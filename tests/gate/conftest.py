@@ -1,16 +1,20 @@
-"""The really installed hook command, fed with events that the real agents sent (see e2e/record.py)."""
+"""The installed hook, fed with events that the real agents sent (see e2e/record.py)."""
 
 import json
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+import in_process
 from skillvouch.actions.hooks.command import process_arguments
 from skillvouch.actions.hooks.install import install
 from skillvouch.agents import registry
+from skillvouch.agents.base import REFUSED
+from skillvouch.gate.run import run
 from support import Repo
 
 SKILLS = {"claude": ".claude/skills", "gemini": ".gemini/skills", "codex": ".agents/skills"}
@@ -57,6 +61,9 @@ class Hooked:
 
     def launch(self, data, command=None):
         """Start the installed hook as the agent would, or another command through the agent's shell."""
+        if in_process.enabled and not command:
+            answer = partial(run, self.name, REFUSED)
+            return in_process.run(answer, [], cwd=self.cwd, input=data, env=self.env)
         handler, command = self.handler(), command or self.command()
         handler = handler if command == handler["command"] else {"command": command}
         return subprocess.run(

@@ -16,6 +16,8 @@ from skillvouch.base import limits, userdirs
 from skillvouch.base.shipped import PACKAGE_DIR
 from skillvouch.gate import run
 
+pytestmark = pytest.mark.real_process
+
 posix = pytest.mark.skipif(os.name == "nt", reason="uses sh and FIFOs")
 
 

@@ -16,6 +16,8 @@ from skillvouch.agents.settings_file import SettingsFile
 from skillvouch.base.shipped import patterns_dir
 from support import Repo, tree
 
+pytestmark = pytest.mark.real_process
+
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint é"}]}
 SETTINGS = {"model": "x", "hooks": {"PreToolUse": [THEIRS], "Stop": [THEIRS]}, "big": 1.10}
 

@@ -56,6 +56,7 @@ def test_a_project_tightens_at_once(claude):
     assert claude.activate("new").outcome == "deny"
 
 
+@pytest.mark.real_process
 def test_a_project_cannot_move_the_users_settings(claude):
     claude.skill()
     for name in ("skillvouch/skillvouch.toml", ".config/skillvouch/skillvouch.toml"):

@@ -74,6 +74,7 @@ def test_claude_codes_hook_needs_no_shell_and_runs_in_one_too(claude):
     assert claude.feed(reading(claude), f"exec {shlex.quote(claude.command())}").outcome == "deny"
 
 
+@pytest.mark.real_process
 def test_the_first_releases_hook_refuses_with_the_real_reason(hooked):
     data = reading(hooked)
     install_first_release(hooked, hooked.settings)

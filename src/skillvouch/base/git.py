@@ -22,6 +22,7 @@ _ENVIRONMENT = {
 _NO_COMMANDS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0")
 # `diff-tree --stdin` echoes a line that names no commit, and no path starts with a slash.
 _END_OF_COMMIT = b"/\n"
+_NO_GIT = ("git could not be started.", "Install git, and put it on PATH.")
 LINK_MODE, EXECUTABLE_MODE, SUBMODULE_MODE = "120000", "100755", "160000"
 
 
@@ -40,14 +41,17 @@ class TreeFile(NamedTuple):
 @contextmanager
 def _process(arguments: Iterable[str], environment: dict[str, str]) -> Iterator[Any]:
     try:
-        from git import Git
+        from git import Git, GitCommandNotFound
     except ImportError:
-        raise GitError("git could not be started.", "Install git, and put it on PATH.") from None
+        raise GitError(*_NO_GIT) from None
     # Folders are passed as arguments: GitPython would expand `$VAR` in its own working directory.
     command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *_NO_COMMANDS, *arguments]
-    running: Any = Git().execute(
-        command, as_process=True, istream=subprocess.PIPE, env=_ENVIRONMENT | environment
-    )
+    try:
+        running: Any = Git().execute(
+            command, as_process=True, istream=subprocess.PIPE, env=_ENVIRONMENT | environment
+        )
+    except GitCommandNotFound:
+        raise GitError(*_NO_GIT) from None
     with running.proc as process:
         try:
             yield process

@@ -38,7 +38,7 @@ _REGIONS = {
 
 def render(report: Report) -> str:
     page, style, script = (
-        (files("skillvouch.report") / "page" / name).read_text("utf-8")
+        (files("skillvouch.report.formats") / "page" / name).read_text("utf-8")
         for name in ("page.html", "page.css", "page.js")
     )
     statuses = Counter(verdict.status for verdict in report.verdicts)
