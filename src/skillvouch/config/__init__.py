@@ -1,7 +1,7 @@
 """Settings: the user's `skillvouch.toml`, then the project root's. docs/configuration.md lists the keys."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skillvouch.base.results import Leg
 
@@ -9,6 +9,12 @@ CONFIG_NAME = "skillvouch.toml"
 
 Mode = Literal["off", "warn", "enforce"]
 RuleLevel = Literal["off", "warn", "block"]
+# Weakest first.
+MODES: tuple[Mode, ...] = ("off", "warn", "enforce")
+LEVELS: tuple[RuleLevel, ...] = ("off", "warn", "block")
+
+Settings = dict[str, Any]
+"""The `Config` fields that one file sets."""
 
 
 class PatternFile(NamedTuple):

@@ -1,9 +1,8 @@
-"""Reading `skillvouch.toml`, and laying the project's settings over the user's."""
+"""Reading and validating one `skillvouch.toml`."""
 
 import os
 import posixpath
 from collections.abc import Callable
-from typing import Any
 
 from skillvouch.base import cache, limits
 from skillvouch.base.errors import ConfigError
@@ -11,14 +10,7 @@ from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
 from skillvouch.base.results import LEGS
 from skillvouch.base.tables import Table
-from skillvouch.config import Config, EgressRow, Mode, PatternFile, RuleLevel, UnitSettings, Waiver
-
-# Weakest first.
-_MODES: tuple[Mode, ...] = ("off", "warn", "enforce")
-_LEVELS: tuple[RuleLevel, ...] = ("off", "warn", "block")
-
-Settings = dict[str, Any]
-"""The `Config` fields that one file sets."""
+from skillvouch.config import LEVELS, MODES, EgressRow, PatternFile, Settings, UnitSettings, Waiver
 
 
 def read_settings(path: str) -> Settings:
@@ -46,43 +38,6 @@ def parse_settings(data: bytes, path: str, read_beside: Callable[[str], bytes]) 
     return {**plain, **typed}
 
 
-def layered(base: Config, settings: Settings) -> Config:
-    """Lists add up, tables merge, and a single value is replaced."""
-    merged: Settings = {}
-    for field, value in settings.items():
-        below = getattr(base, field)
-        if isinstance(value, tuple):
-            value = below + value
-        elif isinstance(value, dict):
-            value = {**below, **value}
-        merged[field] = value
-    return base._replace(**merged)
-
-
-def only_tightening(base: Config, settings: Settings) -> Settings:
-    """The part of a project's settings that counts before the user has trusted them."""
-    kept: Settings = {
-        # A pattern file can only add rules: the loader refuses an id that is taken.
-        "patterns": settings.get("patterns", ()),
-        "rules": {
-            rule: level
-            for rule, level in settings.get("rules", {}).items()
-            if level == "block" or (level == "warn" and base.rules.get(rule) == "off")
-        },
-        # A row that gives a tool fewer legs may shadow a glob that gave it more.
-        "tools": {tool: legs for tool, legs in settings.get("tools", {}).items() if len(legs) == len(LEGS)},
-        "units": {
-            unit: UnitSettings(base.for_unit(unit).runtime, base.for_unit(unit).include + row.include)
-            for unit, row in settings.get("units", {}).items()
-        },
-        "hook_guard": base.hook_guard or settings.get("hook_guard", False),
-        "hook_allow_unlocked": base.hook_allow_unlocked and settings.get("hook_allow_unlocked", True),
-    }
-    for field in ("trifecta_mode", "guard_mode"):
-        kept[field] = max(getattr(base, field), settings.get(field, "off"), key=_MODES.index)
-    return kept
-
-
 def _read(path: str) -> bytes:
     try:
         return read_regular(path, limits.SETTINGS_BYTES)[0]
@@ -101,7 +56,7 @@ def _validated(file: Table) -> Settings:
     settings: Settings = {
         "patterns": file.strings("patterns"),
         "exclude": _paths(file, "exclude"),
-        "rules": {rule: rules.choice(rule, _LEVELS) for rule in rules.values},
+        "rules": {rule: rules.choice(rule, LEVELS) for rule in rules.values},
         "units": {_tidy(unit): _unit_settings(units.table(unit)) for unit in units.values},
         "waivers": tuple(map(_waiver, file.rows("waivers"))),
         "tools": {tool: _legs(tools, tool) for tool in tools.values},
@@ -110,7 +65,7 @@ def _validated(file: Table) -> Settings:
     }
     for field, table in (("trifecta_mode", trifecta), ("guard_mode", guard)):
         if "mode" in table.values:
-            settings[field] = table.choice("mode", _MODES)
+            settings[field] = table.choice("mode", MODES)
     for switch in {"guard", "allow_unlocked"} & set(hook.values):
         settings[f"hook_{switch}"] = hook.get(switch, bool)
     return settings

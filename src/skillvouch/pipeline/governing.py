@@ -8,8 +8,9 @@ from skillvouch.base import userdirs
 from skillvouch.base.errors import ConfigError, LockError
 from skillvouch.base.paths import is_under, is_within, key_of
 from skillvouch.config import CONFIG_NAME, Config
-from skillvouch.config.file import layered, only_tightening, read_settings
+from skillvouch.config.file import read_settings
 from skillvouch.lock.lockfile import Lock
+from skillvouch.trust.settings import is_stricter
 from skillvouch.units.folders import linked_worktrees
 from skillvouch.units.root import enclosing_root, find_root
 
@@ -69,8 +70,7 @@ def _has_locked_in(locks: Locks, key: str) -> bool:
 
 def _is_stricter(inner: str, outer: str, user_config: Config) -> bool:
     try:
-        config = layered(user_config, read_settings(os.path.join(outer, CONFIG_NAME)))
-        tightening = only_tightening(config, read_settings(os.path.join(inner, CONFIG_NAME)))
+        settings = [read_settings(os.path.join(root, CONFIG_NAME)) for root in (inner, outer)]
     except ConfigError:
         return True
-    return layered(config, tightening)._replace(units=config.units) != config
+    return is_stricter(user_config, *settings)

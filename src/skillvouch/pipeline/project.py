@@ -11,9 +11,10 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import LockError, SkillvouchError
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
-from skillvouch.config.file import layered, only_tightening, read_settings
+from skillvouch.config.file import read_settings
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.pipeline.governing import governing_root
+from skillvouch.trust.settings import LoweredRule, for_project, for_user, lowered_rules
 from skillvouch.trust.verdict import Policy
 from skillvouch.units.folders import DEPENDENCY_FOLDERS
 from skillvouch.units.model import Unit
@@ -32,6 +33,20 @@ class Project(NamedTuple):
     """A scratch copy of someone else's repository: it ships all that it holds, and no link may leave it."""
     directory: str = ""
     """What a suggested command must give `-C` to reach this project."""
+    user_config: Config = Config()
+    """What `config` would be without the project's own settings."""
+
+    @property
+    def lowered_rules(self) -> tuple[LoweredRule, ...]:
+        """Each rule that the project's own settings switched off or lowered."""
+        shipped = {}
+        if self.config.rules != self.user_config.rules:
+            from skillvouch.scanner.rules import load_rules
+
+            shipped = {
+                name: rule.severity for name, rule in load_rules(self.user_config.patterns).rules.items()
+            }
+        return lowered_rules(self.user_config, self.config, shipped)
 
     @property
     def lock_path(self) -> str:
@@ -195,7 +210,7 @@ def user_config_path() -> str:
 
 
 def user_config() -> Config:
-    return layered(Config(), read_settings(user_config_path()))
+    return for_user(read_settings(user_config_path()))
 
 
 def open_project(
@@ -207,7 +222,7 @@ def open_project(
     """
     config, home = user_config(), userdirs.home()
     if user:
-        return Project(home, config, user=True)
+        return Project(home, config, user=True, user_config=config)
     folder = os.path.realpath(start)
     if not os.path.isdir(folder):
         raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
@@ -215,6 +230,6 @@ def open_project(
     if root == home == installed_under(owner or folder) and not os.path.lexists(
         os.path.join(home, LOCK_NAME)
     ):
-        return Project(home, config, user=True)
+        return Project(home, config, user=True, user_config=config)
     settings = read_settings(os.path.join(root, CONFIG_NAME))
-    return Project(root, layered(config, settings if trusted else only_tightening(config, settings)))
+    return Project(root, for_project(config, settings, trusted=trusted), user_config=config)

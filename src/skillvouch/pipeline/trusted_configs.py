@@ -7,8 +7,9 @@ from skillvouch.base import limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.config import Config
-from skillvouch.config.file import layered, parse_settings
-from skillvouch.pipeline.project import Project, open_project, user_config
+from skillvouch.config.file import parse_settings
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.trust.settings import for_project, trust_record
 
 
 def project_for_hooks(start: str, owner: str | None = None) -> Project:
@@ -34,17 +35,19 @@ def config_bytes(project: Project) -> bytes | None:
 def full_config(project: Project, data: bytes) -> Config:
     """Made from the very bytes that were compared with the trusted ones."""
     patterns = dict(project.config.patterns)
-    return layered(user_config(), parse_settings(data, project.config_path, patterns.__getitem__))
+    return for_project(
+        project.user_config, parse_settings(data, project.config_path, patterns.__getitem__), trusted=True
+    )
 
 
 def is_trusted(project: Project, data: bytes) -> bool:
     with suppress(OSError):
-        return read_regular(_record(project), limits.SETTINGS_BYTES)[0] == digest_of(data).encode()
+        return read_regular(_record(project), limits.SETTINGS_BYTES)[0] == trust_record(data)
     return False
 
 
 def trust(project: Project, data: bytes) -> None:
-    write_atomic(_record(project), digest_of(data).encode(), mode=0o600)
+    write_atomic(_record(project), trust_record(data), mode=0o600)
 
 
 def revoke(project: Project) -> bool:

@@ -19,6 +19,7 @@ from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import is_safe_name
 from skillvouch.lock.remote import fetched, looks_like_url, remote_url, without_credentials
 from skillvouch.pipeline.project import Project
+from skillvouch.trust.settings import for_foreign_source
 
 _GITHUB_PAGE = re.compile(r"(https://github\.com/[^/]+/[^/]+)/(?:tree|blob)/([^/]+)/?(.*?)(?:/?SKILL\.md)?/?")
 
@@ -67,7 +68,7 @@ def open_source(address: str, ref: str = "") -> Iterator[SkillSource]:
 
 def foreign_project(folder: str, ours: Project) -> Project:
     """A source as a project, under our rules but none of our exemptions. Its own config is not read."""
-    return Project(folder, ours.config._replace(units={}, waivers=(), exclude=()), foreign=True)
+    return Project(folder, for_foreign_source(ours.config), foreign=True, user_config=ours.user_config)
 
 
 def _has_commits(folder: str) -> bool:

@@ -9,12 +9,13 @@ from skillvouch.base.errors import ConfigError, SkillvouchError
 from skillvouch.base.git import LINK_MODE, GitError, Repository
 from skillvouch.base.paths import posix_name
 from skillvouch.config import CONFIG_NAME
-from skillvouch.config.file import layered, parse_settings
+from skillvouch.config.file import parse_settings
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import LOCK_NAME, parse_lock
 from skillvouch.lock.remote import fetch_blob
 from skillvouch.pipeline.judge import Judge
-from skillvouch.pipeline.project import Project, user_config
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.settings import for_project
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Snapshot, Unit
 
@@ -39,7 +40,7 @@ class Base:
         settings = (
             {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._pattern_file)
         )
-        self.project = project._replace(config=layered(user_config(), settings))
+        self.project = project._replace(config=for_project(project.user_config, settings, trusted=True))
         self.settings_changed = self.project.config != project.config
 
     def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
