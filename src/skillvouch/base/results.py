@@ -12,8 +12,8 @@ Leg = Literal["private_data", "untrusted_input", "external_comm"]
 Exposure = Literal["none", "advisory", "hard"]
 FenceState = Literal["none", "ineffective", "effective"]
 
-Kind = Literal["skill", "command", "subagent", "plugin"]
-KINDS: tuple[Kind, ...] = ("skill", "command", "subagent", "plugin")
+Kind = str
+"""The name of a kind of unit. `units.kinds` lists them."""
 LEGS: tuple[Leg, ...] = ("private_data", "untrusted_input", "external_comm")
 
 

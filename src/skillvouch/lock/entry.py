@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from skillvouch.base.paths import is_outside
 from skillvouch.base.results import Kind
-from skillvouch.units.model import Snapshot, entry_among, is_skill_file
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.base import UnitKind
+from skillvouch.units.model import Snapshot
 
 
 class Origin(NamedTuple):
@@ -43,8 +45,17 @@ class Entry(NamedTuple):
         )
 
     @property
+    def traits(self) -> UnitKind:
+        return KINDS[self.kind]
+
+    @property
+    def lock_version(self) -> int:
+        """The oldest format that can hold this entry."""
+        return max(self.traits.lock_version, 2 if self.covers_shared else 1)
+
+    @property
     def covers_shared(self) -> bool:
-        """Whether it records anything outside the unit's folder, which takes version 2 of the lock."""
+        """Whether it records anything outside the unit's folder."""
         return bool(self.absent) or any(map(is_outside, self.resources))
 
     def without_shared(self) -> "Entry":
@@ -56,15 +67,12 @@ class Entry(NamedTuple):
 
     @property
     def entry_file(self) -> str | None:
-        if self.kind in ("command", "subagent"):
-            return next(iter(self.without_shared().resources), None)
-        return entry_among(self.kind, self.resources)
+        return self.traits.entry_among(self.resources)
 
     @property
     def is_present(self) -> bool:
         """False for a unit that is gone, and for a skill that has lost its SKILL.md."""
-        names = [*self.resources, *self.links]
-        return any(map(is_skill_file, names)) if self.kind == "skill" else bool(names)
+        return self.traits.is_present([*self.resources, *self.links])
 
     def same_content(self, other: "Entry") -> bool:
         return (self.resources, self.executable, self.links) == (

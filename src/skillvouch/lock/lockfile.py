@@ -8,10 +8,9 @@ from skillvouch.base import cache, limits
 from skillvouch.base.errors import LockError
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import is_outside, names_git_folder, posix_name
-from skillvouch.base.results import KINDS
 from skillvouch.base.tables import Table
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.units.model import is_skill_file
+from skillvouch.units.kinds import KINDS
 
 LOCK_NAME = "skillvouch.lock"
 VERSION = 2
@@ -95,11 +94,8 @@ def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
     resources = {name: digest.lower() for name, digest in resources.items()}
     if not own:
         raise table.fault("resources", "is missing")
-    if kind == "skill" and not any(map(is_skill_file, own)):
-        raise table.fault("resources", "lacks the skill's SKILL.md")
-    own_name = unit.rpartition("/")[2]
-    if kind in ("command", "subagent") and (own != {own_name} or own_name[-3:].lower() != ".md"):
-        raise table.fault("resources", f"must name the {kind}'s own Markdown file and no other")
+    if fault := KINDS[kind].lock_fault(unit, own):
+        raise table.fault("resources", fault)
     executable = tuple(sorted(set(map(posix_name, table.strings("executable")))))
     if not resources.keys() >= set(executable):
         raise table.fault("executable", "names a file that `resources` does not")

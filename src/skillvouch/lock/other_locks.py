@@ -10,7 +10,7 @@ from skillvouch.base.files import read_regular
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import is_safe_name
 from skillvouch.lock.remote import remote_url
-from skillvouch.units.model import is_skill_file
+from skillvouch.units.kinds.skill import is_skill_file
 
 FOREIGN_LOCK = "skills-lock.json"
 

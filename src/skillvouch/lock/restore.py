@@ -28,8 +28,9 @@ from skillvouch.lock.backup import Backup
 from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Search, Sources
-from skillvouch.units.model import Snapshot, Unit, entry_among, is_skill_file
-from skillvouch.units.places import holds_plugin, holds_skill
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import holds_skill, is_skill_file
+from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import may_reach
 
@@ -120,7 +121,7 @@ class _Round:
             return ""
         at_hand = {*search.found, *(file.digest for file in files.values())}
         restorable = {name: digest for name, digest in locked.items() if digest in at_hand}
-        entry_file = entry_among(unit.kind, restorable | dict(self._entry.links))
+        entry_file = unit.traits.entry_among(restorable | dict(self._entry.links))
         if entry_file is None:
             return search.cause or "The lock names no manifest."
         found = search.found.get(locked.get(entry_file, ""))

@@ -13,7 +13,7 @@ from skillvouch.base.files import exclusive, read_regular, remove_stale_temporar
 from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.lockfile import VERSION, Lock, parse_lock, read_lock
+from skillvouch.lock.lockfile import Lock, parse_lock, read_lock
 
 _CODE_AND_COMMENT = re.compile(r"""((?:[^"'#]|"(?:\\.|[^"\\])*+"|'[^']*+')*+)(#.*)?""")
 
@@ -44,7 +44,7 @@ def render_lock(lock: Lock, old_text: str = "") -> str:
     """Comments in `old_text` are kept, above the unit they were written at."""
     comments = _comments_by_unit(old_text) if "#" in old_text else {}
     # Teammates upgrade at different times, so the newer format is written only where it is needed.
-    version = VERSION if any(entry.covers_shared for entry in lock.values()) else 1
+    version = max((entry.lock_version for entry in lock.values()), default=1)
     blocks = [comments.get("", "") + f"version = {version}\n"]
     blocks += [comments.get(unit, "") + _block(unit, lock[unit]) for unit in sorted(lock)]
     return "\n".join(blocks)

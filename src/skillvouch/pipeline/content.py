@@ -45,7 +45,7 @@ class ContentJudges:
 
 def _frontmatter_problems(snapshot: Snapshot, frontmatter: Frontmatter) -> list[Problem]:
     file = snapshot.entry
-    if file is None or snapshot.unit.kind == "plugin":
+    if file is None or snapshot.unit.traits.metadata != "frontmatter":
         return []
     if frontmatter.over_limit:
         return [Problem("over-limit", file, f"The frontmatter was not read: {frontmatter.error}.")]
@@ -55,7 +55,7 @@ def _frontmatter_problems(snapshot: Snapshot, frontmatter: Frontmatter) -> list[
         message = f"The frontmatter is not valid YAML: {frontmatter.error}."
         return [Problem("invalid-frontmatter", file, message, number, line.strip()[:200])]
     # A command needs no frontmatter, and neither does the README in a folder of subagents.
-    if not frontmatter.present and snapshot.unit.kind != "command" and file.lower() != "readme.md":
+    if not frontmatter.present and snapshot.unit.traits.needs_frontmatter and file.lower() != "readme.md":
         return [Problem("missing-frontmatter", file, "There is no frontmatter.")]
     return []
 

@@ -14,8 +14,9 @@ from skillvouch.base.tables import suggestion
 from skillvouch.config import CONFIG_NAME
 from skillvouch.lock.lockfile import LOCK_NAME
 from skillvouch.pipeline.project import Project
-from skillvouch.units.model import PLUGIN_MANIFESTS, Resource, Snapshot, Unit, is_skill_file
-from skillvouch.units.places import holds_skill
+from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
+from skillvouch.units.kinds.skill import holds_skill, is_skill_file
+from skillvouch.units.model import Resource, Snapshot, Unit
 from skillvouch.units.walk import find_units, with_nesting
 
 _ID_PREFIX = "id:"

@@ -9,10 +9,11 @@ from skillvouch.units.model import Snapshot
 
 def describe(snapshot: Snapshot) -> Frontmatter:
     """The entry file's frontmatter. A plugin's manifest stands in for one."""
-    if snapshot.entry is None:
+    metadata = snapshot.unit.traits.metadata
+    if snapshot.entry is None or metadata == "none":
         return Frontmatter({}, {})
     data = snapshot.files[snapshot.entry].data
-    if snapshot.unit.kind != "plugin":
+    if metadata == "frontmatter":
         return frontmatter_of(data)
     try:
         manifest = json.loads(decode(data))

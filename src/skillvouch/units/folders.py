@@ -6,15 +6,14 @@ from contextlib import suppress
 
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
-from skillvouch.base.results import Kind
-from skillvouch.units.model import PLUGIN_MANIFESTS
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.base import UnitKind
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import holds_skill
 from skillvouch.units.os_metadata import is_os_metadata, may_be_os_metadata
-from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill
 
-COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", ".venv", "venv", ".tox", ".nox"})
 _ENVIRONMENT_FOLDERS = frozenset({"lib", "lib64", "Lib"})
-_MANIFEST_TOPS = frozenset(manifest.split("/")[0] for manifest in PLUGIN_MANIFESTS)
 
 
 def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
@@ -27,21 +26,10 @@ def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
     )
 
 
-def is_plugin(folder: str, names: Collection[str]) -> bool:
-    if not _MANIFEST_TOPS.isdisjoint(names) and holds_plugin(folder):
-        return True
-    # The manifest is optional, but an agent's own folder may have a `hooks/` too.
-    return (
-        "hooks" in names
-        and os.path.basename(folder).lower() not in AGENT_FOLDERS
-        and os.path.lexists(os.path.join(folder, "hooks", "hooks.json"))
-    )
-
-
 def looks_like_collection(folder: str) -> bool:
     """A folder beside other parts of a plugin, or one with files that describe themselves to an agent."""
     parent, name = os.path.split(folder)
-    siblings = {"skills", *COLLECTIONS} - {name.lower()}
+    siblings = {"skills", *(kind.collection for kind in KINDS.values())} - {"", name.lower()}
     if not {"doc", "docs"}.isdisjoint(parent.lower().split(os.sep)[-3:]):
         return False
     if os.path.basename(os.path.dirname(parent)) == "plugins":
@@ -54,10 +42,10 @@ def looks_like_collection(folder: str) -> bool:
     return False
 
 
-def is_markdown_file(path: str) -> bool:
-    """Not the `._name.md` that macOS leaves beside one."""
+def is_file_of(kind: UnitKind, path: str) -> bool:
+    """Whether a file has the kind's suffix, and is not the `._name.md` that macOS leaves beside one."""
     name = os.path.basename(path)
-    if not name.lower().endswith(".md") or not os.path.lexists(path):
+    if not name.lower().endswith(kind.suffixes) or not os.path.lexists(path):
         return False
     return not (may_be_os_metadata(name) and is_os_metadata(name, _content(path)))
 

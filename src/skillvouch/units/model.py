@@ -4,10 +4,10 @@ import os
 from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
-from skillvouch.base.paths import (
-    posix_name,
-)
+from skillvouch.base.paths import posix_name
 from skillvouch.base.results import Kind, Problem
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.base import UnitKind
 
 
 class Unit(NamedTuple):
@@ -24,8 +24,13 @@ class Unit(NamedTuple):
     """Links that lead to this unit, each as its key and its target text."""
 
     @property
+    def traits(self) -> UnitKind:
+        """What its kind declares. Ask this, and not for the kind's name."""
+        return KINDS[self.kind]
+
+    @property
     def is_file(self) -> bool:
-        return self.kind in ("command", "subagent")
+        return KINDS[self.kind].is_file
 
     @property
     def default_name(self) -> str:
@@ -104,29 +109,10 @@ class Snapshot(NamedTuple):
         """The file an agent reads first: SKILL.md in any case, the unit's one file, or a manifest."""
         if self.unit.is_file:
             return next(iter(self.files), None)
-        return entry_among(self.unit.kind, self.files)
+        return self.unit.traits.entry_among(self.files)
 
     @property
     def digest(self) -> str:
         """One digest for this version of the unit."""
         files = [(name, file.digest, file.executable) for name, file in self.files.items()]
         return digest_of(ascii((files, self.links)).encode())
-
-
-PLUGIN_MANIFESTS = (
-    ".claude-plugin/plugin.json",
-    ".codex-plugin/plugin.json",
-    ".cursor-plugin/plugin.json",
-    ".github/plugin/plugin.json",
-    "gemini-extension.json",
-)
-
-
-def entry_among(kind: Kind, names: dict[str, Resource] | dict[str, str]) -> str | None:
-    if kind == "plugin":
-        return next((name for name in (*PLUGIN_MANIFESTS, "hooks/hooks.json") if name in names), None)
-    return "SKILL.md" if "SKILL.md" in names else next(filter(is_skill_file, names), None)
-
-
-def is_skill_file(name: str) -> bool:
-    return name.lower() == "skill.md"

@@ -4,8 +4,10 @@ import os
 
 from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes
 from skillvouch.base.userdirs import home
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import holds_skill
 from skillvouch.units.model import Unit
-from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill
+from skillvouch.units.places import AGENT_FOLDERS
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import may_reach
 

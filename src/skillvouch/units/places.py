@@ -3,7 +3,6 @@
 import os
 
 from skillvouch.agents import registry
-from skillvouch.units.model import PLUGIN_MANIFESTS, is_skill_file
 
 # Each agent that has a gate says in its own module where its folders are. These are the other agents'.
 AGENT_FOLDERS = frozenset(
@@ -29,14 +28,3 @@ def home_folders(home: str) -> list[str]:
 
 def under_agent_folder(key: str) -> bool:
     return not AGENT_FOLDERS.isdisjoint(key.lower().split("/"))
-
-
-def holds_skill(folder: str) -> bool:
-    try:
-        return any(map(is_skill_file, os.listdir(folder)))
-    except OSError:
-        return os.path.lexists(os.path.join(folder, "SKILL.md"))
-
-
-def holds_plugin(folder: str) -> bool:
-    return any(os.path.lexists(os.path.join(folder, manifest)) for manifest in PLUGIN_MANIFESTS)

@@ -18,7 +18,8 @@ from skillvouch.base.files import read_regular
 from skillvouch.base.paths import is_within, key_of, posix_name
 from skillvouch.base.results import Problem
 from skillvouch.units import mentions
-from skillvouch.units.model import Reference, Resource, Snapshot, Unit, is_skill_file
+from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.model import Reference, Resource, Snapshot, Unit
 from skillvouch.units.neighbourhood import Neighbourhood
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import UNREAD_RULES
@@ -41,7 +42,7 @@ class ReferenceFinder:
 
     def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
         unit = snapshot.unit
-        if unit.kind == "plugin" or not (snapshot.files and snapshot.complete):
+        if not (unit.traits.follows_references and snapshot.files and snapshot.complete):
             return snapshot
         named = self._named_in(snapshot.files)
         if not unit.is_file and unit.path != ".":

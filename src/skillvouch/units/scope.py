@@ -1,18 +1,14 @@
 """Which paths under a unit's folder are the unit's. Snapshots read these and `--fix` writes only these."""
 
-import os
 from typing import NamedTuple
 
-from skillvouch.base import limits
-from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name, prefixes
 from skillvouch.config import UnitSettings
-from skillvouch.units.model import PLUGIN_MANIFESTS, Unit, is_skill_file
-from skillvouch.units.places import holds_plugin
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.model import Unit
 
-ROOT_SKILL_PATHS = ("skill.md", "scripts", "references", "assets")
-_PLUGIN_SETTINGS = (*PLUGIN_MANIFESTS, "hooks/hooks.json", ".mcp.json", ".lsp.json")
-_ROOT_PLUGIN_PATHS = (*_PLUGIN_SETTINGS, ".claude-plugin", "hooks", "scripts", "bin", "lib")
 _PROJECT_FILES = ("skillvouch.lock", "skillvouch.toml")
 
 
@@ -60,30 +56,7 @@ def at_project_root(scope: Scope, unit: Unit, settings: UnitSettings, *, whole: 
     scope = scope._replace(others=scope.others.union(_PROJECT_FILES))
     if whole:
         return scope
-    covered = [*settings.include, *(ROOT_SKILL_PATHS if unit.kind == "skill" else ())]
-    if unit.kind == "plugin" or holds_plugin(unit.location):
-        covered += [*_ROOT_PLUGIN_PATHS, *_paths_a_plugin_runs(unit.location)]
+    covered = [*settings.include, *unit.traits.root_paths(unit.location)]
+    if not unit.traits.is_bundle and holds_plugin(unit.location):
+        covered += KINDS["plugin"].root_paths(unit.location)
     return scope._replace(only=tuple(path.lower() for path in covered))
-
-
-def _paths_a_plugin_runs(folder: str) -> set[str]:
-    """What a plugin's settings name, each script with its folder, since it may import its neighbours."""
-    import re
-
-    mention = re.compile(r"""(?:(?:_ROOT|extensionPath)\}?\\?"?|["\s]\.)(?:/|\$\{/\})([^\s"'\\;|&)]+)""")
-    paths: set[str] = set()
-    pending = list(_PLUGIN_SETTINGS)
-    for settings in pending:
-        try:
-            text = read_regular(os.path.join(folder, settings), limits.FILE_BYTES, follow=False)[0]
-        except OSError:
-            continue
-        for named in mention.findall(text.decode("utf-8", "replace")):
-            path = posix_name(os.path.normpath(named))
-            if path.split("/")[0] in ("", ".", ".."):
-                continue
-            is_file = not os.path.isdir(os.path.join(folder, path))
-            paths.add((os.path.dirname(path) if is_file else "") or path)
-            if path.endswith(".json") and path not in pending:
-                pending.append(path)
-    return paths

@@ -8,7 +8,8 @@ from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import is_within, names_git_folder, posix_name
 from skillvouch.base.results import Problem
-from skillvouch.units.model import Resource, Snapshot, Unit, is_skill_file
+from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.model import Resource, Snapshot, Unit
 from skillvouch.units.os_metadata import is_os_metadata
 from skillvouch.units.scope import Scope
 

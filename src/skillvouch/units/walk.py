@@ -8,9 +8,12 @@ from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
 from skillvouch.base.results import Kind
 from skillvouch.base.userdirs import data_dir
 from skillvouch.units import folders
-from skillvouch.units.model import Unit, is_skill_file
-from skillvouch.units.places import AGENT_FOLDERS, holds_plugin, holds_skill, under_agent_folder
-from skillvouch.units.scope import ROOT_SKILL_PATHS
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.base import UnitKind
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import holds_skill
+from skillvouch.units.model import Unit
+from skillvouch.units.places import AGENT_FOLDERS, under_agent_folder
 
 # The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
 _LEVELS_BEHIND_LINK = 6
@@ -25,7 +28,8 @@ class _Spot(NamedTuple):
     thorough: bool = False
     """Under an agent's folder or inside a unit, where dependency folders are searched too."""
     in_skill: bool = False
-    collection: Kind | None = None
+    file_kind: Kind = ""
+    """The kind of unit that a file here is, as in `commands/`."""
     levels: int = _UNBOUNDED
 
 
@@ -53,6 +57,9 @@ def with_nesting(units: Iterable[Unit]) -> list[Unit]:
 class _Walk:
     def __init__(self, root: str) -> None:
         self._root = root
+        self._collections = {kind.collection: kind.name for kind in KINDS.values() if kind.collection}
+        self._folder_kinds = [kind for kind in KINDS.values() if not kind.is_file]
+        self._patterns = [(f"*/{glob}", kind.name) for kind in KINDS.values() for glob in kind.patterns]
         self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
         self._units: dict[str, Unit] = {}
         self._pending: list[_Spot] = []
@@ -86,14 +93,14 @@ class _Walk:
     def _take(self, spot: _Spot) -> None:
         if os.path.isdir(spot.location):
             self._pending.append(spot)
-        elif spot.collection and folders.is_markdown_file(spot.location):
-            self._add(spot, spot.collection)
+        elif spot.file_kind and folders.is_file_of(KINDS[spot.file_kind], spot.location):
+            self._add(spot, spot.file_kind)
 
     def _add(self, spot: _Spot, kind: Kind) -> None:
         self._units.setdefault(spot.location, Unit(spot.key, kind, spot.location))
 
     def _visit(self, spot: _Spot) -> None:
-        context = (spot.location, spot.thorough, spot.in_skill, spot.collection)
+        context = (spot.location, spot.thorough, spot.in_skill, spot.file_kind)
         if context in self._seen:
             return
         self._seen.add(context)
@@ -105,15 +112,13 @@ class _Walk:
             if not spot.in_skill and (spot.thorough or holds_skill(spot.location)):
                 self._add(spot, "skill")
             return
-        is_skill = any(
-            is_skill_file(name) and not entries[name].is_dir(follow_symlinks=False) for name in entries
-        )
-        is_plugin = not spot.in_skill and folders.is_plugin(spot.location, entries)
-        if is_skill or is_plugin:
-            self._add(spot, "skill" if is_skill else "plugin")
+        candidates = (kind for kind in self._folder_kinds if kind.nests or not spot.in_skill)
+        kinds = [kind for kind in candidates if kind.marks(spot.location, entries)]
+        if kinds:
+            self._add(spot, kinds[0].name)
             if spot.location != self._root:
-                spot = _Spot(spot.location, spot.key, thorough=True, in_skill=is_skill)
-        for child, entry in self._children(spot, entries, is_skill, is_plugin):
+                spot = _Spot(spot.location, spot.key, thorough=True, in_skill=kinds[0].nests)
+        for child, entry in self._children(spot, entries, kinds):
             if entry.is_symlink():
                 if not child.in_skill:
                     self._links.append(child)
@@ -123,44 +128,54 @@ class _Walk:
                 self._take(child)
 
     def _children(
-        self, spot: _Spot, entries: dict[str, os.DirEntry[str]], is_skill: bool, is_plugin: bool
+        self, spot: _Spot, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
     ) -> Iterator[tuple[_Spot, os.DirEntry[str]]]:
+        is_skill, is_plugin = any(kind.nests for kind in kinds), any(kind.is_bundle for kind in kinds)
         for name, entry in entries.items() if spot.levels else ():
             if name == ".git" or entry.path in self._not_the_projects:
                 continue
-            if not spot.collection and entry.is_file(follow_symlinks=False):
+            if not (spot.file_kind or self._patterns) and entry.is_file(follow_symlinks=False):
                 continue
-            if not (spot.thorough or spot.collection) and folders.holds_dependencies(entry.path, entries):
+            if not (spot.thorough or spot.file_kind) and folders.holds_dependencies(entry.path, entries):
                 continue
             # A skill's own `agents/` folder is just its files, at the project root too.
             collects = (is_plugin or not is_skill) and self._collects(spot, name, is_plugin)
             child = self._child(spot, name, collects)
-            if is_skill and name.lower() in ROOT_SKILL_PATHS:
+            if is_skill and name.lower() in kinds[0].root_paths(spot.location):
                 child = child._replace(thorough=True, in_skill=True)
             yield child, entry
 
     def _collects(self, parent: _Spot, name: str, is_plugin: bool) -> bool:
         """Whether a folder holds commands or subagents, and is not just, say, a manual's `commands/`."""
-        if name.lower() not in folders.COLLECTIONS or parent.in_skill or parent.collection:
+        if name.lower() not in self._collections or parent.in_skill or parent.file_kind:
             return False
         folder = os.path.join(parent.location, name)
         return is_plugin or parent.thorough or parent.key == "." or folders.looks_like_collection(folder)
 
     def _child(self, parent: _Spot, name: str, collects: bool) -> _Spot:
-        return _Spot(
+        child = _Spot(
             os.path.join(parent.location, name),
             posix_name(name) if parent.key == "." else f"{parent.key.rstrip('/')}/{posix_name(name)}",
             parent.thorough or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
-            folders.COLLECTIONS[name.lower()] if collects else parent.collection,
+            self._collections[name.lower()] if collects else parent.file_kind,
             max(parent.levels - 1, _UNBOUNDED),
         )
+        return self._claimed(child) if self._patterns and not child.in_skill else child
+
+    def _claimed(self, spot: _Spot) -> _Spot:
+        """Mark a file that is a unit by its path alone."""
+        from fnmatch import fnmatchcase
+
+        kind = next((kind for glob, kind in self._patterns if fnmatchcase(f"/{spot.key.lower()}", glob)), "")
+        return spot._replace(file_kind=kind) if kind and not os.path.isdir(spot.location) else spot
 
     def _resolve(self, link: _Spot) -> _Spot:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
+        suffixes = KINDS[link.file_kind].suffixes if link.file_kind else (".md",)
         if not os.path.isdir(target) and not (
-            inside and os.path.isfile(target) and target.lower().endswith(".md")
+            inside and os.path.isfile(target) and target.lower().endswith(suffixes)
         ):
             # Left as a link, for its snapshot to judge without reading the host's files.
             return link
@@ -171,7 +186,7 @@ class _Walk:
         target = os.path.realpath(link.location)
         if os.path.isdir(target) and is_within(self._root, target) and not holds_skill(target):
             return
-        levels = _LEVELS_BEHIND_LINK if link.thorough or link.collection else 1
+        levels = _LEVELS_BEHIND_LINK if link.thorough or link.file_kind else 1
         self._take(
             self._resolve(link)._replace(levels=levels if link.levels < 0 else min(levels, link.levels))
         )

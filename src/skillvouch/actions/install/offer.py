@@ -20,7 +20,8 @@ from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.describe import describe
-from skillvouch.units.model import Snapshot, Unit, is_skill_file
+from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.walk import find_units, with_nesting
 
 _FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")

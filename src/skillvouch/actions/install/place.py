@@ -6,7 +6,7 @@ from skillvouch.agents import registry
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import ancestors, is_within, key_of, names_git_folder
 from skillvouch.pipeline.project import Project
-from skillvouch.units.places import holds_skill
+from skillvouch.units.kinds.skill import holds_skill
 
 _AGENTS = (".claude", ".agents", ".gemini", ".codex", ".cursor")
 

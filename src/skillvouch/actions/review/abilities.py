@@ -8,7 +8,8 @@ from typing import NamedTuple
 from skillvouch.base.text import decode
 from skillvouch.trifecta.declared import deny_key, names_in
 from skillvouch.units.describe import describe
-from skillvouch.units.model import PLUGIN_MANIFESTS, Snapshot
+from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
+from skillvouch.units.model import Snapshot
 
 _HOST = re.compile(r"://(?:[^\s/@\"'<>`]{1,200}@)?(\w[\w.-]{0,252}|\[[0-9a-fA-F:]{2,45}\])")
 _LOAD_TIME_SHELL = re.compile(r"(?<!\S)!`([^`\n]+)`|^[ \t]*```![^\n]*\n([^`]*)", re.MULTILINE)

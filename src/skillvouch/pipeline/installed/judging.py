@@ -18,7 +18,8 @@ from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.pipeline.trusted_configs import project_for_hooks
 from skillvouch.trust.verdict import Verdict, decide
-from skillvouch.units.model import Resource, Snapshot, Unit, is_skill_file
+from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.model import Resource, Snapshot, Unit
 
 
 class Judged(NamedTuple):

@@ -1,0 +1,65 @@
+"""What a kind of unit declares. The hook imports every kind, so keep their imports light."""
+
+from collections.abc import Collection
+from typing import Literal
+
+
+class UnitKind:
+    """The defaults describe one Markdown file that is scanned and locked, and that declares nothing."""
+
+    name: str
+    """The value of `kind` in reports and in the lock."""
+    is_file = True
+    """One file, rather than a folder."""
+    suffixes: tuple[str, ...] = (".md",)
+    """What the name of such a file ends in, in lower case."""
+    collection = ""
+    """The name of the folders whose files are each a unit, as `commands`."""
+    patterns: tuple[str, ...] = ()
+    """Lower-case globs for the end of a path, as `claude.md`. A file that matches is a unit at any depth."""
+    lock_version = 2
+    """The oldest lock format that may hold it."""
+
+    metadata: Literal["frontmatter", "json", "none"] = "none"
+    """Where in its entry file it gives its name and description."""
+    needs_frontmatter = False
+    follows_references = True
+    """The files that it names outside itself are scanned with it."""
+
+    invocable = False
+    """A user or a model starts it by name, so it is graded for the trifecta."""
+    deny_key = "disallowed-tools"
+    """The frontmatter key that takes tools away."""
+    grant_key = ""
+    """The frontmatter key that lists all its tools, if it runs in a context of its own."""
+
+    nests = False
+    """It owns everything below it but units of its own kind, and is refused when one of those is."""
+    is_bundle = False
+    """It ships units of other kinds. Selecting it selects them, and a shared name means the inner unit."""
+    installable = False
+    """`add` and `update` handle it, so it may have an origin."""
+
+    def marks(self, folder: str, names: Collection[str]) -> bool:
+        """Whether a folder that holds `names` is a unit of this kind."""
+        return False
+
+    def entry_among(self, names: Collection[str]) -> str | None:
+        """Of a unit's file names, the one that an agent reads first."""
+        return next((name for name in names if "/" not in name), None)
+
+    def is_present(self, names: Collection[str]) -> bool:
+        """Whether these files and links still make a unit."""
+        return bool(names)
+
+    def root_paths(self, folder: str) -> Collection[str]:
+        """What a lock covers when the unit is the project root, which holds much else."""
+        return ()
+
+    def lock_fault(self, unit: str, names: Collection[str]) -> str:
+        """Why the lock entry for the path `unit` may not list these names, or "" if it may."""
+        own = unit.rpartition("/")[2]
+        if self.is_file and (set(names) != {own} or not own.lower().endswith(self.suffixes)):
+            what = "Markdown file" if self.suffixes == (".md",) else "file"
+            return f"must name the {self.name}'s own {what} and no other"
+        return ""
