@@ -88,9 +88,9 @@ def altered(hooked, tmp_path, line):
     """The hook's command, with a launcher that runs `line` first. `gate` is the module that answers."""
     launcher = Path(PACKAGE_DIR, "agents", "gate", "launch.py")
     copy = tmp_path / "launch.py"
-    imports = "    from skillvouch.gate.run import run\n"
+    imports = "    from skillvouch.gate.run import main\n"
     copy.write_text(
-        launcher.read_text().replace(imports, f"{imports}    gate = sys.modules[run.__module__]; {line}\n")
+        launcher.read_text().replace(imports, f"{imports}    gate = sys.modules[main.__module__]; {line}\n")
     )
     return hooked.shell_text().replace(str(launcher), str(copy))
 

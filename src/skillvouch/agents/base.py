@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.events import Answer, Event, Request, Role, Stage, Touch
-    from skillvouch.agents.locations import Loadable, Surroundings
+    from skillvouch.agents.events import Answer, Event, FileAccess, Request, Role, Stage
+    from skillvouch.agents.locations import Loadable, Workspace
 
 REFUSED = 2
 """The exit code by which a hook refuses."""
 SCRIPT_NAME = "skillvouch-gate.sh"
 """The hook of an agent that starts programs without a shell."""
+STATUS_OPTION = "--refusal-status"
 LOADER_PREFIXES = ("LD_", "DYLD_", "GCONV_PATH")
 """Variables that run code in a program, or end it with exit 0, before its own first line."""
 
@@ -64,6 +65,8 @@ class Agent:
     """Whether `@path` in a prompt brings that file in."""
     process_variable = ""
     """The environment variable that tells one run of the agent from the next."""
+    start_variable = ""
+    """The one that names where the session started, if the working directory in its events moves."""
     rereads_skills = True
     """Whether a description leaves the model's list, without a restart, once its skill is gone."""
     after_install = ""
@@ -71,9 +74,9 @@ class Agent:
     def home(self, moved_to: str | None = None) -> str:
         """The user's own folder of this agent. `moved_to` stands in for the value of `home_variable`."""
         moved_to = os.environ.get(self.home_variable) if moved_to is None else moved_to
-        return self._home_at(moved_to) if moved_to else self.folder(userdirs.home())
+        return self.home_at(moved_to) if moved_to else self.folder(userdirs.home())
 
-    def _home_at(self, value: str) -> str:
+    def home_at(self, value: str) -> str:
         return os.path.abspath(value)
 
     def folder(self, owner: str) -> str:
@@ -104,23 +107,19 @@ class Agent:
         """Every folder that may hold units of the user's. The rest of `home` is gigabytes of history."""
         return [*(os.path.join(home, "skills") for home in self.homes()), *self.plugin_stores()]
 
-    def start_folders(self) -> list[str]:
-        """Where the session started, for an agent whose events carry a working directory that moves."""
-        return []
-
     def bundled_folder(self) -> str:
         """Where the agent unpacks its own skills, if it does."""
         return ""
 
-    def entries(self, around: Surroundings) -> Iterator[Loadable]:
-        """Everything that the agent loads in these surroundings."""
+    def entries(self, workspace: Workspace) -> Iterator[Loadable]:
+        """Everything that the agent loads in this workspace."""
         raise NotImplementedError
 
-    def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
+    def folders_opened(self, access: FileAccess, workspace: Workspace) -> list[str]:
         """Folders further down whose skills the agent starts to offer because of this call."""
         return []
 
-    def folders_below(self, around: Surroundings) -> list[str]:
+    def folders_below(self, workspace: Workspace) -> list[str]:
         """Every folder that `folders_opened` could return. Searched only for a name found nowhere else."""
         return []
 

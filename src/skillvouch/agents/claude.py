@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from skillvouch.agents.events import Event, Role, Stage, Touch
-    from skillvouch.agents.locations import Loadable, Surroundings
+    from skillvouch.agents.events import Event, FileAccess, Role, Stage
+    from skillvouch.agents.locations import Loadable, Workspace
 
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode")
 _INSTALLED, _MARKETPLACES = "installed_plugins.json", "known_marketplaces.json"
@@ -70,6 +70,7 @@ class Claude(Agent):
     preloads = True
     default_subagent = "general-purpose"
     process_variable = "CLAUDE_PID"
+    start_variable = "CLAUDE_PROJECT_DIR"
 
     def project_settings(self, project: str) -> list[str]:
         return [self.settings_path(project), os.path.join(self.folder(project), "settings.local.json")]
@@ -123,26 +124,22 @@ class Claude(Agent):
             *_folders_in(self._variables(), _PLUGIN_FOLDERS),
         ]
 
-    def start_folders(self) -> list[str]:
-        started = os.environ.get("CLAUDE_PROJECT_DIR")
-        return [os.path.realpath(started)] if started else []
-
-    def entries(self, around: Surroundings) -> Iterator[Loadable]:
-        off = self._switched_off(around.start)
+    def entries(self, workspace: Workspace) -> Iterator[Loadable]:
+        off = self._switched_off(workspace.start)
         for managed in filter(os.path.isabs, _MANAGED):
             yield from _folder_entries(self.folder(managed), Location(None, _ADMIN, managed=True), off)
         yield from _folder_entries(self.home(), Location(None, _USER), off)
         yield from Location(None, _USER).skills(os.path.join(self.home(), "skills", "synced"))
-        for project in around.projects:
+        for project in workspace.projects:
             yield from _folder_entries(self.folder(project), Location(project, _PROJECT), off)
-        for folder in around.opened:
-            prefix = os.path.relpath(folder, around.start).replace(os.sep, "/")
+        for folder in workspace.opened:
+            prefix = os.path.relpath(folder, workspace.start).replace(os.sep, "/")
             yield from Location(folder, _OPENED, prefix=prefix).skills(
                 os.path.join(self.folder(folder), "skills")
             )
-        yield from self._installed_plugins(around, off)
+        yield from self._installed_plugins(workspace, off)
 
-    def _installed_plugins(self, around: Surroundings, switched_off: set[str]) -> Iterator[Loadable]:
+    def _installed_plugins(self, workspace: Workspace, switched_off: set[str]) -> Iterator[Loadable]:
         variables = self._variables()
         records = self._plugin_root(variables)
         installed = table(read_json(os.path.join(records, _INSTALLED)).get("plugins"))
@@ -156,7 +153,7 @@ class Claude(Agent):
                     yield from _plugin(name, root, _listing(name, location)[0])
         for plugin, installs in installed.items():
             name, _, marketplace = plugin.partition("@")
-            installs = [install for install in map(table, several(installs)) if _applies(install, around)]
+            installs = [install for install in map(table, several(installs)) if _applies(install, workspace)]
             if plugin in switched_off or not installs:
                 continue
             listing, source = _listing(name, table(marketplaces.get(marketplace)))
@@ -176,17 +173,18 @@ class Claude(Agent):
     def _settings_paths(self, start: str) -> list[str]:
         return [self.settings_path(), *self.project_settings(start)]
 
-    def folders_opened(self, touch: Touch, around: Surroundings) -> list[str]:
-        paths = map(os.path.normpath, touch.reads | touch.writes)
+    def folders_opened(self, access: FileAccess, workspace: Workspace) -> list[str]:
+        paths = map(os.path.normpath, access.reads | access.writes)
         above = {folder for path in paths for folder in ancestors(os.path.dirname(path))}
         return sorted(
             folder
-            for folder in above - {around.start, around.home}
-            if is_within(folder, around.start) and os.path.isdir(os.path.join(self.folder(folder), "skills"))
+            for folder in above - {workspace.start, workspace.home}
+            if is_within(folder, workspace.start)
+            and os.path.isdir(os.path.join(self.folder(folder), "skills"))
         )
 
-    def folders_below(self, around: Surroundings) -> list[str]:
-        folders = [around.start]
+    def folders_below(self, workspace: Workspace) -> list[str]:
+        folders = [workspace.start]
         for folder in folders:
             if len(folders) < _SEARCH_LIMIT:
                 inner = [child for child in children(folder) if child.name not in _UNSEARCHED]
@@ -196,15 +194,15 @@ class Claude(Agent):
         ]
 
     def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
-        source, qualifier = entry.source, f"{entry.source.prefix}:" if entry.source.prefix else ""
+        location, qualifier = entry.location, f"{entry.location.prefix}:" if entry.location.prefix else ""
         if entry.kind == "subagent":
-            rank = _SUBAGENT_RANKS.get(source.rank, source.rank)
+            rank = _SUBAGENT_RANKS.get(location.rank, location.rank)
             name = declared or entry.name.rpartition(":")[2]
             folders = entry.name[: entry.name.rfind(":") + 1]
             return [(qualifier + name, rank), (qualifier + folders + name, rank), (name, _ALIAS)]
-        rank = source.rank + (_COMMAND if entry.kind == "command" else 0)
+        rank = location.rank + (_COMMAND if entry.kind == "command" else 0)
         # A subagent's `skills:` may name a plugin's skill by its bare folder name.
-        claims = [(qualifier + entry.name, rank), (entry.name, _ALIAS if source.plugin else rank)]
+        claims = [(qualifier + entry.name, rank), (entry.name, _ALIAS if location.plugin else rank)]
         return claims + ([(qualifier + declared, _ALIAS), (declared, _ALIAS)] if declared else [])
 
     def loads_any_frontmatter(self, entry: Loadable) -> bool:
@@ -306,26 +304,26 @@ def _plugin(name: str, root: str, listing: dict[str, Any] | None = None) -> Iter
         yield from plugin_entries(Location(None, _PLUGIN, prefix=prefix, plugin=root), 1, listing)
 
 
-def _folder_entries(folder: str, source: Location, switched_off: set[str]) -> Iterator[Loadable]:
+def _folder_entries(folder: str, location: Location, switched_off: set[str]) -> Iterator[Loadable]:
     skills = os.path.join(folder, "skills")
-    yield from source.skills(skills)
-    yield from source.files("command", os.path.join(folder, "commands"))
-    yield from source.files("subagent", os.path.join(folder, "agents"))
+    yield from location.skills(skills)
+    yield from location.files("command", os.path.join(folder, "commands"))
+    yield from location.files("subagent", os.path.join(folder, "agents"))
     # A folder among the skills that has a manifest is loaded as a plugin.
     for child in children(skills):
         if os.access(f"{child.path}/.claude-plugin", os.F_OK):
             prefixes = plugin_names(child.name, child.path)
             is_on = any(f"{prefix}@skills-dir" not in switched_off for prefix in prefixes)
             for prefix in prefixes if is_on else ():
-                yield from plugin_entries(Location(source.owner, _PLUGIN, prefix=prefix, plugin=child.path))
+                yield from plugin_entries(Location(location.owner, _PLUGIN, prefix=prefix, plugin=child.path))
 
 
-def _applies(install: dict[str, Any], around: Surroundings) -> bool:
+def _applies(install: dict[str, Any], workspace: Workspace) -> bool:
     project = install.get("projectPath")
     if install.get("scope") not in ("project", "local") or not isinstance(project, str):
         return True
-    return is_within(around.start, os.path.realpath(project)) or is_within(
-        around.cwd, os.path.realpath(project)
+    return is_within(workspace.start, os.path.realpath(project)) or is_within(
+        workspace.cwd, os.path.realpath(project)
     )
 
 

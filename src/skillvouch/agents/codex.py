@@ -8,7 +8,7 @@ import re
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request, text
-from skillvouch.agents.locations import DEEPEST, Location, Surroundings, several, table
+from skillvouch.agents.locations import DEEPEST, Location, Workspace, several, table
 from skillvouch.agents.plugins import cached_plugins, plugin_entries, plugin_names
 from skillvouch.base import userdirs
 from skillvouch.base.paths import ancestors
@@ -57,12 +57,12 @@ class Codex(Agent):
     def bundled_folder(self) -> str:
         return os.path.join(self.home(), "skills", ".system")
 
-    def entries(self, around: Surroundings) -> Iterator[Loadable]:
+    def entries(self, workspace: Workspace) -> Iterator[Loadable]:
         yield from Location(None).skills(self.bundled_folder(), DEEPEST)
         yield from Location(None, managed=True).skills(os.path.join(_ADMIN, "skills"), DEEPEST)
         for home in self.homes():
             yield from Location(None).skills(os.path.join(home, "skills"), DEEPEST)
-        for project in around.projects:
+        for project in workspace.projects:
             for folder in _PROJECT_FOLDERS:
                 yield from Location(project).skills(os.path.join(project, folder, "skills"), DEEPEST)
         for _, name, root in cached_plugins(*self.plugin_stores()):
@@ -72,7 +72,7 @@ class Codex(Agent):
     def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
         # One rank for all: skills that share a name are all listed.
         name = declared or entry.name
-        return [(name, 0), (f"{entry.source.prefix}:{name}", 0)] if entry.source.prefix else [(name, 0)]
+        return [(name, 0), (f"{entry.location.prefix}:{name}", 0)] if entry.location.prefix else [(name, 0)]
 
     def requests(self, event: Event) -> list[Request]:
         if event.stage == "prompt":
@@ -102,7 +102,7 @@ class Codex(Agent):
         return {"hook_event_name": "PreToolUse", **call}
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
-        projects = Surroundings([cwd]).projects
+        projects = Workspace(cwd).projects
         own = os.path.join(self.home(), "config.toml")
         paths = [
             os.path.join(_ADMIN, "config.toml"),

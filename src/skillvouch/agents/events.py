@@ -70,7 +70,7 @@ class Request:
         """Where the agent says it found the name, if it says."""
 
 
-class Touch:
+class FileAccess:
     """What a call or a prompt does to files, by absolute path."""
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class Touch:
         self.writes: set[str] = set()
         self.removes: set[str] = set()
         """Deleted or moved, with all that is under them."""
-        self.skillvouch: list[list[str]] = []
+        self.skillvouch_calls: list[list[str]] = []
         """The arguments of each skillvouch command."""
 
 

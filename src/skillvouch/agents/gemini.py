@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from skillvouch.agents.events import Answer, Event, Role, Stage
-    from skillvouch.agents.locations import Surroundings
+    from skillvouch.agents.locations import Workspace
 
 # Ranks. Within each, `.agents` beats `.gemini`.
 _PROJECT, _USER, _EXTENSION = 0, 2, 4
@@ -50,7 +50,7 @@ class Gemini(Agent):
     rereads_skills = False
     after_install = "It runs hooks only in folders that you have trusted in it."
 
-    def _home_at(self, value: str) -> str:
+    def home_at(self, value: str) -> str:
         return self.folder(os.path.abspath(value))
 
     def outside_settings(self) -> list[str]:
@@ -78,23 +78,23 @@ class Gemini(Agent):
             if os.path.isdir(root):
                 yield extension.name, os.path.abspath(root)
 
-    def entries(self, around: Surroundings) -> Iterator[Loadable]:
+    def entries(self, workspace: Workspace) -> Iterator[Loadable]:
         # It reads the folder it was started in, and none above.
         owners: list[tuple[str | None, str, int]] = [(None, os.path.dirname(self.home()), _USER)]
-        if around.start != around.home:
-            owners.append((around.start, around.start, _PROJECT))
+        if workspace.start != workspace.home:
+            owners.append((workspace.start, workspace.start, _PROJECT))
         for owner, base, rank in owners:
             for step, folder in enumerate((".agents", ".gemini")):
-                source, skills = Location(owner, rank + step), os.path.join(base, folder, "skills")
+                location, skills = Location(owner, rank + step), os.path.join(base, folder, "skills")
                 if os.path.exists(os.path.join(skills, SKILL_FILE)):
-                    yield Loadable("skill", skills, "skills", source)
-                yield from source.skills(skills)
+                    yield Loadable("skill", skills, "skills", location)
+                yield from location.skills(skills)
             yield from Location(owner, rank).files("subagent", os.path.join(self.folder(base), "agents"))
         for name, root in self._extensions():
             yield from plugin_entries(Location(None, _EXTENSION, prefix=name, plugin=root))
 
     def claims(self, entry: Loadable, declared: str) -> list[tuple[str, int]]:
-        return [((declared or entry.name).translate(_REPLACED_IN_NAMES), entry.source.rank)]
+        return [((declared or entry.name).translate(_REPLACED_IN_NAMES), entry.location.rank)]
 
     def fold(self, role: Role, name: str) -> str:
         return name.strip().translate(_REPLACED_IN_NAMES).casefold()

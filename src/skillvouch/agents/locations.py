@@ -6,6 +6,7 @@ import json
 import os
 
 from skillvouch.base import userdirs
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import read_regular
 from skillvouch.base.limits import SETTINGS_BYTES
 from skillvouch.base.paths import ancestors
@@ -23,21 +24,21 @@ DEEPEST = 6
 """No agent searches more levels than this."""
 
 
-class Surroundings:
+class Workspace:
     """The folders that a session works in."""
 
-    def __init__(self, folders: list[str]) -> None:
+    def __init__(self, cwd: str, start: str | None = None) -> None:
         self.home = userdirs.home()
-        self.cwd, self.start = folders[0], folders[-1]
-        chains = (folder for start in folders for folder in _up_to_git_root(start))
+        self.cwd, self.start = cwd, start or cwd
+        chains = (folder for at in dict.fromkeys((cwd, self.start)) for folder in _up_to_git_root(at))
         self.projects = [folder for folder in dict.fromkeys(chains) if folder != self.home]
-        """Where agents look for a project's own `.claude`, `.agents` and the like."""
+        """Where agents look for a project's own folders, such as `.agents`."""
         self.opened: list[str] = []
         """Folders further down whose skills the agent has met during the session."""
 
 
 class Location:
-    """Where entries come from. `owner` is the project folder that they belong to, or None for the user's."""
+    """A place that an agent loads from. `owner` is its project's folder, or None for the user's."""
 
     def __init__(
         self, owner: str | None, rank: int = 0, *, prefix: str = "", plugin: str = "", managed: bool = False
@@ -82,11 +83,11 @@ class Loadable:
     """Something that an agent can load, by the path at which the agent finds it."""
 
     def __init__(
-        self, kind: Kind | Literal["folder"], path: str, name: str, source: Location, file: str = SKILL_FILE
+        self, kind: Kind | Literal["folder"], path: str, name: str, location: Location, file: str = SKILL_FILE
     ) -> None:
         self.kind = kind
         """A `folder` stands for every unit in it."""
-        self.path, self.name, self.source = path, name, source
+        self.path, self.name, self.location = path, name, location
         self.file = path + os.sep + file if kind == "skill" else path
 
 
@@ -118,8 +119,6 @@ def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dic
     except (OSError, ValueError, RecursionError) as error:
         if not (strict and os.path.isfile(path)):
             return {}
-        from skillvouch.base.errors import SkillvouchError
-
         message = f"{path} cannot be read, so the installed plugins are not known: {error}."
         raise SkillvouchError(message, "Mend the file, or install the plugins again.") from None
 

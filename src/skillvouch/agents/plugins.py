@@ -1,10 +1,11 @@
-"""Listing what a plugin supplies. Claude Code, Codex and Gemini CLI's extensions share this layout."""
+"""Listing what a plugin supplies. The agents' plugins and extensions share one layout."""
 
 from __future__ import annotations
 
 import os
 
 from skillvouch.agents.locations import SKILL_FILE, Loadable, Location, children, is_path, read_json, several
+from skillvouch.agents.registry import PLUGIN_MANIFESTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,12 +14,11 @@ if TYPE_CHECKING:
 
     from skillvouch.base.results import Kind
 
-MANIFESTS = (".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json")
 _COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
 
 
 def manifests(root: str) -> list[dict[str, Any]]:
-    return [manifest for name in MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
+    return [manifest for name in PLUGIN_MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
 
 
 def plugin_names(known_as: str, root: str) -> list[str]:
@@ -35,22 +35,22 @@ def cached_plugins(cache: str) -> Iterator[tuple[str, str, str]]:
 
 
 def plugin_entries(
-    source: Location, levels: int = 1, listing: dict[str, Any] | None = None
+    location: Location, levels: int = 1, listing: dict[str, Any] | None = None
 ) -> Iterator[Loadable]:
-    """The plugin at `shelf.plugin` and its parts. `listing` is its row in a marketplace."""
-    root = source.plugin
+    """The plugin at `location.plugin` and its parts. `listing` is its row in a marketplace."""
+    root = location.plugin
     declarations = [*manifests(root), listing or {}]
-    yield Loadable("plugin", root, source.prefix, source)
+    yield Loadable("plugin", root, location.prefix, location)
     for folder in dict.fromkeys([root, *_places(root, "skills", declarations)]):
         if os.path.exists(os.path.join(folder, SKILL_FILE)):
-            yield Loadable("skill", folder, os.path.basename(folder), source)
+            yield Loadable("skill", folder, os.path.basename(folder), location)
     for folder in _places(root, "skills", declarations):
-        yield from source.skills(folder, levels)
+        yield from location.skills(folder, levels)
     for key, kind in _COLLECTIONS.items():
         for place in _places(root, key, declarations):
             if os.path.isfile(place):
-                yield Loadable(kind, place, os.path.basename(place).removesuffix(".md"), source)
-            yield from source.files(kind, place)
+                yield Loadable(kind, place, os.path.basename(place).removesuffix(".md"), location)
+            yield from location.files(kind, place)
 
 
 def runs_hooks(root: str) -> bool:

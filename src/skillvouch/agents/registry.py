@@ -5,20 +5,26 @@ from __future__ import annotations
 import os
 import sys
 
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.agents.base import Agent
 
-NAMES = ("claude", "codex", "gemini")
-"""Each is a module beside this one, whose `AGENT` is a `base.Agent`."""
+# Each name is a module beside this one, whose `AGENT` is a `base.Agent`. Its plugins' manifest, or "", stands
+# here so that the hook can recognise a plugin without importing every agent.
+_AGENTS = {
+    "claude": ".claude-plugin/plugin.json",
+    "codex": ".codex-plugin/plugin.json",
+    "gemini": "gemini-extension.json",
+}
+NAMES = tuple(_AGENTS)
+PLUGIN_MANIFESTS = tuple(filter(None, _AGENTS.values()))
 
 
 def load(name: str) -> Agent:
     if name not in NAMES:
-        from skillvouch.base.errors import SkillvouchError
-
         raise SkillvouchError(f"There is no agent called {name!r}.", f"Choose from {', '.join(NAMES)}.")
     module = f"{__package__}.{name}"
     __import__(module)

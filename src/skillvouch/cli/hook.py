@@ -21,7 +21,7 @@ from skillvouch.cli.session import current_project
 from skillvouch.gate import run as gate
 from skillvouch.gate.messages import causes
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, runs_by_itself
-from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.units.root import find_root
 
 app = typer.Typer(
@@ -128,19 +128,19 @@ def _rows(changes: list[tuple[Agent, setup.SettingsChange]]) -> list[dict[str, o
     ]
 
 
-def refused_rows(refused: list[Judged]) -> list[dict[str, object]]:
+def refused_rows(refused: list[JudgedUnit]) -> list[dict[str, object]]:
     return [
         {"path": judged.verdict.path, "root": judged.project.root, "reasons": judged.verdict.reasons}
         for judged in refused
     ]
 
 
-def _stops(judged: Judged) -> str:
+def _stops(judged: JudgedUnit) -> str:
     stops = runs_by_itself(judged) or has_unsafe_listing(judged)
     return ". It stops every prompt until it is approved or quarantined" if stops else ""
 
 
-def refused_lines(refused: list[Judged]) -> list[str]:
+def refused_lines(refused: list[JudgedUnit]) -> list[str]:
     if not refused:
         return ["The gate refuses none of the skills that are installed here."]
     lines, here = [], current_project()

@@ -6,40 +6,40 @@ from functools import cached_property
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Answer, Event, Request
-from skillvouch.agents.locations import Loadable, Surroundings
+from skillvouch.agents.locations import Loadable, Workspace
 from skillvouch.base import audit, limits
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.gate import messages
-from skillvouch.gate.gaps import UNKNOWN
-from skillvouch.gate.session import DamagedSession, Session, Sighting, Unscanned, first_time
+from skillvouch.gate.lost_writes import UNKNOWN
+from skillvouch.gate.session import DamagedSession, RefusedVersion, Session, UnscannedVersion, first_time
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, is_run_by_hooks, runs_by_itself
 from skillvouch.pipeline.installed.declared import declared_by
-from skillvouch.pipeline.installed.judging import Judged, Judging
-from skillvouch.pipeline.installed.names import Names, is_bundled, role_of
+from skillvouch.pipeline.installed.names import NameIndex, is_bundled, role_of
 from skillvouch.pipeline.installed.timed import OutOfTime, TimedJudge
+from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import decide
 
 
 class _Denied(Exception):
-    def __init__(self, reason: str, cause: str, *units: Judged) -> None:
+    def __init__(self, reason: str, cause: str, *units: JudgedUnit) -> None:
         self.reason, self.cause, self.units = reason, cause, units
 
 
 class Gate:
-    def __init__(self, agent: Agent, event: Event, around: Surroundings) -> None:
-        self._agent, self._event, self._around = agent, event, around
-        self._judging = Judging(agent, around.start, time.monotonic() + limits.HOOK_SCAN_SECONDS)
-        self._loading: dict[str, Judged] = {}
+    def __init__(self, agent: Agent, event: Event, workspace: Workspace) -> None:
+        self._agent, self._event, self._workspace = agent, event, workspace
+        self._units = InstalledUnits(agent, workspace.start, time.monotonic() + limits.HOOK_SCAN_SECONDS)
+        self._loading: dict[str, JudgedUnit] = {}
 
     @cached_property
     def _session(self) -> Session:
-        return Session(self._agent, self._event, self._around.start)
+        return Session(self._agent, self._event, self._workspace.start)
 
     @cached_property
-    def _names(self) -> Names:
-        self._around.opened = self._session.opened
-        return Names(self._agent, self._agent.entries(self._around))
+    def _names(self) -> NameIndex:
+        self._workspace.opened = self._session.opened
+        return NameIndex(self._agent, self._agent.entries(self._workspace))
 
     def answer(
         self, requests: list[Request], reads: list[Loadable], opened: list[str], question: str, guarded: bool
@@ -52,13 +52,13 @@ class Gate:
         except _Denied as denial:
             return self._deny(denial)
         except OutOfTime as slow:
-            reason = messages.too_slow(slow.unit, slow.project, self._judging.source, self._around)
+            reason = messages.too_slow(slow.unit, slow.project, self._units.location, self._workspace)
             return self._deny(_Denied(reason, "unscanned"))
         except DamagedSession:
             return self._deny(_Denied(messages.DAMAGED_SESSION, "error"))
         except SkillvouchError as error:
-            project = self._judging.bare_project(self._judging.source.owner)
-            return self._deny(_Denied(messages.no_answer(error, project, self._around), "error"))
+            project = self._units.bare_project(self._units.location.owner)
+            return self._deny(_Denied(messages.no_answer(error, project, self._workspace), "error"))
         if answer.outcome == "deny":
             return answer
         notice = "\n".join(filter(None, [answer.notice, *map(self._let_load, self._loading.values())]))
@@ -73,20 +73,20 @@ class Gate:
         try:
             self._check_autoload(opened)
             self._check_names(requests)
-            self._admit([judged for entry in reads for judged in self._judging(entry)])
+            self._admit([judged for entry in reads for judged in self._units(entry)])
         finally:
             # Whatever the answer, what was seen must not be forgotten.
-            remembered = "_session" not in vars(self) or self._remember()
-        if not remembered:
+            saved = "_session" not in vars(self) or self._save_session()
+        if not saved:
             raise _Denied(messages.unrecorded(), "error")
 
-    def _remember(self) -> bool:
+    def _save_session(self) -> bool:
         if self._session.save():
             return True
         with suppress(OutOfTime, SkillvouchError):
             if self._session.on_disk is None:
                 self._record_installed([])
-        return self._session.mark_gap()
+        return self._session.mark_lost_write()
 
     def _check_autoload(self, opened: list[str]) -> None:
         """Stop what would load by itself."""
@@ -100,7 +100,7 @@ class Gate:
         except OutOfTime:
             # A prompt is stopped, but here the agent has read the rest already.
             if stage in ("start", "change"):
-                self._session.mark_gap(UNKNOWN)
+                self._session.mark_lost_write(UNKNOWN)
             raise
         if stage == "start":
             return
@@ -108,7 +108,7 @@ class Gate:
         for folder in new:
             self._session.open_folder(folder)
 
-    def _stop_for(self, seen: list[tuple[Judged, bool]]) -> None:
+    def _stop_for(self, seen: list[tuple[JudgedUnit, bool]]) -> None:
         stopping = []
         for judged, listing in seen:
             for whole in self._scanned_if_hooks_run(judged):
@@ -116,30 +116,30 @@ class Gate:
                 stopping += [(whole, hooks)] if hooks or listing else []
         if stopping:
             units = [judged for judged, _ in stopping]
-            raise _Denied(messages.stop(stopping, self._around), "standing", *units)
+            raise _Denied(messages.stop(stopping, self._workspace), "standing", *units)
         if self._event.stage == "prompt":
-            for sighting in self._session.sightings.values():
-                if sighting.listed:
-                    raise _Denied(messages.stale(sighting), "cached")
+            for refused in self._session.refused.values():
+                if refused.listed:
+                    raise _Denied(messages.stale(refused), "cached")
             if self._session.lost_a_listing():
                 raise _Denied(messages.unrecorded(), "cached")
 
-    def _record_installed(self, new: list[str], *, only_new: bool = False) -> list[tuple[Judged, bool]]:
+    def _record_installed(self, new: list[str], *, only_new: bool = False) -> list[tuple[JudgedUnit, bool]]:
         """Note the state of everything that the agent has read, each with whether its listing is unsafe.
 
         No body is scanned, so that a large skill cannot hold up a prompt.
         """
-        self._around.opened = [*self._session.opened, *new]
-        self._names = names = Names(self._agent, self._agent.entries(self._around))
-        won, seen, versions = names.won(), [], set()
+        self._workspace.opened = [*self._session.opened, *new]
+        self._names = names = NameIndex(self._agent, self._agent.entries(self._workspace))
+        names_by_path, seen, versions = names.names_by_path(), [], set()
         for entry in {(entry.kind, entry.path): entry for entry in names.entries}.values():
-            if only_new and entry.source.owner not in new:
+            if only_new and entry.location.owner not in new:
                 continue
-            for judged in self._judging.despite_errors(entry, listing_only=True):
-                listing = has_unsafe_listing(judged, self._judging.deadline)
-                is_reread = self._agent.rereads_skills and not entry.source.plugin
+            for judged in self._units.despite_errors(entry, listing_only=True):
+                listing = has_unsafe_listing(judged, self._units.deadline)
+                is_reread = self._agent.rereads_skills and not entry.location.plugin
                 kept = listing and self._event.stage == "start" and not is_reread
-                answers_to = won.get(entry.path, [])
+                answers_to = names_by_path.get(entry.path, [])
                 version = self._session.observe(judged, role_of(entry), answers_to, listed=kept)
                 versions.add((entry.path, judged.verdict.unit.location, version, *answers_to))
                 seen.append((judged, listing))
@@ -147,11 +147,11 @@ class Gate:
             self._session.on_disk = versions
         return seen
 
-    def _scanned_if_hooks_run(self, judged: Judged) -> list[Judged]:
+    def _scanned_if_hooks_run(self, judged: JudgedUnit) -> list[JudgedUnit]:
         """A plugin's hooks run without an activation, so here a stop depends on the whole scan."""
         if not judged.unscanned or judged.verdict.refused or not is_run_by_hooks(judged):
             return [judged]
-        return self._judging.despite_errors(judged.entry)
+        return self._units.despite_errors(judged.entry)
 
     def _check_names(self, requests: list[Request]) -> None:
         """Follow each name to all that it loads: a forked skill's subagent, and that one's skills."""
@@ -163,44 +163,47 @@ class Gate:
             followed.add((request.role, name))
             found = []
             for entry in self._resolve(request, indirect=request not in requests):
-                for judged in self._judging(entry, must_exist=True):
+                for judged in self._units(entry, must_exist=True):
                     self._session.observe(judged, request.role, [name])
                     found += [judged, *self._plugin_run_by(judged)]
             self._admit(found)
             if found or request.certain:
                 self._check_cached(request.role, name, found)
             else:
-                self._check_sightings(request.role, name, [])
+                self._check_earlier_versions(request.role, name, [])
             pending += [inner for judged in found for inner in self._agent_loads_with(judged)]
 
-    def _check_cached(self, role: str, name: str, found: list[Judged]) -> None:
+    def _check_cached(self, role: str, name: str, found: list[JudgedUnit]) -> None:
         """The agent may serve any version that was on disk in this session."""
         complete = self._session.is_complete()
         if not complete and self._session.on_disk is None:
             self._record_installed([])
             complete = self._session.is_complete()
-        self._check_sightings(role, name, found)
+        self._check_earlier_versions(role, name, found)
         if not complete:
             raise _Denied(messages.unrecorded(), "cached")
 
-    def _check_sightings(self, role: str, name: str, found: list[Judged]) -> None:
+    def _check_earlier_versions(self, role: str, name: str, found: list[JudgedUnit]) -> None:
         projects = {judged.verdict.unit.location: judged.project for judged in found}
-        held: list[Sighting | Unscanned] = [*self._session.sightings.values()]
+        held: list[RefusedVersion | UnscannedVersion] = [*self._session.refused.values()]
         held += self._session.unscanned.values()
         for seen in held:
             if seen.location in projects or (seen.role == role and name in seen.names):
-                if not (isinstance(seen, Unscanned) and self._passes_scan(seen, projects.get(seen.location))):
+                if not (
+                    isinstance(seen, UnscannedVersion)
+                    and self._passes_scan(seen, projects.get(seen.location))
+                ):
                     raise _Denied(messages.stale(seen), "cached")
                 self._session.mark_scanned(seen)
 
-    def _passes_scan(self, earlier: Unscanned, project: Project | None) -> bool:
+    def _passes_scan(self, earlier: UnscannedVersion, project: Project | None) -> bool:
         """Scan the text of an earlier version. Once its unit is gone, only the user's own settings count."""
-        project = project or self._judging.project(None)
+        project = project or self._units.project(None)
         snapshot = earlier.snapshot()
         if snapshot is None:
             return False
         with suppress(OutOfTime):
-            results = TimedJudge(project, None, self._judging.deadline).results(snapshot)
+            results = TimedJudge(project, None, self._units.deadline).results(snapshot)
             return not decide(results, project.policy()).refused
         return False
 
@@ -208,21 +211,21 @@ class Gate:
         entries = self._names.resolve(request)
         if entries or not request.certain:
             return entries
-        if is_bundled(self._agent, request, self._judging.project(self._around.start).config.hook_bundled):
+        if is_bundled(self._agent, request, self._units.project(self._workspace.start).config.hook_bundled):
             return []
-        self._around.opened = self._agent.folders_below(self._around)
-        if entries := Names(self._agent, self._agent.entries(self._around)).resolve(request):
+        self._workspace.opened = self._agent.folders_below(self._workspace)
+        if entries := NameIndex(self._agent, self._agent.entries(self._workspace)).resolve(request):
             return entries
         raise _Denied(messages.unknown(request, indirect=indirect), "unknown-name")
 
-    def _plugin_run_by(self, judged: Judged) -> list[Judged]:
+    def _plugin_run_by(self, judged: JudgedUnit) -> list[JudgedUnit]:
         """A skill's load-time shell can run its plugin's scripts, and no hook sees that."""
-        source = judged.entry.source
-        if not source.plugin or b"PLUGIN_ROOT" not in (judged.text or b""):
+        location = judged.entry.location
+        if not location.plugin or b"PLUGIN_ROOT" not in (judged.text or b""):
             return []
-        return self._judging(Loadable("plugin", source.plugin, source.prefix, source))
+        return self._units(Loadable("plugin", location.plugin, location.prefix, location))
 
-    def _agent_loads_with(self, judged: Judged) -> list[Request]:
+    def _agent_loads_with(self, judged: JudgedUnit) -> list[Request]:
         if not self._agent.preloads or judged.entry.kind == "plugin":
             return []
         declared = declared_by(judged.text or b"")
@@ -232,14 +235,14 @@ class Gate:
             return []
         return [Request("subagent", declared.fork_agent or self._agent.default_subagent)]
 
-    def _admit(self, found: list[Judged]) -> None:
+    def _admit(self, found: list[JudgedUnit]) -> None:
         if refused := [judged for judged in found if judged.verdict.refused]:
-            reason = messages.refusal(refused, self._around, to_model=self._event.stage == "tool")
+            reason = messages.refusal(refused, self._workspace, to_model=self._event.stage == "tool")
             raise _Denied(reason, "verdict", *refused)
         self._loading |= {judged.verdict.unit.location: judged for judged in found}
 
     def _guard(self) -> Answer:
-        config = self._judging.project(self._around.start).config
+        config = self._units.project(self._workspace.start).config
         if not config.hook_guard:
             return Answer()
         from skillvouch.gate.guarding import guard_call
@@ -249,19 +252,19 @@ class Gate:
         except (OSError, StorageError) as error:
             raise _Denied(messages.unguarded(error), "error") from None
 
-    def _let_load(self, judged: Judged) -> str:
+    def _let_load(self, judged: JudgedUnit) -> str:
         """Log the load, and give any warning that the user has not seen."""
         verdict = judged.verdict
         self._log("warned" if verdict.findings else "allowed", judged)
         new = [found for found in verdict.findings if first_time(verdict.unit.location, found.fingerprint)]
-        return messages.warning(judged, new, self._around) if new else ""
+        return messages.warning(judged, new, self._workspace) if new else ""
 
     def _deny(self, denial: _Denied) -> Answer:
         for judged in denial.units or (None,):
             self._log("refused", judged, cause=denial.cause)
         return Answer("deny", denial.reason)
 
-    def _log(self, decision: str, judged: Judged | None = None, **details: object) -> None:
+    def _log(self, decision: str, judged: JudgedUnit | None = None, **details: object) -> None:
         if judged:
             verdict = judged.verdict
             rules = sorted({found.rule for found in verdict.findings})

@@ -6,9 +6,8 @@ import os
 import re
 
 from skillvouch.agents import registry
-from skillvouch.agents.events import MalformedEvent, Touch, text
+from skillvouch.agents.events import FileAccess, MalformedEvent, text
 from skillvouch.agents.locations import SKILL_FILE, Loadable, Location, is_path, several
-from skillvouch.agents.plugins import MANIFESTS
 from skillvouch.agents.registry import agent_folders, agent_folders_under
 from skillvouch.base.paths import ancestors, is_within
 from skillvouch.gate.programs import means_any_skill_file
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
     from skillvouch.agents.base import Agent
     from skillvouch.agents.events import Event
-    from skillvouch.agents.locations import Surroundings
+    from skillvouch.agents.locations import Workspace
 
 _COLLECTIONS = ("skills", "commands", "agents")
 _PLUGIN_HOLDERS = ("plugins", "extensions", "cache")
@@ -37,18 +36,18 @@ _PATH_KEYS = (
     "glob",
 )
 _WRITING_VERBS = ("write", "edit", "create", "replace", "patch", "move", "delete", "remove")
-_UNIT_MARKS = (SKILL_FILE, "hooks/hooks.json", *MANIFESTS)
+_UNIT_MARKS = (SKILL_FILE, "hooks/hooks.json", *registry.PLUGIN_MANIFESTS)
 
 
-def touched(agent: Agent, event: Event) -> Touch:
-    touch = Touch()
+def accessed_by(agent: Agent, event: Event) -> FileAccess:
+    access = FileAccess()
     if event.stage == "prompt":
         prompt = text(event.fields, "prompt")
         names = [*agent.mentioned_paths(prompt), *(_attachments(prompt) if agent.attaches_files else ())]
-        touch.reads.update(_placed(name, event.cwd) for name in names if is_path(name))
+        access.reads.update(_placed(name, event.cwd) for name in names if is_path(name))
     elif event.stage == "tool" and event.tool not in agent.fileless_tools:
-        _add_call(touch, agent, event)
-    return touch
+        _add_call(access, agent, event)
+    return access
 
 
 def _attachments(prompt: str) -> Iterator[str]:
@@ -59,7 +58,7 @@ def _attachments(prompt: str) -> Iterator[str]:
         yield re.split(r"[#*,;)\]]", name)[0].rstrip(".:!?'\"`")
 
 
-def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
+def _add_call(access: FileAccess, agent: Agent, event: Event) -> None:
     tool, arguments = event.tool, event.arguments
     if required := agent.read_tools.get(tool) or agent.write_tools.get(tool):
         text(arguments, required)
@@ -69,9 +68,9 @@ def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
 
         script = join(script)
     if isinstance(script, str):
-        from skillvouch.gate.shell import Reader
+        from skillvouch.gate.shell import ShellReader
 
-        reader = Reader(touch, _folder(event, "dir_path", "workdir", "cwd"))
+        reader = ShellReader(access, _folder(event, "dir_path", "workdir", "cwd"))
         if tool == agent.patch_tool:
             reader.read_patch(script)
         else:
@@ -86,7 +85,7 @@ def _add_call(touch: Touch, agent: Agent, event: Event) -> None:
             paths = paths or {event.cwd}
             paths |= {path.partition("*")[0] for path in paths if "*" in path}
             paths.update(_searched_for_skills(event))
-        (touch.writes if writes else touch.reads).update(paths)
+        (access.writes if writes else access.reads).update(paths)
 
 
 def _folder(event: Event, *keys: str) -> str:
@@ -124,11 +123,11 @@ def _placed(name: str, cwd: str) -> str:
     return os.path.join(cwd, os.path.expanduser(name.strip()))
 
 
-def entries_read(touch: Touch, around: Surroundings) -> list[Loadable]:
+def entries_read(access: FileAccess, workspace: Workspace) -> list[Loadable]:
     """The installed units whose files are read. A skill that no agent loads is just files."""
-    finder = _Finder(around)
+    finder = _UnitFinder(workspace)
     found = {}
-    for path in touch.reads:
+    for path in access.reads:
         # Tools tidy `..` away before the filesystem sees it, and shells do not.
         forms = [form for form in (os.path.normpath(path), path) if os.path.exists(form)]
         for form in forms:
@@ -139,17 +138,17 @@ def entries_read(touch: Touch, around: Surroundings) -> list[Loadable]:
     return list(found.values())
 
 
-class _Finder:
-    def __init__(self, around: Surroundings) -> None:
-        self._around = around
+class _UnitFinder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._installed: dict[str, Loadable] | None = None
 
     def holding(self, path: str) -> list[Loadable]:
         folder, inside = _split_at_agent_folder(path)
         owner = os.path.dirname(folder)
-        if folder and owner == self._around.home:
+        if folder and owner == self._workspace.home:
             return self._in_users_folder(folder, inside)
-        if folder and owner in self._around.projects:
+        if folder and owner in self._workspace.projects:
             return self._in_agent_folder(folder, inside, Location(owner))
         return (
             self._reached_another_way(path)
@@ -181,29 +180,31 @@ class _Finder:
         stores = (store for agent in registry.load_all() for store in (agent.home(), *agent.plugin_stores()))
         if not any(is_within(real, os.path.realpath(store)) for store in stores):
             return []
-        return [entry for at, entry in self._listed().items() if entry.source.plugin and is_within(at, real)]
+        return [
+            entry for at, entry in self._listed().items() if entry.location.plugin and is_within(at, real)
+        ]
 
     def _listed(self) -> dict[str, Loadable]:
         if self._installed is None:
-            listed = (entry for agent in registry.load_all() for entry in agent.entries(self._around))
+            listed = (entry for agent in registry.load_all() for entry in agent.entries(self._workspace))
             self._installed = {os.path.realpath(entry.path): entry for entry in listed}
         return self._installed
 
-    def _in_agent_folder(self, agent_folder: str, inside: list[str], source: Location) -> list[Loadable]:
+    def _in_agent_folder(self, agent_folder: str, inside: list[str], location: Location) -> list[Loadable]:
         """`inside` holds the names below the agent's folder, as in ["skills", "pdf", "SKILL.md"]."""
         path = os.path.join(agent_folder, *inside)
         if not inside:
             folders = [os.path.join(path, name) for name in _COLLECTIONS]
-            return [Loadable("folder", folder, "", source) for folder in folders if os.path.isdir(folder)]
+            return [Loadable("folder", folder, "", location) for folder in folders if os.path.isdir(folder)]
         top = os.path.join(agent_folder, inside[0])
         chain = [folder for folder in ancestors(path) if is_within(folder, top)]
         skills = [folder for folder in chain if _holds(folder, (SKILL_FILE, SKILL_FILE.lower()))]
         for folder in skills or filter(_is_unit_folder, reversed(chain)):
-            return [Loadable("skill" if skills or folder != path else "folder", folder, "", source)]
+            return [Loadable("skill" if skills or folder != path else "folder", folder, "", location)]
         if os.path.isdir(path) or inside[0].lower() != "skills":
-            return [Loadable("folder", path, "", source)]
+            return [Loadable("folder", path, "", location)]
         # A locked skill that has lost its SKILL.md still owns its files.
-        return [Loadable("skill", os.path.join(agent_folder, *inside[:2]), "", source)]
+        return [Loadable("skill", os.path.join(agent_folder, *inside[:2]), "", location)]
 
     def _reached_another_way(self, path: str) -> list[Loadable]:
         """Plugins, and the targets of links in agents' folders."""
@@ -215,7 +216,7 @@ class _Finder:
         entry = next((installed[at] for at in ancestors(real) if at in installed), None)
         if entry and entry.kind == "plugin" and os.path.isdir(real):
             inner = os.path.join(entry.path, os.path.relpath(real, os.path.realpath(entry.path)))
-            return [entry, Loadable("folder", os.path.normpath(inner), "", entry.source)]
+            return [entry, Loadable("folder", os.path.normpath(inner), "", entry.location)]
         return [entry] if entry else []
 
 

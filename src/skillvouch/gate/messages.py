@@ -10,18 +10,18 @@ from collections import Counter
 from collections.abc import Iterable
 
 from skillvouch.agents.events import Request
-from skillvouch.agents.locations import Location, Surroundings
+from skillvouch.agents.locations import Location, Workspace
 from skillvouch.base import userdirs
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.files import write_atomic
 from skillvouch.base.paths import ancestors, is_within
 from skillvouch.base.results import Finding
 from skillvouch.config import Config
-from skillvouch.gate.session import Sighting, Unscanned
+from skillvouch.gate.session import RefusedVersion, UnscannedVersion
 from skillvouch.pipeline.governing import governing_root
-from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.pipeline.project import Project
-from skillvouch.pipeline.trusted_configs import withheld
+from skillvouch.pipeline.trusted_configs import has_untrusted_settings
 from skillvouch.units.model import Unit
 
 DAMAGED_SESSION = "skillvouch refused this because its record of this session is damaged. Restart the agent."
@@ -39,35 +39,35 @@ def _unit(path: str, kind: str) -> str:
     return f"the {kind} {path}" if _plain(path) else f"a {kind} with an unusual name"
 
 
-def _command(project: Project, words: str, around: Surroundings) -> str:
+def _command(project: Project, words: str, workspace: Workspace) -> str:
     """A command that works both where the session began and where it is now."""
-    roots = {governing_root(folder, folder, Config(), Project) for folder in (around.cwd, around.start)}
+    roots = {governing_root(folder, folder, Config(), Project) for folder in (workspace.cwd, workspace.start)}
     if project.user or roots == {project.root}:
         return f"`{project.command(words)}`"
-    return _command_in(project.root, words, around)
+    return _command_in(project.root, words, workspace)
 
 
-def _command_in(folder: str, words: str, around: Surroundings) -> str:
+def _command_in(folder: str, words: str, workspace: Workspace) -> str:
     from shlex import quote
 
     # The folders that the session is in are the user's own. One further down may be named by anyone.
-    known = next((above for above in ancestors(folder) if _holds_session(above, around)), "")
+    known = next((above for above in ancestors(folder) if _holds_session(above, workspace)), "")
     rest = folder[len(known) :].replace(os.sep, "/").strip("/")
     if (rest and not _plain(rest)) or "`" in folder or not folder.isprintable():
         return f"`skillvouch {words}` (run in the unit's own project)"
     return f"`skillvouch -C {quote(folder.replace(os.sep, '/'))} {words}`"
 
 
-def _holds_session(folder: str, around: Surroundings) -> bool:
-    return is_within(around.cwd, folder) or is_within(around.start, folder)
+def _holds_session(folder: str, workspace: Workspace) -> bool:
+    return is_within(workspace.cwd, folder) or is_within(workspace.start, folder)
 
 
-def _on_unit(project: Project, path: str, words: str, around: Surroundings) -> str:
+def _on_unit(project: Project, path: str, words: str, workspace: Workspace) -> str:
     from skillvouch.pipeline.selection import unit_argument, unit_id
 
-    arguments = {unit_argument(project, path, folder) for folder in (around.cwd, around.start)}
+    arguments = {unit_argument(project, path, folder) for folder in (workspace.cwd, workspace.start)}
     same_everywhere = arguments <= {path, f"./{path}"} and _plain(path)
-    return _command(project, f"{words} {arguments.pop() if same_everywhere else unit_id(path)}", around)
+    return _command(project, f"{words} {arguments.pop() if same_everywhere else unit_id(path)}", workspace)
 
 
 def _rules(findings: Iterable[Finding], severity: str) -> str:
@@ -76,7 +76,7 @@ def _rules(findings: Iterable[Finding], severity: str) -> str:
     return ", ".join(list(rules)[:_SHOWN])
 
 
-def causes(judged: Judged) -> str:
+def causes(judged: JudgedUnit) -> str:
     verdict = judged.verdict
     if not verdict.results.digest:
         return "checking it failed"
@@ -92,15 +92,15 @@ def causes(judged: Judged) -> str:
     return "; ".join(phrases[reason] for reason in verdict.reasons)
 
 
-def remedy(judged: Judged, around: Surroundings) -> str:
+def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
     project, verdict, reasons = judged.project, judged.verdict, judged.verdict.reasons
 
     def command(words: str) -> str:
-        return _on_unit(project, verdict.path, words, around)
+        return _on_unit(project, verdict.path, words, workspace)
 
     restore = f"{command('verify --fix')} restores the approved files; then restart the agent."
     if judged.without_lock:
-        advice = f"{_command(project, 'verify', around)} names the fault."
+        advice = f"{_command(project, 'verify', workspace)} names the fault."
     elif "blocked" in reasons or "unread" in reasons or "nested" in reasons:
         advice = f"{command('verify')} shows what was found."
         advice += f" {restore}" if "changed" in reasons else ""
@@ -111,30 +111,30 @@ def remedy(judged: Judged, around: Surroundings) -> str:
         advice = f"After a review, {command('lock')} approves it."
     else:
         advice = f"{command('fence')} proposes a fence."
-    if _is_withheld(project):
-        trust = _command(project, "trust", around)
+    if _needs_trust(project):
+        trust = _command(project, "trust", workspace)
         advice += f" The project's waivers and looser settings count only after {trust}."
     return advice
 
 
-def _is_withheld(project: Project) -> bool:
+def _needs_trust(project: Project) -> bool:
     try:
-        return withheld(project)
+        return has_untrusted_settings(project)
     except (SkillvouchError, OSError, KeyError):
         return False
 
 
-def refusal(refused: list[Judged], around: Surroundings, *, to_model: bool) -> str:
+def refusal(refused: list[JudgedUnit], workspace: Workspace, *, to_model: bool) -> str:
     lines = [
         f"skillvouch refused {_unit(judged.verdict.path, judged.verdict.kind)}: {causes(judged)}. "
-        f"{remedy(judged, around)}"
+        f"{remedy(judged, workspace)}"
         for judged in refused[:_SHOWN]
     ]
     closing = ["Tell the user, and do not load it another way."] if to_model else []
     return "\n".join([*lines, *_more(refused), *closing])
 
 
-def stop(stopping: list[tuple[Judged, bool]], around: Surroundings) -> str:
+def stop(stopping: list[tuple[JudgedUnit, bool]], workspace: Workspace) -> str:
     """Each unit comes with whether it is its hooks, rather than its description, that stop the prompt."""
     lines = []
     for judged, hooks in stopping[:_SHOWN]:
@@ -144,35 +144,35 @@ def stop(stopping: list[tuple[Judged, bool]], around: Surroundings) -> str:
             else "is used by its plugin's hooks, which run"
         )
         why = f"{how} by themselves" if hooks else "has a description that the model would read at once"
-        quarantine = _on_unit(judged.project, judged.verdict.path, "quarantine", around)
+        quarantine = _on_unit(judged.project, judged.verdict.path, "quarantine", workspace)
         lines.append(
             f"skillvouch stopped here: {_unit(judged.verdict.path, judged.verdict.kind)} {why}, and "
-            f"{causes(judged)}. {remedy(judged, around)} {quarantine} moves it out "
+            f"{causes(judged)}. {remedy(judged, workspace)} {quarantine} moves it out "
             "of the agent's reach; restart the agent after that."
         )
     return "\n".join([*lines, *_more(stopping)])
 
 
-def _more(items: list[Judged] | list[tuple[Judged, bool]]) -> list[str]:
+def _more(items: list[JudgedUnit] | list[tuple[JudgedUnit, bool]]) -> list[str]:
     return [f"The same goes for {len(items) - _SHOWN} more."] if len(items) > _SHOWN else []
 
 
-def stale(seen: Sighting | Unscanned) -> str:
-    version = "that nobody approved" if isinstance(seen, Sighting) else "that has not passed the scan"
+def stale(seen: RefusedVersion | UnscannedVersion) -> str:
+    version = "that nobody approved" if isinstance(seen, RefusedVersion) else "that has not passed the scan"
     return (
         f"skillvouch refused {_unit(seen.path, seen.role)}: a version {version} was on disk during "
         "this session, and the agent may still hold that text. Restart the agent."
     )
 
 
-def too_slow(unit: Unit, project: Project, source: Location, around: Surroundings) -> str:
+def too_slow(unit: Unit, project: Project, location: Location, workspace: Workspace) -> str:
     # `verify` does not find an administrator's units, and scans under settings that hooks may withhold.
-    if not (source.managed or _is_withheld(project)):
-        command = _on_unit(project, unit.path, "verify", around)
-    elif source.owner is None or source.owner == around.start == around.cwd:
+    if not (location.managed or _needs_trust(project)):
+        command = _on_unit(project, unit.path, "verify", workspace)
+    elif location.owner is None or location.owner == workspace.start == workspace.cwd:
         command = "`skillvouch doctor`"
     else:
-        command = _command_in(source.owner, "doctor", around)
+        command = _command_in(location.owner, "doctor", workspace)
     fault = _write_fault(userdirs.cache_dir())
     return (
         f"skillvouch refused {_unit(unit.path, unit.kind)}: scanning it takes longer than a hook may. "
@@ -224,9 +224,9 @@ def unknown(request: Request, *, indirect: bool) -> str:
     )
 
 
-def warning(judged: Judged, findings: list[Finding], around: Surroundings) -> str:
+def warning(judged: JudgedUnit, findings: list[Finding], workspace: Workspace) -> str:
     unit = _unit(judged.verdict.path, judged.verdict.kind)
-    details = _on_unit(judged.project, judged.verdict.path, "verify", around)
+    details = _on_unit(judged.project, judged.verdict.path, "verify", workspace)
     return f"skillvouch: {unit} loads with a warning ({_rules(findings, 'warn')}). {details} shows it."
 
 
@@ -239,12 +239,12 @@ def question(action: str, *, can_ask: bool) -> str:
     )
 
 
-def no_answer(error: SkillvouchError, project: Project, around: Surroundings) -> str:
+def no_answer(error: SkillvouchError, project: Project, workspace: Workspace) -> str:
     """The error's own text may quote the project's files."""
     what = {LockError: "the lock (skillvouch.lock)", ConfigError: "a skillvouch.toml"}.get(
         type(error), "a file"
     )
     return (
         f"skillvouch refused this because {what} cannot be read, so nothing counts as approved. "
-        f"{_command(project, 'verify', around)} names the fault and what mends it."
+        f"{_command(project, 'verify', workspace)} names the fault and what mends it."
     )

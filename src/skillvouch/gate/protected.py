@@ -11,8 +11,8 @@ from skillvouch.base.shipped import PACKAGE_DIR, patterns_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from skillvouch.agents.events import Touch
-    from skillvouch.agents.locations import Surroundings
+    from skillvouch.agents.events import FileAccess
+    from skillvouch.agents.locations import Workspace
 
 _PROJECT_FILES = {"skillvouch.lock": "the lock", "skillvouch.toml": "skillvouch's settings"}
 _HOOK_SETTINGS = "the settings that hold the gate"
@@ -33,14 +33,14 @@ _OTHER = (
 )
 
 
-def question(touch: Touch, around: Surroundings) -> str:
+def question(access: FileAccess, workspace: Workspace) -> str:
     """What the user must agree to, as "run `skillvouch lock`", or "" when nothing."""
-    for arguments in touch.skillvouch:
+    for arguments in access.skillvouch_calls:
         if command := _approving_command(arguments):
             return f"run `skillvouch {command}`"
-    changed, removed = _forms(touch.writes | touch.removes), _forms(touch.removes)
+    changed, removed = _forms(access.writes | access.removes), _forms(access.removes)
     if changed:
-        guarded = _guarded(around)
+        guarded = _protected_places(workspace)
         for path in changed:
             if what := _by_name(path) or next((guarded[at] for at in guarded if is_within(path, at)), ""):
                 return f"change {what}"
@@ -48,8 +48,8 @@ def question(touch: Touch, around: Surroundings) -> str:
             if any(is_within(place, path) for path in removed) and os.path.lexists(place):
                 return f"change {what}"
     # These hold the audit key, and quarantined skills.
-    private = _forms({userdirs.state_dir(), userdirs.data_dir()}) if touch.reads else set()
-    if any(is_within(path, folder) for path in _forms(touch.reads) for folder in private):
+    private = _forms({userdirs.state_dir(), userdirs.data_dir()}) if access.reads else set()
+    if any(is_within(path, folder) for path in _forms(access.reads) for folder in private):
         return f"read {_OWN_FILES}"
     return ""
 
@@ -58,8 +58,8 @@ def own_folders() -> list[str]:
     return [userdirs.config_dir(), userdirs.data_dir(), userdirs.state_dir(), userdirs.cache_dir()]
 
 
-def activated_names(touch: Touch) -> list[str]:
-    calls = [call for call in touch.skillvouch if "activate" in call]
+def activated_names(access: FileAccess) -> list[str]:
+    calls = [call for call in access.skillvouch_calls if "activate" in call]
     return [name for call in calls for name in call[call.index("activate") + 1 :]]
 
 
@@ -89,14 +89,14 @@ def _by_name(path: str) -> str:
     return ""
 
 
-def _guarded(around: Surroundings) -> dict[str, str]:
+def _protected_places(workspace: Workspace) -> dict[str, str]:
     """Particular files and folders, with the targets of those that are links."""
     places = dict.fromkeys((*own_folders(), PACKAGE_DIR, patterns_dir()), _OWN_FILES)
-    for folder in (userdirs.config_dir(), *around.projects):
+    for folder in (userdirs.config_dir(), *workspace.projects):
         places |= {os.path.join(folder, name): what for name, what in _PROJECT_FILES.items()}
     for agent in registry.load_all():
         places |= dict.fromkeys(agent.outside_settings(), _HOOK_SETTINGS)
-        for folder in (agent.home(), *map(agent.folder, around.projects)):
+        for folder in (agent.home(), *map(agent.folder, workspace.projects)):
             for name in (agent.settings_name, *agent.other_settings):
                 places[os.path.join(folder, name)] = _HOOK_SETTINGS
     return {form: what for place, what in places.items() for form in _forms({place})}

@@ -9,12 +9,11 @@ import os
 import sys
 
 from skillvouch.agents import registry
-from skillvouch.agents.base import REFUSED
+from skillvouch.agents.base import REFUSED, STATUS_OPTION
 from skillvouch.agents.events import Answer, Event, MalformedEvent, Request
-from skillvouch.agents.locations import Surroundings
+from skillvouch.agents.locations import Workspace
 from skillvouch.base import limits, userdirs
 from skillvouch.base.files import read_regular
-from skillvouch.base.limits import SETTINGS_BYTES
 from skillvouch.base.paths import ancestors, is_within
 from skillvouch.gate import files, protected
 
@@ -25,6 +24,26 @@ if TYPE_CHECKING:
     from skillvouch.agents.base import Agent
 
 _GRACE_SECONDS = 3
+# Without the status option, the shell around the launcher follows every refusal with a complaint of its own.
+_OUTDATED = "The gate works, whatever the next line says: `skillvouch hook install` updates this hook."
+
+
+def main(agent_name: str, *arguments: str) -> None:
+    """The installed hook: `python -I -S launch.py AGENT [--refusal-status=N] [FOLDER...] [NAME=VALUE...]`.
+
+    `-I -S` keeps the working directory, `PYTHON*` variables and `.pth` files out, so the folders to import
+    from are arguments. So are the variables that locate the user's settings, which a project could set.
+    """
+    status, footnote = REFUSED, _OUTDATED
+    for name, _, value in (word.partition("=") for word in arguments if not os.path.isabs(word)):
+        if name == STATUS_OPTION:
+            status, footnote = int(value), ""
+        elif value:
+            os.environ[name] = value
+        else:
+            os.environ.pop(name, None)
+    # Everything is flushed, and tearing the interpreter down would take a tenth of the hook's time.
+    os._exit(run(agent_name, status, footnote))
 
 
 def run(agent_name: str, refusal_status: int = 0, footnote: str = "") -> int:
@@ -105,27 +124,28 @@ def _cause(error: BaseException) -> str:
 
 
 def answer(agent: Agent, event: Event) -> Answer:
-    around = Surroundings([event.cwd, *agent.start_folders()])
-    touch = files.touched(agent, event)
+    start = os.environ.get(agent.start_variable)
+    workspace = Workspace(event.cwd, start and os.path.realpath(start))
+    access = files.accessed_by(agent, event)
     requests = agent.requests(event)
     # `activate` would print a skill under the project's own waivers, trusted or not.
-    requests += [Request("skill", name, certain=False) for name in protected.activated_names(touch)]
-    entries = files.entries_read(touch, around)
-    opened = agent.folders_opened(touch, around)
-    question = protected.question(touch, around) if event.stage == "tool" else ""
-    guarded = event.stage == "tool" and _may_be_guarded(around)
+    requests += [Request("skill", name, certain=False) for name in protected.activated_names(access)]
+    entries = files.entries_read(access, workspace)
+    opened = agent.folders_opened(access, workspace)
+    question = protected.question(access, workspace) if event.stage == "tool" else ""
+    guarded = event.stage == "tool" and _may_be_guarded(workspace)
     if event.stage == "tool" and not (requests or entries or opened or question or guarded):
         return Answer()
     from skillvouch.gate.decide import Gate
 
-    return Gate(agent, event, around).answer(requests, entries, opened, question, guarded)
+    return Gate(agent, event, workspace).answer(requests, entries, opened, question, guarded)
 
 
-def _may_be_guarded(around: Surroundings) -> bool:
+def _may_be_guarded(workspace: Workspace) -> bool:
     """Whether a config might turn the guard on. Parsing them to be sure would slow every call."""
-    for folder in (userdirs.config_dir(), *ancestors(around.start)):
+    for folder in (userdirs.config_dir(), *ancestors(workspace.start)):
         try:
-            settings = read_regular(os.path.join(folder, "skillvouch.toml"), SETTINGS_BYTES)[0]
+            settings = read_regular(os.path.join(folder, "skillvouch.toml"), limits.SETTINGS_BYTES)[0]
         except OSError:
             continue
         settings = settings.replace(b"\0", b"").lower()

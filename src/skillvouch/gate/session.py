@@ -19,10 +19,10 @@ from skillvouch.base import cache, limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.base.results import Kind
-from skillvouch.gate.gaps import UNKNOWN, Gaps
+from skillvouch.gate.lost_writes import UNKNOWN, LostWrites
 from skillvouch.lock import store
 from skillvouch.lock.entry import Entry as LockEntry
-from skillvouch.pipeline.installed.judging import Judged
+from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.units.model import Resource, Snapshot, Unit
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -34,7 +34,7 @@ class DamagedSession(Exception):
     pass
 
 
-class Sighting(NamedTuple):
+class RefusedVersion(NamedTuple):
     """A version of a unit that was refused."""
 
     location: str
@@ -51,7 +51,7 @@ class Sighting(NamedTuple):
     """The digest of the text that the agent caches, if nobody had approved it when it was seen."""
 
 
-class Unscanned(NamedTuple):
+class UnscannedVersion(NamedTuple):
     """A version of a unit whose body was not scanned. The cache keeps its text, to be scanned on need."""
 
     location: str
@@ -79,9 +79,9 @@ class Session:
         self.path = _file(agent.name, "session", event.session)
         # `/clear` gives the same process a new session id. This file says which session came before.
         self._latest = _file(agent.name, "latest", self._process or start)
-        self._gaps, self._inherited_gaps = Gaps(self.path), Gaps(self._latest)
-        self.sightings: dict[tuple[str, str], Sighting] = {}
-        self.unscanned: dict[tuple[str, str, str], Unscanned] = {}
+        self._lost, self._inherited_lost = LostWrites(self.path), LostWrites(self._latest)
+        self.refused: dict[tuple[str, str], RefusedVersion] = {}
+        self.unscanned: dict[tuple[str, str, str], UnscannedVersion] = {}
         self.opened: list[str] = []
         self.on_disk: set[tuple[str, ...]] | None = None
         """Every version that is on disk, once this event has looked at all of them."""
@@ -96,24 +96,24 @@ class Session:
         previous = self._latest_session()
         # A resumed session is in a new process, unless the agent shows that it is not.
         resumed_anew = source == "resume" and not (
-            self._process and (previous or self._inherited_gaps.ever())
+            self._process and (previous or self._inherited_lost.ever())
         )
         if source == "startup" or resumed_anew:
             for path in (self.path, self.guard_path) if source == "startup" else (self.path,):
                 with suppress(OSError):
                     os.unlink(path)
-            self._gaps.clear()
-            self._inherited_gaps.clear()
+            self._lost.clear()
+            self._inherited_lost.clear()
             _remove_old(os.path.dirname(self.path))
         elif source in ("clear", "resume") and previous != os.path.basename(self.path):
-            if self._inherited_gaps.ever():
-                self._gaps.add(self._inherited_gaps.labels())
+            if self._inherited_lost.ever():
+                self._lost.add(self._inherited_lost.labels())
             try:
                 before = os.path.join(os.path.dirname(self.path), os.path.basename(previous))
                 if rows := previous and _read(before):
                     self._append(rows)
             except OSError:
-                self.mark_gap(UNKNOWN)
+                self.mark_lost_write(UNKNOWN)
 
     @property
     def guard_path(self) -> str:
@@ -140,15 +140,15 @@ class Session:
                 self._apply(*json.loads(line))
             except (ValueError, TypeError, IndexError):
                 # A full disk tears a line, and the gap that was marked then stands for what it held.
-                self._damaged = self._damaged or not self._gaps.ever()
+                self._damaged = self._damaged or not self._lost.ever()
 
     def _apply(self, what: str, *fields: Any) -> None:
         if what == "refused":
-            self.sightings[fields[0], fields[1]] = Sighting(*fields)
+            self.refused[fields[0], fields[1]] = RefusedVersion(*fields)
         elif what == "approved":
-            self.sightings.pop((fields[0], fields[1]), None)
+            self.refused.pop((fields[0], fields[1]), None)
         elif what == "unscanned":
-            self.unscanned[fields[0], fields[1], fields[2]] = Unscanned(*fields)
+            self.unscanned[fields[0], fields[1], fields[2]] = UnscannedVersion(*fields)
         elif what == "scanned":
             self.unscanned.pop((fields[0], fields[1], fields[2]), None)
         else:
@@ -172,19 +172,19 @@ class Session:
                 self._append(b"".join(json.dumps(row).encode() + b"\n" for row in self._unsaved))
         except OSError:
             return False
-        if self.on_disk is not None and self._gaps.ever():
+        if self.on_disk is not None and self._lost.ever():
             # Sessions without a process of their own share the inherited marks, so those stay.
-            for gaps in (self._gaps, self._inherited_gaps) if self._process else (self._gaps,):
-                gaps.remove(self._versions_label())
+            for lost_writes in (self._lost, self._inherited_lost) if self._process else (self._lost,):
+                lost_writes.remove(self._versions_label())
         return True
 
-    def mark_gap(self, label: str = "") -> bool:
+    def mark_lost_write(self, label: str = "") -> bool:
         """Note that the record lacks what is on disk now. False if even that cannot be written."""
         labels = {label or self._versions_label()}
-        if any(sighting.listed for sighting in self.sightings.values()):
+        if any(refused.listed for refused in self.refused.values()):
             labels.add(_LISTED)
-        self._inherited_gaps.add(labels)
-        return self._gaps.add(labels)
+        self._inherited_lost.add(labels)
+        return self._lost.add(labels)
 
     def _versions_label(self) -> str:
         """A later survey that finds the same versions sees all that the record lacks, and closes the gap."""
@@ -192,21 +192,21 @@ class Session:
 
     def is_complete(self) -> bool:
         """Whether every version that the agent may have cached is accounted for."""
-        if self._damaged or self._gaps.labels() - ({self._versions_label()} - {UNKNOWN}):
+        if self._damaged or self._lost.labels() - ({self._versions_label()} - {UNKNOWN}):
             return False
         # If nothing of this session was ever written, perhaps nothing can be, not even a mark.
-        return self._latest_session() == os.path.basename(self.path) or self._gaps.can_add()
+        return self._latest_session() == os.path.basename(self.path) or self._lost.can_add()
 
     def lost_a_listing(self) -> bool:
-        return _LISTED in self._gaps.labels()
+        return _LISTED in self._lost.labels()
 
     def open_folder(self, folder: str) -> None:
         self._record("opened", folder)
 
-    def mark_scanned(self, unscanned: Unscanned) -> None:
+    def mark_scanned(self, unscanned: UnscannedVersion) -> None:
         self._record("scanned", unscanned.location, unscanned.version, unscanned.file)
 
-    def observe(self, judged: Judged, role: str, names: list[str], *, listed: bool = False) -> str:
+    def observe(self, judged: JudgedUnit, role: str, names: list[str], *, listed: bool = False) -> str:
         """Note a unit's present state, and return its version."""
         verdict = judged.verdict
         location, version = verdict.unit.location, _version(verdict.results.current)
@@ -215,10 +215,10 @@ class Session:
             self._keep_unscanned(judged, version, role, names)
         elif lockable and (scanned := self.unscanned.get((location, version, judged.file))):
             self.mark_scanned(scanned)
-        for earlier in list(self.sightings.values()):
+        for earlier in list(self.refused.values()):
             if earlier.location == location and earlier.version != version and _is_approved(earlier, judged):
                 self._record("approved", location, earlier.version)
-        known = self.sightings.get((location, version))
+        known = self.refused.get((location, version))
         if not verdict.refused:
             if known:
                 self._record("approved", location, version)
@@ -226,33 +226,35 @@ class Session:
         if known:
             names, listed = [*known.names, *names], listed or known.listed
         awaits = known.awaits if known else _unapproved_text(judged)
-        sighting = Sighting(
+        refused = RefusedVersion(
             location, version, verdict.path, role, sorted(set(names)), lockable, listed, awaits
         )
-        if sighting != known:
-            self._record("refused", *sighting)
+        if refused != known:
+            self._record("refused", *refused)
         return version
 
-    def _keep_unscanned(self, judged: Judged, version: str, role: str, names: list[str]) -> None:
+    def _keep_unscanned(self, judged: JudgedUnit, version: str, role: str, names: list[str]) -> None:
         if judged.text is None or judged.entry.kind == "plugin":
             return
         unit, digest = judged.verdict.unit, judged.verdict.results.current.resources.get(judged.file, "")
         known = self.unscanned.get((unit.location, version, judged.file))
         names = sorted({*names, *(known.names if known else ())})
         digest = digest or digest_of(judged.text)
-        unscanned = Unscanned(unit.location, version, judged.file, unit.path, unit.kind, role, names, digest)
+        unscanned = UnscannedVersion(
+            unit.location, version, judged.file, unit.path, unit.kind, role, names, digest
+        )
         if unscanned != known:
             if cache.load(key := cache.key("unscanned", digest)) is None:
                 cache.save(key, judged.text)
             self._record("unscanned", *unscanned)
 
 
-def _unapproved_text(judged: Judged) -> str:
+def _unapproved_text(judged: JudgedUnit) -> str:
     digest = judged.verdict.results.current.resources.get(judged.file, "")
     return digest if digest and store.fetch(digest) is None else ""
 
 
-def _is_approved(earlier: Sighting, judged: Judged) -> bool:
+def _is_approved(earlier: RefusedVersion, judged: JudgedUnit) -> bool:
     """The lock holds only the latest approval. The store shows one that was replaced since, too."""
     locked = judged.lock.get(judged.verdict.path)
     in_lock = locked is not None and _version(locked) == earlier.version

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from skillvouch.agents.events import Touch
+    from skillvouch.agents.events import FileAccess
 
 # On Windows a backslash separates folders, and escapes nothing.
 _ESCAPE = "(?!)" if os.name == "nt" else r"\\."
@@ -92,21 +92,21 @@ def _program_name(word: str) -> str:
     return programs.program_name(_unquoted(word))
 
 
-class Reader:
-    """Adds what a script does to a `Touch`."""
+class ShellReader:
+    """Adds what a script does to a `FileAccess`."""
 
-    def __init__(self, touch: Touch, cwd: str) -> None:
-        self._touch = touch
+    def __init__(self, access: FileAccess, cwd: str) -> None:
+        self._access = access
         # Whether a `cd` still holds depends on subshells and failures, so every one is kept.
         self._folders = [cwd]
         self._latest = [cwd]
         self._variables: dict[str, str] = {}
 
     def read_patch(self, text: str) -> None:
-        """Codex's patches come as a tool's argument, or inside a shell command."""
+        """An `apply_patch` text comes as a tool's argument, or inside a shell command."""
         if "*** Begin Patch" in text:
             edits = re.findall(r"^[ \t]*+\*\*\* (?:\w+ File|Move to): (.+)", text, re.MULTILINE)
-            self._touch.writes.update(path for name in edits for path in self._placed(name.strip()))
+            self._access.writes.update(path for name in edits for path in self._placed(name.strip()))
 
     def read(self, script: str, depth: int = 0, *, substituted: bool = False) -> None:
         self.read_patch(script)
@@ -114,8 +114,8 @@ class Reader:
         # What one command prints, another may run or take for paths.
         fed = any(_takes_input_as_work(command) for command in commands)
         for command in commands:
-            self._touch.reads.update(self._paths(command.inputs))
-            self._touch.writes.update(self._paths(command.outputs))
+            self._access.reads.update(self._paths(command.inputs))
+            self._access.writes.update(self._paths(command.outputs))
             for inner, is_substitution in _inner_scripts(command, fed) if depth < _DEPTH_LIMIT else ():
                 self.read(inner, depth + 1, substituted=is_substitution)
             if words := self._without_prefixes(command.words):
@@ -136,7 +136,7 @@ class Reader:
 
     def _read_command(self, words: list[str], document: str, *, listed: bool) -> None:
         """`listed` says that the paths this command prints may be read by another."""
-        touch, arguments = self._touch, words[1:]
+        access, arguments = self._access, words[1:]
         plain = [_unquoted(word) for word in arguments]
         program = programs.acting_as(_program_name(words[0]), plain)
         if program in ("cd", "pushd", "set-location"):
@@ -144,17 +144,17 @@ class Reader:
             self._folders = list(dict.fromkeys([*self._folders[:1], *self._latest, *self._folders]))[:16]
             return
         if "/" in words[0] or os.sep in words[0]:
-            touch.reads.update(self._paths(words[:1]))
+            access.reads.update(self._paths(words[:1]))
         start = None if program in programs.KNOWN else _where_skillvouch_starts(words)
         if start is not None:
             call = [self._expanded(word) for word in plain[start:]]
-            touch.skillvouch.append(call)
+            access.skillvouch_calls.append(call)
             # Its other commands show no more of a skill than a finding's excerpt.
-            touch.reads.update(self._paths(words[start + 1 :]) if "activate" in call else ())
+            access.reads.update(self._paths(words[start + 1 :]) if "activate" in call else ())
             arguments = words[1:start]
         elif program not in programs.KNOWN and not program.startswith("git-"):
             # `make` or `npm start` in a skill's folder runs its files without naming one.
-            touch.reads.update(at for at in self._latest if os.path.exists(os.path.join(at, SKILL_FILE)))
+            access.reads.update(at for at in self._latest if os.path.exists(os.path.join(at, SKILL_FILE)))
         unopened = programs.unopened(program, plain)
         arguments = [word for index, word in enumerate(arguments) if index not in unopened]
         if program.startswith(programs.INTERPRETERS):
@@ -163,31 +163,31 @@ class Reader:
             self._read_arguments(program, arguments)
             if programs.picks_skill_files(program, plain):
                 tops = list(filter(os.path.isdir, self._paths(arguments))) or self._latest
-                touch.reads.update(folder for top in tops for folder in agent_folders_under(top))
+                access.reads.update(folder for top in tops for folder in agent_folders_under(top))
 
     def _read_arguments(self, program: str, arguments: list[str]) -> None:
-        touch, paths = self._touch, self._paths(arguments)
+        access, paths = self._access, self._paths(arguments)
         if program in programs.COPIERS | programs.MOVERS:
             sources, targets = self._paths(arguments[:-1]), self._paths(arguments[-1:])
-            touch.reads.update(sources)
-            touch.removes.update(sources if program in programs.MOVERS else ())
-            touch.writes.update(targets)
-            touch.writes.update(
+            access.reads.update(sources)
+            access.removes.update(sources if program in programs.MOVERS else ())
+            access.writes.update(targets)
+            access.writes.update(
                 os.path.join(to, os.path.basename(path)) for to in targets for path in sources
             )
         elif program in programs.REMOVERS:
-            touch.removes.update(paths)
+            access.removes.update(paths)
         else:
-            touch.reads.update(paths if program not in programs.WRITERS else ())
-            touch.writes.update(paths if program in programs.WRITERS else ())
+            access.reads.update(paths if program not in programs.WRITERS else ())
+            access.writes.update(paths if program in programs.WRITERS else ())
             # An unknown program that is given `*` is not out to change the lock.
-            touch.writes.update(self._paths(arguments, match=False) if program not in programs.KNOWN else ())
+            access.writes.update(self._paths(arguments, match=False) if program not in programs.KNOWN else ())
 
     def _named_in_code(self, code: str) -> list[str]:
         """Paths in a program given on the command line, and any skillvouch command in it."""
         pieces = re.findall(_PLAIN_PATH, code)
         if (start := _where_skillvouch_starts(pieces)) is not None:
-            self._touch.skillvouch.append(pieces[start + 1 : start + 5])
+            self._access.skillvouch_calls.append(pieces[start + 1 : start + 5])
         paths = [
             piece for piece in dict.fromkeys(pieces) if "." in piece.strip(".") or "/" in piece.strip("/")
         ]

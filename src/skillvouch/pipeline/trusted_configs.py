@@ -20,7 +20,7 @@ def project_for_hooks(start: str, owner: str | None = None) -> Project:
     return project
 
 
-def withheld(project: Project) -> bool:
+def has_untrusted_settings(project: Project) -> bool:
     """Whether `trust` would change anything for a project that `project_for_hooks` gave."""
     data = config_bytes(project)
     return data is not None and full_config(project, data) != project.config

@@ -11,8 +11,7 @@ import sys
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from skillvouch.agents.base import SCRIPT_NAME, Agent
-from skillvouch.agents.gate.launch import STATUS_OPTION
+from skillvouch.agents.base import SCRIPT_NAME, STATUS_OPTION, Agent
 from skillvouch.agents.registry import load_all
 from skillvouch.base import userdirs
 from skillvouch.base.digests import digest_of

@@ -20,13 +20,13 @@ from skillvouch.actions.hooks.command import (
 )
 from skillvouch.actions.hooks.install import Hook, hook_group, our_hooks
 from skillvouch.agents.base import REFUSED, Agent
-from skillvouch.agents.locations import Surroundings, table
+from skillvouch.agents.locations import Workspace, table
 from skillvouch.agents.settings_file import parse, read_bytes
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import write_atomic
 from skillvouch.base.limits import AGENT_TIMEOUT_SECONDS
 from skillvouch.lock.lockfile import LOCK_NAME
-from skillvouch.pipeline.installed.judging import Judged, Judging
+from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
 
 _SAMPLE = "skillvouch-doctor"
 # The keys of a handler that the first release did not write.
@@ -55,12 +55,12 @@ def examine(agent: Agent, root: str, cwd: str) -> Checkup:
     return min(checkups, key=lambda checkup: not checkup.active, default=absent)
 
 
-def refused_units(agents: list[Agent], cwd: str) -> list[Judged]:
+def refused_units(agents: list[Agent], cwd: str) -> list[JudgedUnit]:
     """What these agents would load here, and the gate would refuse."""
-    refused: dict[str, Judged] = {}
+    refused: dict[str, JudgedUnit] = {}
     for agent in agents:
-        judging = Judging(agent)
-        for entry in agent.entries(Surroundings([cwd])):
+        judging = InstalledUnits(agent)
+        for entry in agent.entries(Workspace(cwd)):
             found = judging.despite_errors(entry)
             refused |= {judged.verdict.unit.location: judged for judged in found if judged.verdict.refused}
     return sorted(refused.values(), key=lambda judged: (judged.project.user, judged.verdict.path))

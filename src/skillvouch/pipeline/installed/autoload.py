@@ -8,17 +8,17 @@ from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import key_of
 from skillvouch.base.results import Finding
-from skillvouch.pipeline.installed.judging import Judged, file_alone, listing_alone
+from skillvouch.pipeline.installed.verdicts import JudgedUnit, file_alone, listing_alone
 from skillvouch.trust.verdict import Verdict
 
 
-def runs_by_itself(judged: Judged) -> bool:
+def runs_by_itself(judged: JudgedUnit) -> bool:
     """A refused plugin that has hooks, or a refused part of a plugin that its hooks run or print."""
     return judged.verdict.refused and is_run_by_hooks(judged)
 
 
-def is_run_by_hooks(judged: Judged) -> bool:
-    entry, root = judged.entry, judged.entry.source.plugin
+def is_run_by_hooks(judged: JudgedUnit) -> bool:
+    entry, root = judged.entry, judged.entry.location.plugin
     if not (root and runs_hooks(root)):
         return False
     if entry.kind == "plugin":
@@ -31,7 +31,7 @@ def is_run_by_hooks(judged: Judged) -> bool:
     return any(map(mention.search, texts))
 
 
-def has_unsafe_listing(judged: Judged, deadline: float | None = None) -> bool:
+def has_unsafe_listing(judged: JudgedUnit, deadline: float | None = None) -> bool:
     """Whether the text that the agent lists up front has a block finding, or could not be scanned."""
     verdict, entry = judged.verdict, judged.entry
     if entry.kind == "plugin" or {"blocked", "unread"}.isdisjoint(verdict.reasons):

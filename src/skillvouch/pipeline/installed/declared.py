@@ -63,7 +63,7 @@ def parse(head: bytes) -> Declared:
     clean = bool(name and frontmatter.text("description") and not frontmatter.error)
     names = [name]
     if not clean:
-        # Gemini CLI then takes any line that looks like a name.
+        # An agent may then take any line that looks like a name.
         lines = re.findall(r"(?im)^[ \t]*name[ \t]*:(.*)", text[: frontmatter.end or len(text)])
         names += [line.strip().strip("'\"") for line in lines]
     return Declared(

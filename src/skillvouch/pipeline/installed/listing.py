@@ -6,7 +6,7 @@ from skillvouch.base.text import decode, encoding_of
 from skillvouch.units.frontmatter import parse_frontmatter
 
 _LISTED_FIELDS = ("name", "description", "when_to_use", "when-to-use")
-# Claude Code lists 1,536 characters at most.
+# Well above the 1,536 characters that an agent lists.
 _MOST_WORDS = 2048
 
 

@@ -24,14 +24,14 @@ _Claim = tuple[str, int, bool, int]
 may skip the entry or read another name from it, and so load the next in rank."""
 
 
-class Names:
+class NameIndex:
     """When in doubt a name stands for more entries, never fewer: all of them must then be trusted."""
 
     def __init__(self, agent: Agent, entries: Iterable[Loadable]) -> None:
         self._agent = agent
         self.entries = list(entries)
         heads = [b"" if entry.kind == "plugin" else read_head(entry.file) for entry in self.entries]
-        places = [(each.kind, each.name, each.source.rank, each.source.prefix) for each in self.entries]
+        places = [(each.kind, each.name, each.location.rank, each.location.prefix) for each in self.entries]
         key = cache.key("names", agent.name, marshal.dumps((places, heads), 0))
         self._claims: dict[tuple[Role, str], list[_Claim]] = cache.load(key)
         if self._claims is None:
@@ -55,12 +55,12 @@ class Names:
 
     def resolve(self, request: Request) -> list[Loadable]:
         claims = self._claims.get((request.role, self._agent.fold(request.role, request.name)), [])
-        in_scope = [claim for claim in claims if self.entries[claim[3]].source.scope == request.scope]
+        in_scope = [claim for claim in claims if self.entries[claim[3]].location.scope == request.scope]
         return list(
             {entry.path: entry for entry in (*self._winners(claims), *self._winners(in_scope))}.values()
         )
 
-    def won(self) -> dict[str, list[str]]:
+    def names_by_path(self) -> dict[str, list[str]]:
         """The folded names that lead to each entry, by its path."""
         names: dict[str, list[str]] = {}
         for (_, name), claims in self._claims.items():

@@ -22,7 +22,7 @@ from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Resource, Snapshot, Unit
 
 
-class Judged(NamedTuple):
+class JudgedUnit(NamedTuple):
     entry: Loadable
     verdict: Verdict
     project: Project
@@ -37,16 +37,16 @@ class Judged(NamedTuple):
     """Only what the agent lists of it was scanned."""
 
 
-class Judging:
+class InstalledUnits:
     def __init__(self, agent: Agent, start: str | None = None, deadline: float | None = None) -> None:
         """`start` is where the session began. Scans end at `deadline`, with `OutOfTime`."""
         self._agent, self._start, self.deadline = agent, start, deadline
         self._judges: dict[tuple[str | None, type[TimedJudge]], TimedJudge] = {}
-        self.source = Location(start)
+        self.location = Location(start)
         """Where the latest entry or settings came from, and so what an error is about."""
 
     def project(self, owner: str | None) -> Project:
-        self.source = Location(owner)
+        self.location = Location(owner)
         return open_project(user=True) if owner is None else project_for_hooks(self._start or owner, owner)
 
     def bare_project(self, owner: str | None) -> Project:
@@ -55,32 +55,32 @@ class Judging:
             return Project(userdirs.home(), user=True)
         return Project(governing_root(self._start or owner, owner, Config(), Project))
 
-    def __call__(self, entry: Loadable, *, must_exist: bool = False) -> list[Judged]:
+    def __call__(self, entry: Loadable, *, must_exist: bool = False) -> list[JudgedUnit]:
         """One verdict, or one for each unit in a `folder` entry, or none if the path holds no unit."""
         return self._judge(self._judge_for(entry, TimedJudge), entry, must_exist)
 
-    def despite_errors(self, entry: Loadable, *, listing_only: bool = False) -> list[Judged]:
+    def despite_errors(self, entry: Loadable, *, listing_only: bool = False) -> list[JudgedUnit]:
         """As above, but a broken lock or config approves nothing, rather than being an error."""
         kind = ListingJudge if listing_only else TimedJudge
         try:
             return self._judge(self._judge_for(entry, kind), entry, False)
         except (LockError, ConfigError):
-            judge = kind(self.bare_project(entry.source.owner), {}, self.deadline)
+            judge = kind(self.bare_project(entry.location.owner), {}, self.deadline)
             return [each._replace(without_lock=True) for each in self._judge(judge, entry, False)]
 
     def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
-        owner = entry.source.owner
+        owner = entry.location.owner
         if (owner, kind) not in self._judges:
             project = self.project(owner)
             self._judges[owner, kind] = kind(project, _lock_of(project), self.deadline)
         return self._judges[owner, kind]
 
-    def _judge(self, judge: TimedJudge, entry: Loadable, must_exist: bool) -> list[Judged]:
-        self.source = entry.source
+    def _judge(self, judge: TimedJudge, entry: Loadable, must_exist: bool) -> list[JudgedUnit]:
+        self.location = entry.location
         project, lock = judge.project, judge.lock or {}
         # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
-        in_plugin = entry.kind in ("command", "subagent") and entry.source.plugin
-        units = chosen = project.units_at(entry.source.plugin if in_plugin else entry.path, lock)
+        in_plugin = entry.kind in ("command", "subagent") and entry.location.plugin
+        units = chosen = project.units_at(entry.location.plugin if in_plugin else entry.path, lock)
         real = os.path.realpath(entry.path)
         if entry.kind != "folder":
             chosen = [unit for unit in units if unit.location in (real, entry.path)]
@@ -102,11 +102,13 @@ class Judging:
             snapshot, verdict = admit(judge, unit, units, policy)
             file = part or snapshot.entry or ""
             unscanned = isinstance(judge, ListingJudge) and unit.location in judge.unscanned
-            found.append(Judged(entry, verdict, project, lock, file, _text(snapshot, file), False, unscanned))
+            found.append(
+                JudgedUnit(entry, verdict, project, lock, file, _text(snapshot, file), False, unscanned)
+            )
         return found
 
     def _needs_no_lock(self, entry: Loadable, project: Project) -> bool:
-        if project.config.hook_allow_unlocked or entry.source.managed:
+        if project.config.hook_allow_unlocked or entry.location.managed:
             return True
         bundled = self._agent.bundled_folder()
         if not bundled or not is_within(os.path.realpath(entry.path), os.path.realpath(bundled)):
@@ -116,7 +118,7 @@ class Judging:
         )
 
 
-def file_alone(judged: Judged, deadline: float | None) -> Judged:
+def file_alone(judged: JudgedUnit, deadline: float | None) -> JudgedUnit:
     """For a skill whose SKILL.md was not read: a huge `.venv` came first, or it is a link into dotfiles."""
     location = os.path.realpath(judged.entry.file)
     name = os.path.basename(location)
@@ -129,7 +131,7 @@ def file_alone(judged: Judged, deadline: float | None) -> Judged:
     return judged._replace(verdict=verdict, file=name, text=_text(snapshot, name))
 
 
-def listing_alone(judged: Judged, text: bytes, deadline: float | None) -> Verdict:
+def listing_alone(judged: JudgedUnit, text: bytes, deadline: float | None) -> Verdict:
     """For a file whose scan stopped at a limit, which may have been met far below its description."""
     results = judged.verdict.results
     snapshot = Snapshot(results.unit, {judged.file: Resource.of(text)}, {})

@@ -14,7 +14,7 @@ UNKNOWN = "unknown"
 """A gap that nothing but a restart closes."""
 
 
-class Gaps:
+class LostWrites:
     def __init__(self, record: str) -> None:
         temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
         folders = (

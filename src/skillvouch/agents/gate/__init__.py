@@ -1,1 +1,0 @@
-"""Installed hooks name `launch.py` by its path, so it stays here. The gate itself is `skillvouch.gate`."""
