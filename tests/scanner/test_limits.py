@@ -16,7 +16,7 @@ from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.config import PatternFile
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code import unit
+from skillvouch.scanner.code.taint import unit
 from skillvouch.scanner.read import fences
 from skillvouch.scanner.rules import load_rules
 from skillvouch.scanner.text import sections

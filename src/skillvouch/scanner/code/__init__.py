@@ -1,33 +1,37 @@
 """The command rules: what a unit's code does, found by following its data.
 
-Cues decide which sources are worth parsing (cues.py, triage.py). A parser lowers each to one small
+Keywords decide which sources are worth parsing (keywords.py, triage.py). A parser lowers each to one small
 model (parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
 """
 
 from collections.abc import Sequence
 
 from skillvouch.scanner.budget import Budget, OverLimit
-from skillvouch.scanner.code.cues import Candidates, Cues, triggers, triggers_in
+from skillvouch.scanner.code.dependencies import connected_to
+from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers, triggers_in
 from skillvouch.scanner.code.languages import language_of
-from skillvouch.scanner.code.sources import Hit, Language, Source
-from skillvouch.scanner.code.ties import tied_to
+from skillvouch.scanner.code.sources import Hit, Language, SourceCode
 from skillvouch.scanner.code.triage import suspects, worth_parsing
+
+# The names that scanner/engine.py calls them by.
+Source = SourceCode
+tied_to = connected_to
 
 __all__ = [
     "Candidates",
     "Hit",
     "Language",
-    "Source",
+    "SourceCode",
     "analyse",
+    "connected_to",
     "language_of",
     "suspects",
-    "tied_to",
     "triggers",
 ]
 
 
 def analyse(
-    sources: Sequence[Source],
+    sources: Sequence[SourceCode],
     candidates: Candidates = triggers_in,
     budget: Budget | None = None,
     files: Sequence[str] = (),
@@ -40,17 +44,17 @@ def analyse(
     """
     budget = budget or Budget()
     files = files or [source.file for source in sources]
-    cues = [Cues(source, candidates, budget) for source in sources]
+    keywords = [Keywords(source, candidates, budget) for source in sources]
     wanted, over_limit = [], []
-    for index, own in enumerate(cues):
+    for index, own in enumerate(keywords):
         try:
             with budget.charging(files[index]):
-                if worth_parsing(own, cues):
+                if worth_parsing(own, keywords):
                     wanted.append(index)
         except OverLimit as cause:
             over_limit.append(Hit("over-limit", index, 0, 0, str(cause)))
     if not wanted:
         return over_limit
-    from skillvouch.scanner.code.unit import UnitFlow
+    from skillvouch.scanner.code.taint.unit import UnitAnalysis
 
-    return over_limit + UnitFlow(cues, files, budget).follow(wanted)
+    return over_limit + UnitAnalysis(keywords, files, budget).follow(wanted)

@@ -6,7 +6,7 @@ from functools import cache
 
 from skillvouch.scanner import code
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code import Source, language_of
+from skillvouch.scanner.code import SourceCode, language_of
 from skillvouch.scanner.code.autorun import is_json, live_code
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.read.documents import Document
@@ -37,7 +37,7 @@ def candidates(fast: bool) -> code.Candidates:
 def snippets_in(document: Document, budget: Budget, fast: bool) -> Iterator[Snippet]:
     if language := document.language:
         yield Snippet(
-            Source(document.name, language, document.text), document, 0, len(document.text), live=True
+            SourceCode(document.name, language, document.text), document, 0, len(document.text), live=True
         )
     if document.kind == "script" or (language and document.extension not in ("md", "txt")):
         return

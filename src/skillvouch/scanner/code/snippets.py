@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from skillvouch.scanner.code import Language, Source
+from skillvouch.scanner.code import Language, SourceCode
 from skillvouch.scanner.read.documents import Document
 
 
 class Snippet(NamedTuple):
-    source: Source
+    source: SourceCode
     document: Document
     start: int
     end: int
@@ -21,7 +21,7 @@ class Snippet(NamedTuple):
     ) -> "Snippet":
         """The code at a span. `code` is given where it had to be decoded."""
         text = document.text[span[0] : span[1]] if code is None else code
-        return cls(Source(document.name, language, text, False), document, *span)
+        return cls(SourceCode(document.name, language, text, False), document, *span)
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where a part of the code is in the document. For decoded code, its line or all of it."""

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 Language = Literal["shell", "python", "javascript", "powershell"]
 
 
-class Source(NamedTuple):
+class SourceCode(NamedTuple):
     """A script, a code fence or a single command. `file` is its path in the unit."""
 
     file: str

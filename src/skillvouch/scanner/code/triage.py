@@ -6,36 +6,36 @@ from collections.abc import Iterator, Sequence
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
-from skillvouch.scanner.code.cues import SHORT_CHARS, Candidates, Cues, lowered, stem, triggers_in
-from skillvouch.scanner.code.sources import Language, Source
+from skillvouch.scanner.code.keywords import SHORT_CHARS, Candidates, Keywords, lowered, stem, triggers_in
+from skillvouch.scanner.code.sources import Language, SourceCode
 
 _ONE_OF_EACH_FAMILY: tuple[Language, ...] = ("shell", "python")
 _SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
 _COMMAND_CHARS = 400
 # In a unit with more sources, comparing each pair would cost more than parsing.
 _COMPARED_SOURCES = 1_000
-# With more cues than this, sifting them is slow, and all are left to the caller.
+# With more keywords than this, sifting them is slow, and all are left to the caller.
 _SIFTED_OFFSETS = 20_000
 _REACH = 200
 
 
-def worth_parsing(own: Cues, unit: Sequence[Cues]) -> bool:
-    return bool(own.open_flows) or _is_short_script(own) or _hands_over(own, unit)
+def worth_parsing(own: Keywords, unit: Sequence[Keywords]) -> bool:
+    return bool(own.possible_flows) or _is_short_script(own) or _hands_over(own, unit)
 
 
-def _is_short_script(own: Cues) -> bool:
+def _is_short_script(own: Keywords) -> bool:
     short = len(own.text) < (SHORT_CHARS if own.source.whole_file else _COMMAND_CHARS)
-    return short and any(map(own.has, vocabulary.table("cues")["short_scripts"]))
+    return short and any(map(own.has, vocabulary.table("keywords")["short_scripts"]))
 
 
-def _hands_over(own: Cues, unit: Sequence[Cues]) -> bool:
+def _hands_over(own: Keywords, unit: Sequence[Keywords]) -> bool:
     """Whether one end of a flow is here, and the other is in code that this is tied to."""
     if len(unit) > _COMPARED_SOURCES:
         return own.has("secret") or own.has("decode")
     if own.has("secret"):
         own.budget.spend(len(unit) // 4)
         ends = [other for other in unit if other is not own and other.has("network")]
-        if ends and own.has("stage"):
+        if ends and own.has("write_file"):
             return True
     elif len(own.text) < SHORT_CHARS and own.has("decode"):
         own.budget.spend(len(unit) // 4)
@@ -59,8 +59,8 @@ def suspects(text: str, candidates: Candidates = triggers_in, budget: Budget | N
     present = candidates(plain)
     offsets: set[int] = set()
     for language in _ONE_OF_EACH_FAMILY:
-        whole = Cues(Source("", language, plain, False), lambda _: present, budget)
-        starts = whole.positions(whole.open_flows, ())
+        whole = Keywords(SourceCode("", language, plain, False), lambda _: present, budget)
+        starts = whole.positions(whole.possible_flows, ())
         ends = whole.positions(("secret", "upload"), ()) if language == "shell" else []
         if len(starts) + len(ends) > _SIFTED_OFFSETS:
             return sorted({*offsets, *starts, *ends})
@@ -69,9 +69,9 @@ def suspects(text: str, candidates: Candidates = triggers_in, budget: Budget | N
             part = (
                 whole
                 if high - low == len(text)
-                else Cues(Source("", language, plain[low:high], False), candidates, budget)
+                else Keywords(SourceCode("", language, plain[low:high], False), candidates, budget)
             )
-            if part.open_flows:
+            if part.possible_flows:
                 offsets.update(inside)
         offsets.update(end for end in ends if _names_a_file(plain, end))
     return sorted(offsets)

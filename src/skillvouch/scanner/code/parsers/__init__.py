@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.model import Node
+from skillvouch.scanner.code.ir import Node
 from skillvouch.scanner.code.sources import Language
 
 _PADDED_CHARS = 512 * 1024

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Self, TypeVar
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.model import ESCAPED, Call, Import, Node, Span, Text
+from skillvouch.scanner.code.ir import ESCAPED, Call, Import, Node, Span, Text
 
 ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
 _BODY_START = re.compile(r"\{ ?\n[ \t]")

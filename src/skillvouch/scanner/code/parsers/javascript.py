@@ -8,30 +8,8 @@ import tree_sitter_typescript
 from tree_sitter import Node as Syntax
 
 from skillvouch.scanner.budget import Budget, OverLimit
-from skillvouch.scanner.code.model import (
-    NOTHING,
-    OPAQUE,
-    Assign,
-    Block,
-    Branch,
-    Call,
-    Each,
-    Either,
-    Fields,
-    Function,
-    Import,
-    Items,
-    Join,
-    Member,
-    Name,
-    Node,
-    Return,
-    Span,
-    Test,
-    Text,
-    join,
-    method,
-)
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
 from skillvouch.scanner.code.parsers import handlers
 from skillvouch.scanner.code.parsers.cursor import spelt, unescape
 
@@ -106,7 +84,7 @@ class _Lowering:
             return OPAQUE
         self._budget.descend(_FRAMES_PER_NODE, 3)
         handler: Callable[[Syntax], Node] | None = getattr(self, _HANDLERS.get(node.type, ""), None)
-        lowered = handler(node) if handler else Branch(NOTHING, self._block(node), NOTHING)
+        lowered = handler(node) if handler else ir.Branch(NOTHING, self._block(node), NOTHING)
         self._budget.ascend(_FRAMES_PER_NODE)
         return lowered
 
@@ -149,15 +127,15 @@ class _Lowering:
             for part in node.named_children
         ]
         self._budget.ascend(_FRAMES_PER_NODE)
-        return join(parts)
+        return ir.join(parts)
 
     def _inner(self, node: Syntax) -> Node:
         parts = self._all(node.named_children if node.has_error else _code(node)[:1])
-        return parts[0] if len(parts) == 1 else Either(parts)
+        return parts[0] if len(parts) == 1 else ir.Either(parts)
 
     def _last(self, node: Syntax) -> Node:
         *effects, value = self._all(node.named_children) or (OPAQUE,)
-        return Block((Assign(OPAQUE, Block(tuple(effects))), value))
+        return Block((ir.Assign(OPAQUE, Block(tuple(effects))), value))
 
     def _member(self, node: Syntax) -> Node:
         base, key = node.child_by_field_name("object"), self._source(node.child_by_field_name("property"))
@@ -165,18 +143,18 @@ class _Lowering:
             return Name(f"self.{key}")
         if key == "exports" and self._source(base) == "module":
             return _EXPORTS
-        return Member(self._node(base), Text(key))
+        return ir.Member(self._node(base), Text(key))
 
     def _subscript(self, node: Syntax) -> Node:
-        return Member(self._field(node, "object"), self._field(node, "index"))
+        return ir.Member(self._field(node, "object"), self._field(node, "index"))
 
     def _call(self, node: Syntax) -> Node:
         function = node.child_by_field_name("function") or node.child_by_field_name("constructor")
         callee = Name("require") if function and function.type == "import" else self._node(function)
         arguments = node.child_by_field_name("arguments")
         if arguments and arguments.type == "template_string":
-            return Call(callee, (self._template(arguments),), self._span(node))
-        return Call(callee, self._all(arguments.named_children) if arguments else (), self._span(node))
+            return ir.Call(callee, (self._template(arguments),), self._span(node))
+        return ir.Call(callee, self._all(arguments.named_children) if arguments else (), self._span(node))
 
     def _binary(self, node: Syntax) -> Node:
         operator = self._source(node.child_by_field_name("operator"))
@@ -189,18 +167,18 @@ class _Lowering:
             left = left.child_by_field_name("left")
         parts = (self._node(left), *reversed(operands))
         if operator == "+":
-            return join(parts)
+            return ir.join(parts)
         if operator in _COMPARISONS:
-            return Test(parts, negated=operator not in ("==", "===", "in"))
+            return ir.Test(parts, negated=operator not in ("==", "===", "in"))
         if operator in ("&&", "||", "??"):
-            return Either(parts)
-        return method(parts[0], "xor" if operator == "^" else "operator", parts[1:], self._span(node))
+            return ir.Either(parts)
+        return ir.method(parts[0], "xor" if operator == "^" else "operator", parts[1:], self._span(node))
 
     def _unary(self, node: Syntax) -> Node:
-        return Test((self._field(node, "argument"),), negated=True)
+        return ir.Test((self._field(node, "argument"),), negated=True)
 
     def _array(self, node: Syntax) -> Node:
-        return Items(self._all(node.named_children))
+        return ir.Items(self._all(node.named_children))
 
     def _object(self, node: Syntax) -> Node:
         pairs: list[tuple[Node | None, Node]] = []
@@ -215,24 +193,24 @@ class _Lowering:
                 pairs.append(
                     (Text(self._source(child.child_by_field_name("left") or child)), self._node(child))
                 )
-        return Fields(tuple(pairs))
+        return ir.Fields(tuple(pairs))
 
     def _declarator(self, node: Syntax) -> Node:
         value = node.child_by_field_name("value")
-        return Assign(self._field(node, "name"), self._node(value) if value else NOTHING, local=True)
+        return ir.Assign(self._field(node, "name"), self._node(value) if value else NOTHING, local=True)
 
     def _assign(self, node: Syntax) -> Node:
         target, value = self._field(node, "left"), self._field(node, "right")
         if operator := self._source(node.child_by_field_name("operator")):
-            value = Join((target, value)) if operator == "+=" else Either((target, value))
-        return Assign(target, value, span=self._span(node))
+            value = ir.Join((target, value)) if operator == "+=" else ir.Either((target, value))
+        return ir.Assign(target, value, span=self._span(node))
 
     def _default(self, node: Syntax) -> Node:
-        return Assign(self._field(node, "left"), self._field(node, "right"))
+        return ir.Assign(self._field(node, "left"), self._field(node, "right"))
 
     def _parameter(self, node: Syntax) -> Node:
         pattern, default = self._field(node, "pattern"), node.child_by_field_name("value")
-        return Assign(pattern, self._node(default)) if default else pattern
+        return ir.Assign(pattern, self._node(default)) if default else pattern
 
     def _function(self, node: Syntax) -> Node:
         several, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
@@ -240,12 +218,14 @@ class _Lowering:
         named = node.parent if node.parent and node.parent.type == "variable_declarator" else node
 
         def lowered() -> Node:
-            return self._node(body) if body and body.type == "statement_block" else Return(self._node(body))
+            return (
+                self._node(body) if body and body.type == "statement_block" else ir.Return(self._node(body))
+            )
 
-        return Function(self._source(named.child_by_field_name("name")), params, lowered, self._span(node))
+        return ir.Function(self._source(named.child_by_field_name("name")), params, lowered, self._span(node))
 
     def _declaration(self, node: Syntax) -> Node:
-        return Assign(self._field(node, "name"), self._function(node), local=True)
+        return ir.Assign(self._field(node, "name"), self._function(node), local=True)
 
     def _class_body(self, node: Syntax) -> Node:
         body, name = node.child_by_field_name("body"), self._source(node.child_by_field_name("name"))
@@ -254,44 +234,46 @@ class _Lowering:
             target = Name(f"self.{self._source(member.child_by_field_name('name'))}")
             is_method = member.type == "method_definition"
             value = member.child_by_field_name("value") or member
-            members.append(Assign(target, self._function(member) if is_method else self._node(value)))
+            members.append(ir.Assign(target, self._function(member) if is_method else self._node(value)))
         return Block(
-            (*members, Assign(Name(name), Function(name, (), lambda: NOTHING, self._span(node), True)))
+            (*members, ir.Assign(Name(name), ir.Function(name, (), lambda: NOTHING, self._span(node), True)))
         )
 
     def _result(self, node: Syntax) -> Node:
-        return Return(self._inner(node))
+        return ir.Return(self._inner(node))
 
     def _conditional(self, node: Syntax) -> Node:
         arms: list[Node] = []
         rest: Syntax | None = node
         while rest and rest.type == node.type:
-            arms.append(Branch(self._field(rest, "condition"), self._field(rest, "consequence"), NOTHING))
+            arms.append(ir.Branch(self._field(rest, "condition"), self._field(rest, "consequence"), NOTHING))
             rest = rest.child_by_field_name("alternative")
             if rest and rest.type == "else_clause" and not rest.has_error:
                 rest = _code(rest)[-1]
-        return Either((*arms, Branch(NOTHING, self._node(rest) if rest else NOTHING, NOTHING)))
+        return ir.Either((*arms, ir.Branch(NOTHING, self._node(rest) if rest else NOTHING, NOTHING)))
 
     def _loop(self, node: Syntax) -> Node:
-        return Each(self._field(node, "left"), self._field(node, "right"), self._field(node, "body"))
+        return ir.Each(self._field(node, "left"), self._field(node, "right"), self._field(node, "body"))
 
     def _import_module(self, node: Syntax) -> Node:
-        module = Import(self._source(node.child_by_field_name("source"))[1:-1])
+        module = ir.Import(self._source(node.child_by_field_name("source"))[1:-1])
         bindings: list[Node] = []
         for part in (part for clause in node.named_children for part in clause.named_children):
             if part.type == "named_imports":
                 for named in _code(part):
                     name = self._source(named.child_by_field_name("name"))
                     alias = self._source(named.child_by_field_name("alias"))
-                    bindings.append(Assign(Name(alias or name), Member(module, Text(name))))
+                    bindings.append(ir.Assign(Name(alias or name), ir.Member(module, Text(name))))
             elif part.type in ("identifier", "namespace_import"):
-                bindings.append(Assign(Name(self._source(part).rpartition(" ")[2]), module))
+                bindings.append(ir.Assign(Name(self._source(part).rpartition(" ")[2]), module))
         return Block(tuple(bindings))
 
     def _export(self, node: Syntax) -> Node:
         exported = self._node(node.child_by_field_name("declaration") or node.child_by_field_name("value"))
         return (
-            Assign(_EXPORTS, exported) if any(part.type == "default" for part in node.children) else exported
+            ir.Assign(_EXPORTS, exported)
+            if any(part.type == "default" for part in node.children)
+            else exported
         )
 
 

@@ -5,32 +5,8 @@ from collections.abc import Callable
 from functools import cache
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.model import (
-    NOTHING,
-    OPAQUE,
-    Assign,
-    Block,
-    Branch,
-    Call,
-    Command,
-    Each,
-    Either,
-    Fields,
-    Function,
-    Import,
-    Items,
-    Join,
-    Member,
-    Name,
-    Node,
-    Pipeline,
-    Redirected,
-    Return,
-    Test,
-    Text,
-    join,
-    method,
-)
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.parsers.cursor import Cursor, nesting
 
 _BLANK = re.compile(r"(?:[ \t]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
@@ -65,7 +41,7 @@ _AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_"}
 def lower(text: str, budget: Budget) -> Node:
     parser = _Parser(text, budget)
     body = parser.script()
-    return Block((*(Assign(param, Either((param, Name("@")))) for param in parser.params), body))
+    return Block((*(ir.Assign(param, ir.Either((param, Name("@")))) for param in parser.params), body))
 
 
 class _Parser(Cursor):
@@ -92,23 +68,23 @@ class _Parser(Cursor):
     def _statement(self) -> Node:
         self.take(_BLANK)
         if found := self.take(_FUNCTION):
-            return Assign(Name(f"{found[1].lower()}()"), self._function(found[1]))
+            return ir.Assign(Name(f"{found[1].lower()}()"), self._function(found[1]))
         if self.take(_PARAM):
             return self._parameters()
         if found := self.take(_FOREACH):
-            return Each(Name(found[1].lower()), self.block(), self._braces())
+            return ir.Each(Name(found[1].lower()), self.block(), self._braces())
         if self.take(_KEYWORD):
             test = self.block() if self.skip("(") else NOTHING
             self.take(_TYPE)
-            return Branch(test, self._braces(), NOTHING)
+            return ir.Branch(test, self._braces(), NOTHING)
         if self.take(_RETURN):
-            return Return(self._statement())
+            return ir.Return(self._statement())
         start = self.at
         stages = [self._stage()]
         while self.take(_BLANK) and self.more() and self.take(_PIPE):
             self.take(_GAP)
             stages.append(self._stage())
-        return stages[0] if len(stages) == 1 else Pipeline(tuple(stages), (start, self.at))
+        return stages[0] if len(stages) == 1 else ir.Pipeline(tuple(stages), (start, self.at))
 
     def _braces(self) -> Node:
         self.take(_GAP)
@@ -123,7 +99,7 @@ class _Parser(Cursor):
                 name = Name(found[3].lower())
                 self.params.append(name)
                 if self.take(_BLANK) and self.skip("=") and self.take(_BLANK):
-                    defaults.append(Assign(name, Either((name, self._unary()))))
+                    defaults.append(ir.Assign(name, ir.Either((name, self._unary()))))
             elif not self.take(_SINGLE_QUOTED):
                 depth += (self.peek() in "([") - (self.peek() in ")]")
                 self.at += 1
@@ -136,7 +112,7 @@ class _Parser(Cursor):
         defaults = self._parameters() if self.peek() == "(" else NOTHING
         body = self._body(deferred=bool(name))
         params, self.params = tuple(self.params), outer
-        return Function(
+        return ir.Function(
             name,
             params or (() if name else (Name("_"),)),
             lambda: Block((defaults, body())),
@@ -163,12 +139,12 @@ class _Parser(Cursor):
             if found := self.take(_ASSIGN):
                 self.take(_GAP)
                 value = self._statement()
-                return Assign(body, Join((body, value)) if found[1] else value, span=(start, self.at))
+                return ir.Assign(body, ir.Join((body, value)) if found[1] else value, span=(start, self.at))
             while self.take(_BLANK) and self._redirect(redirects):
                 pass
         else:
             body = self._command(redirects)
-        return Redirected(body, tuple(redirects), (start, self.at)) if redirects else body
+        return ir.Redirected(body, tuple(redirects), (start, self.at)) if redirects else body
 
     def _redirect(self, redirects: list[tuple[str, Node]]) -> bool:
         if found := self.take(_REDIRECT):
@@ -183,13 +159,13 @@ class _Parser(Cursor):
         while self.take(_BLANK) and self.more():
             if self.skip(",") and words:
                 self.take(_GAP)
-                words[-1] = Items((words[-1], self._word() or OPAQUE))
+                words[-1] = ir.Items((words[-1], self._word() or OPAQUE))
             elif not self._redirect(redirects):
                 if (word := self._word()) is None:
                     break
                 words.append(word)
             end = self.at
-        return Command(tuple(words), (start, end)) if words else NOTHING
+        return ir.Command(tuple(words), (start, end)) if words else NOTHING
 
     def _word(self) -> Node | None:
         if found := self.take(_SPLAT):
@@ -206,7 +182,7 @@ class _Parser(Cursor):
                 self.at += 1
             else:
                 break
-        return join(parts) if parts else None
+        return ir.join(parts) if parts else None
 
     def _expression(self, commas: bool = True) -> Node:
         start = self.at
@@ -221,18 +197,18 @@ class _Parser(Cursor):
 
     def _binary(self, operator: str, left: Node, right: Node, start: int) -> Node:
         if operator == "+":
-            return Join((*left.parts, right) if isinstance(left, Join) else (left, right))
+            return ir.Join((*left.parts, right) if isinstance(left, ir.Join) else (left, right))
         if _COMPARISON.fullmatch(operator):
-            return Test((left, right), negated=bool(re.search("not|ne$|[gl][te]$", operator)))
-        args = right.items if isinstance(right, Items) else (right,)
-        return method(left, "format" if operator == "-f" else operator[1:], args, (start, self.at))
+            return ir.Test((left, right), negated=bool(re.search("not|ne$|[gl][te]$", operator)))
+        args = right.items if isinstance(right, ir.Items) else (right,)
+        return ir.method(left, "format" if operator == "-f" else operator[1:], args, (start, self.at))
 
     def _list(self) -> Node:
         items = [self._unary()]
         while self.take(_BLANK) and self.more() and self.skip(","):
             self.take(_GAP)
             items.append(self._unary())
-        return items[0] if len(items) == 1 else Items(tuple(items))
+        return items[0] if len(items) == 1 else ir.Items(tuple(items))
 
     @nesting(4)
     def _unary(self) -> Node:
@@ -241,14 +217,18 @@ class _Parser(Cursor):
             self.take(_BLANK)
             operand = self._unary()
             if found[0].lower() == "-join":
-                return method(operand, "join", (Text(""),), (start, self.at))
-            return operand if found[0] == "," else Test((operand,), negated=True)
+                return ir.method(operand, "join", (Text(""),), (start, self.at))
+            return operand if found[0] == "," else ir.Test((operand,), negated=True)
         cast = self.sees(_TYPE)
         if cast and _OPERAND.match(self.text, cast.end()):
             self.at = cast.end()
             self.take(_BLANK)
             operand = self._unary()
-            return Call(Import("chr"), (operand,), (start, self.at)) if cast[1].lower() == "char" else operand
+            return (
+                ir.Call(ir.Import("chr"), (operand,), (start, self.at))
+                if cast[1].lower() == "char"
+                else operand
+            )
         return self._postfix()
 
     @nesting(5)
@@ -257,11 +237,11 @@ class _Parser(Cursor):
         node = self._primary()
         while self.more():
             if found := self.take(_MEMBER):
-                node = Member(node, Text((found[1] or found[2]).lower()))
+                node = ir.Member(node, Text((found[1] or found[2]).lower()))
                 if self.skip("("):
-                    node = Call(node, self._arguments(), (start, self.at))
+                    node = ir.Call(node, self._arguments(), (start, self.at))
             elif self.skip("["):
-                node = Member(node, self._expression())
+                node = ir.Member(node, self._expression())
                 self.skip("]")
             else:
                 break
@@ -290,7 +270,7 @@ class _Parser(Cursor):
         if self.peek() == "{":
             return self._function("")
         if found := self.take(_TYPE):
-            return Import(found[1].lower())
+            return ir.Import(found[1].lower())
         if found := self.take(_NUMBER):
             return Text(found[0])
         return self._special() if self.peek() in ("$", "'") else OPAQUE
@@ -303,7 +283,7 @@ class _Parser(Cursor):
             if self.take(_BLANK) and self.skip("="):
                 pairs.append((key, self._statement()))
             self.at = max(self.at, start + 1)
-        return Fields(tuple(pairs))
+        return ir.Fields(tuple(pairs))
 
     def _interpolated(self, closer: str) -> Node:
         parts: list[Node] = []
@@ -312,7 +292,7 @@ class _Parser(Cursor):
             if closer == '"' and self.skip('""'):
                 parts.append(Text('"'))
             elif self.skip(closer):
-                return join(parts)
+                return ir.join(parts)
             else:
                 run = self.take(_QUOTED_RUN)
                 parts.append(Text(run[0]) if run else self._special())

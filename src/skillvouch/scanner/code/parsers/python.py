@@ -8,31 +8,8 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from skillvouch.scanner.budget import Budget, OverLimit
-from skillvouch.scanner.code.model import (
-    NOTHING,
-    OPAQUE,
-    SLASH,
-    Assign,
-    Block,
-    Branch,
-    Call,
-    Each,
-    Either,
-    Fields,
-    Function,
-    Import,
-    Items,
-    Join,
-    Member,
-    Name,
-    Node,
-    Return,
-    Span,
-    Test,
-    Text,
-    join,
-    method,
-)
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
 from skillvouch.scanner.code.parsers import handlers, solid_length
 from skillvouch.scanner.code.parsers.cursor import spelt
 from skillvouch.scanner.stack import with_full_stack
@@ -124,8 +101,8 @@ def _repaired(line: re.Match[str], body: Node, end: int, budget: Budget) -> Node
     for attempt in (code + closers, code + " pass", f"{old[1]}({old[2]})" if old else code.rstrip(")")):
         head = _parsed(attempt, offset, budget)
         match head:
-            case Block((Assign(target, Function() as function),)):
-                return Assign(target, function._replace(body=lambda: body, span=(offset, end)))
+            case Block((ir.Assign(target, ir.Function() as function),)):
+                return ir.Assign(target, function._replace(body=lambda: body, span=(offset, end)))
             case Block():
                 return Block((head, body))
     # Statements on one line do not share its fault.
@@ -158,7 +135,7 @@ class _Lowering:
         )
         self._budget.descend(_FRAMES_PER_NODE, 2)
         lowered = (
-            handler(node) if handler else Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
+            handler(node) if handler else ir.Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
         )
         self._budget.ascend(_FRAMES_PER_NODE)
         return lowered
@@ -177,83 +154,83 @@ class _Lowering:
     def _attribute(self, node: ast.Attribute) -> Node:
         if isinstance(node.value, ast.Name) and node.value.id in _SELF:
             return Name(f"self.{node.attr}")
-        return Member(self._node(node.value), Text(node.attr))
+        return ir.Member(self._node(node.value), Text(node.attr))
 
     def _subscript(self, node: ast.Subscript) -> Node:
         if not isinstance(node.slice, ast.Slice):
-            return Member(self._node(node.value), self._node(node.slice))
+            return ir.Member(self._node(node.value), self._node(node.slice))
         backwards = isinstance(node.slice.step, ast.UnaryOp)
-        return method(self._node(node.value), "reverse" if backwards else "slice", (), self._span(node))
+        return ir.method(self._node(node.value), "reverse" if backwards else "slice", (), self._span(node))
 
     def _call(self, node: ast.Call) -> Node:
-        keywords = tuple((keyword.arg or "", self._node(keyword.value)) for keyword in node.keywords)
-        return Call(self._node(node.func), self._all(node.args), self._span(node), keywords)
+        kwargs = tuple((keyword.arg or "", self._node(keyword.value)) for keyword in node.keywords)
+        return ir.Call(self._node(node.func), self._all(node.args), self._span(node), kwargs)
 
     def _binary(self, node: ast.BinOp) -> Node:
         if not isinstance(node.op, ast.Add | ast.Div):
             right = node.right.elts if isinstance(node.right, ast.Tuple) else [node.right]
             name = _OPERATORS.get(type(node.op).__name__, "operator")
-            return method(self._node(node.left), name, self._all(right), self._span(node))
+            return ir.method(self._node(node.left), name, self._all(right), self._span(node))
         parts: list[Node] = []
         left: ast.expr = node
         while isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add | ast.Div):
             parts.append(self._node(left.right))
             if isinstance(left.op, ast.Div):
-                parts.append(SLASH)
+                parts.append(ir.SLASH)
             left = left.left
-        return join([self._node(left), *reversed(parts)])
+        return ir.join([self._node(left), *reversed(parts)])
 
     def _formatted(self, node: ast.JoinedStr) -> Node:
-        return join(self._all(node.values))
+        return ir.join(self._all(node.values))
 
     def _inner(self, node: ast.Expr | ast.Await | ast.Starred | ast.FormattedValue) -> Node:
         return self._node(node.value)
 
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Node:
-        return Items(self._all(node.elts))
+        return ir.Items(self._all(node.elts))
 
     def _dict(self, node: ast.Dict) -> Node:
         keys = (self._node(key) if key else None for key in node.keys)
-        return Fields(tuple(zip(keys, self._all(node.values), strict=True)))
+        return ir.Fields(tuple(zip(keys, self._all(node.values), strict=True)))
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Node:
         body: Node
         if isinstance(node, ast.DictComp):
-            body = Fields(((self._node(node.key), self._node(node.value)),))
+            body = ir.Fields(((self._node(node.key), self._node(node.value)),))
         else:
             body = self._node(node.elt)
         for loop in reversed(node.generators):
             for test in loop.ifs:
-                body = Branch(self._node(test), body, NOTHING)
-            body = Each(self._node(loop.target), self._node(loop.iter), body)
+                body = ir.Branch(self._node(test), body, NOTHING)
+            body = ir.Each(self._node(loop.target), self._node(loop.iter), body)
         return body
 
     def _boolean(self, node: ast.BoolOp) -> Node:
-        return Either(self._all(node.values))
+        return ir.Either(self._all(node.values))
 
     def _compare(self, node: ast.Compare) -> Node:
         negated = not isinstance(node.ops[0], ast.Eq | ast.In)
-        return Test(self._all([node.left, *node.comparators]), negated)
+        return ir.Test(self._all([node.left, *node.comparators]), negated)
 
     def _unary(self, node: ast.UnaryOp) -> Node:
-        return Test((self._node(node.operand),), negated=True)
+        return ir.Test((self._node(node.operand),), negated=True)
 
     def _choice(self, node: ast.IfExp) -> Node:
-        return Branch(self._node(node.test), self._node(node.body), self._node(node.orelse))
+        return ir.Branch(self._node(node.test), self._node(node.body), self._node(node.orelse))
 
     def _conditional(self, node: ast.If | ast.While) -> Node:
         arms = []
         while True:
-            arms.append(Branch(self._node(node.test), self.block(node.body), NOTHING))
+            arms.append(ir.Branch(self._node(node.test), self.block(node.body), NOTHING))
             if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
-                return Block((*arms, Branch(NOTHING, self.block(node.orelse), NOTHING)))
+                return Block((*arms, ir.Branch(NOTHING, self.block(node.orelse), NOTHING)))
             node = node.orelse[0]
 
     def _loop(self, node: ast.For | ast.AsyncFor) -> Node:
-        return Each(self._node(node.target), self._node(node.iter), self.block(node.body + node.orelse))
+        return ir.Each(self._node(node.target), self._node(node.iter), self.block(node.body + node.orelse))
 
     def _with_item(self, node: ast.withitem) -> Node:
-        return Assign(self._node(node.optional_vars), self._node(node.context_expr), local=True)
+        return ir.Assign(self._node(node.optional_vars), self._node(node.context_expr), local=True)
 
     def _with_block(self, node: ast.With | ast.AsyncWith) -> Node:
         return self.block([*node.items, *node.body])
@@ -262,9 +239,11 @@ class _Lowering:
         value = self._node(node.value)
         for target in self._all(node.targets if isinstance(node, ast.Assign) else [node.target]):
             if isinstance(node, ast.AugAssign):
-                value = Join((target, SLASH, value) if isinstance(node.op, ast.Div) else (target, value))
+                value = ir.Join(
+                    (target, ir.SLASH, value) if isinstance(node.op, ast.Div) else (target, value)
+                )
             shared = isinstance(target, Name) and (target.name in self._globals or "." in target.name)
-            value = Assign(target, value, not shared, self._span(node))
+            value = ir.Assign(target, value, not shared, self._span(node))
         return value
 
     def _shared(self, node: ast.Global | ast.Nonlocal) -> Node:
@@ -272,22 +251,24 @@ class _Lowering:
         return NOTHING
 
     def _result(self, node: ast.Return | ast.Yield | ast.YieldFrom) -> Node:
-        return Return(self._node(node.value))
+        return ir.Return(self._node(node.value))
 
     def _import_module(self, node: ast.Import) -> Node:
         modules = (
             (alias.asname, alias.name if alias.asname else alias.name.split(".")[0]) for alias in node.names
         )
-        return Block(tuple(Assign(Name(alias or module), Import(module)) for alias, module in modules))
+        return Block(tuple(ir.Assign(Name(alias or module), ir.Import(module)) for alias, module in modules))
 
     def _import_from(self, node: ast.ImportFrom) -> Node:
-        module = Import(node.module or ".")
+        module = ir.Import(node.module or ".")
         pairs = ((alias.asname or alias.name, alias.name) for alias in node.names)
         return Block(
             tuple(
-                Assign(
+                ir.Assign(
                     Name(local),
-                    Either((Name("*"), Text(module.module))) if name == "*" else Member(module, Text(name)),
+                    ir.Either((Name("*"), Text(module.module)))
+                    if name == "*"
+                    else ir.Member(module, Text(name)),
                 )
                 for local, name in pairs
             )
@@ -302,19 +283,21 @@ class _Lowering:
             (args.kwarg, None),
         ]
         return tuple(
-            Assign(Name(arg.arg), self._node(default)) if default else Name(arg.arg)
+            ir.Assign(Name(arg.arg), self._node(default)) if default else Name(arg.arg)
             for arg, default in pairs
             if arg and arg.arg not in _SELF
         )
 
     def _anonymous(self, node: ast.Lambda) -> Node:
-        return Function("", self._params(node.args), lambda: Return(self._node(node.body)), self._span(node))
+        return ir.Function(
+            "", self._params(node.args), lambda: ir.Return(self._node(node.body)), self._span(node)
+        )
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Node:
-        function = Function(
+        function = ir.Function(
             node.name, self._params(node.args), lambda: self.block(node.body), self._span(node)
         )
-        definition = Assign(Name(node.name), function, local=True)
+        definition = ir.Assign(Name(node.name), function, local=True)
         return Block((*self._all(node.decorator_list), definition)) if node.decorator_list else definition
 
     def _class_body(self, node: ast.ClassDef) -> Node:
@@ -322,9 +305,9 @@ class _Lowering:
         for member in self._all(node.body):
             for part in member.statements if isinstance(member, Block) else (member,):
                 match part:
-                    case Assign(Name(name), value):
-                        members.append(Assign(Name(f"self.{name}"), value))
+                    case ir.Assign(Name(name), value):
+                        members.append(ir.Assign(Name(f"self.{name}"), value))
                     case _:
-                        members.append(Assign(OPAQUE, part))
-        constructor = Function(node.name, (), lambda: NOTHING, self._span(node), is_class=True)
-        return Block((*members, Assign(Name(node.name), constructor)))
+                        members.append(ir.Assign(OPAQUE, part))
+        constructor = ir.Function(node.name, (), lambda: NOTHING, self._span(node), is_class=True)
+        return Block((*members, ir.Assign(Name(node.name), constructor)))

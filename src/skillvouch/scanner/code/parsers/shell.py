@@ -4,30 +4,8 @@ import re
 from collections.abc import Callable
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.model import (
-    HOLE,
-    NOTHING,
-    OPAQUE,
-    Assign,
-    Block,
-    Branch,
-    Command,
-    Each,
-    Either,
-    Function,
-    Import,
-    Items,
-    Join,
-    Member,
-    Name,
-    Node,
-    Pipeline,
-    Redirected,
-    Subshell,
-    Test,
-    Text,
-    join,
-)
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.ir import HOLE, NOTHING, OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.parsers.cursor import Cursor, nesting, spelt, unescape
 
 _BLANK = re.compile(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
@@ -86,11 +64,13 @@ class _Parser(Cursor):
         while True:
             self._skip_lines()
             if not self.more() or self.sees(_CLOSER):
-                return Block((*arms[0], *(Branch(NOTHING, Block(tuple(arm)), NOTHING) for arm in arms[1:])))
+                return Block(
+                    (*arms[0], *(ir.Branch(NOTHING, Block(tuple(arm)), NOTHING) for arm in arms[1:]))
+                )
             start = self.at
             if self.skip("&&") or self.skip("||"):
                 self._skip_lines()
-                statements.append(Branch(NOTHING, self._pipeline(), NOTHING))
+                statements.append(ir.Branch(NOTHING, self._pipeline(), NOTHING))
             elif self.skip(";") or self.skip("&"):
                 continue
             elif self.skip("else\n") or self.skip("else ") or self.skip("elif "):
@@ -111,7 +91,7 @@ class _Parser(Cursor):
         while self.take(_BLANK) and self.more() and self.take(_PIPE):
             self._skip_lines()
             stages.append(self._stage())
-        return stages[0] if len(stages) == 1 else Pipeline(tuple(stages), (start, self.at))
+        return stages[0] if len(stages) == 1 else ir.Pipeline(tuple(stages), (start, self.at))
 
     @nesting(12)
     def _stage(self) -> Node:
@@ -123,17 +103,17 @@ class _Parser(Cursor):
         else:
             while self.take(_BLANK) and self._redirect(redirects):
                 pass
-        return Redirected(body, tuple(redirects), (start, self.at)) if redirects else body
+        return ir.Redirected(body, tuple(redirects), (start, self.at)) if redirects else body
 
     def _compound(self) -> Node | None:
         start = self.at
         if self.take(_ARITHMETIC):
             return NOTHING
         if self.skip("("):
-            return Subshell(self._closed_block())
+            return ir.Subshell(self._closed_block())
         if named := self.take(_FUNCTION):
             name, body = named[1] or named[2], self._body()
-            return Assign(Name(f"{name.lower()}()"), Function(name, (), body, (start, self.at)))
+            return ir.Assign(Name(f"{name.lower()}()"), ir.Function(name, (), body, (start, self.at)))
         keyword = self.take(_KEYWORD)
         if not keyword:
             return None
@@ -142,12 +122,12 @@ class _Parser(Cursor):
             case "{":
                 return self._closed_block()
             case "if" | "while" | "until":
-                return Branch(NOTHING, self._closed_block(), NOTHING)
+                return ir.Branch(NOTHING, self._closed_block(), NOTHING)
             case "for" | "select":
                 head = self.take(_LOOP_HEAD)
                 words = self._words()
-                return Each(
-                    Name(head[1] if head else "_"), Items(words or (Name("@"),)), self._closed_block()
+                return ir.Each(
+                    Name(head[1] if head else "_"), ir.Items(words or (Name("@"),)), self._closed_block()
                 )
             case "case":
                 return self._case()
@@ -161,14 +141,14 @@ class _Parser(Cursor):
         return lambda: body
 
     def _case(self) -> Node:
-        arms: list[Node] = [Test((self._word() or NOTHING,))]
+        arms: list[Node] = [ir.Test((self._word() or NOTHING,))]
         self.take(_BLANK)
         self.skip("in")
         while self.more():
             self._skip_lines()
             if self.skip("esac") or not self.take(_CASE_PATTERN):
                 break
-            arms.append(Branch(NOTHING, self._block(), NOTHING))
+            arms.append(ir.Branch(NOTHING, self._block(), NOTHING))
             closer = self.take(_CLOSER)
             if not closer or closer[0] == "esac":
                 break
@@ -190,9 +170,9 @@ class _Parser(Cursor):
                 words.append(word)
             end = self.at
         if words and not declaration:
-            statements.append(Command(tuple(words), (start, end)))
+            statements.append(ir.Command(tuple(words), (start, end)))
         elif redirects and not statements:
-            return Command((Text("cat"),), (start, end))  # as in $(<file)
+            return ir.Command((Text("cat"),), (start, end))  # as in $(<file)
         return statements[0] if len(statements) == 1 else Block(tuple(statements))
 
     def _assignment(self, head: re.Match[str], local: bool) -> Node:
@@ -206,12 +186,12 @@ class _Parser(Cursor):
                     break
                 items += words
             self.skip(")")
-            value = Items(tuple(items))
+            value = ir.Items(tuple(items))
         else:
             value = self._word() or Text("")
             if head[2] or head[3]:
-                value = Either((name, value)) if head[2] else Join((name, value))
-        return Assign(name, value, local, (head.start(), self.at))
+                value = ir.Either((name, value)) if head[2] else ir.Join((name, value))
+        return ir.Assign(name, value, local, (head.start(), self.at))
 
     def _redirect(self, redirects: list[tuple[str, Node]]) -> bool:
         if self.sees(_PLACEHOLDER) or not (found := self.take(_REDIRECT)):
@@ -248,7 +228,7 @@ class _Parser(Cursor):
         parts = []
         while self.more() and (part := self._part()) is not None:
             parts.append(part)
-        return join(parts) if parts else None
+        return ir.join(parts) if parts else None
 
     def _part(self) -> Node | None:
         if found := self.take(_BARE):
@@ -265,7 +245,7 @@ class _Parser(Cursor):
         if found := self.take(_C_QUOTED):
             return spelt(unescape(found[1]), found[1], found.span())
         if found := self.take(_BRACES):
-            return Either(tuple(map(Text, found[1].split(","))))
+            return ir.Either(tuple(map(Text, found[1].split(","))))
         if char == '"' and self.text.find('"', self.at + 1) >= 0:
             self.at += 1
             return self._interpolated('"')
@@ -276,7 +256,7 @@ class _Parser(Cursor):
         while self.more() and not (closer and self.skip(closer)):
             run = self.take(_QUOTED_RUN)
             parts.append(Text(run[0]) if run else self._special(quoted=True))
-        return join(parts)
+        return ir.join(parts)
 
     def _special(self, quoted: bool) -> Node:
         """An escape, an expansion, or one character that turns out to be neither."""
@@ -289,7 +269,7 @@ class _Parser(Cursor):
         if self.peek() == "$" and self.take(_ARITHMETIC):
             return OPAQUE
         if self.skip("$("):
-            return Subshell(self._closed_block())
+            return ir.Subshell(self._closed_block())
         if found := self.take(_BACKTICKS):
             return self.inner(*found.span(1)).script()
         if found := self.take(_EXPANSION):
@@ -299,10 +279,10 @@ class _Parser(Cursor):
             if found[1] == "#":
                 return OPAQUE
             if found[1] == "!":
-                return Member(Import("os.environ"), Name(found[2]))
+                return ir.Member(ir.Import("os.environ"), Name(found[2]))
             if found[3]:
-                return Either((Name(found[2]), rest))
+                return ir.Either((Name(found[2]), rest))
             # A trimmed or substituted value holds the same data, but no longer the same text.
-            return Name(found[2]) if rest == Text("") else Join((Name(found[2]), Test((rest,))))
+            return Name(found[2]) if rest == Text("") else ir.Join((Name(found[2]), ir.Test((rest,))))
         self.at += 1
         return Text(self.text[self.at - 1])

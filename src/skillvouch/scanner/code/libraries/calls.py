@@ -1,24 +1,19 @@
 """Calls in Python, JavaScript and .NET: to the unit's own functions, or to a library's."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from skillvouch.scanner.code import members, model, operations, selections, systemcalls
-from skillvouch.scanner.code.operations import LibraryCall
-from skillvouch.scanner.code.scopes import Closure, Sibling
-from skillvouch.scanner.code.values import EMPTY, UNKNOWN, Value, collected, either, is_notable, made_of
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.libraries import operations, systemcalls
+from skillvouch.scanner.code.libraries.operations import LibraryCall
+from skillvouch.scanner.code.taint import members, sanitizers, values
+from skillvouch.scanner.code.taint.flow import Closure, Flow, Sibling
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, made_of
 
 _MAPS = frozenset({"map", "flatmap", "then", "reduce"})
 _SETTLE = "promise.resolve"
 
 
-def evaluate(flow: Flow, node: model.Call) -> Value:
+def evaluate(flow: Flow, node: ir.Call) -> Value:
     receiver, name = EMPTY, ""
-    if isinstance(node.callee, model.Member):
+    if isinstance(node.callee, ir.Member):
         receiver, key = flow.evaluate(node.callee.base), flow.evaluate(node.callee.key)
         callee, name = members.member(flow, receiver, key), key.text.lower()
         if receiver.ref == "os.environ":
@@ -26,33 +21,29 @@ def evaluate(flow: Flow, node: model.Call) -> Value:
     else:
         callee = flow.evaluate(node.callee)
     args = [flow.evaluate(arg) for arg in node.args]
-    keywords = {key: flow.evaluate(value) for key, value in node.keywords}
+    kwargs = {key: flow.evaluate(value) for key, value in node.kwargs}
     flow.span = node.span
     if isinstance(callee.target, Sibling):
-        needed = any(is_notable(arg) or arg.has("downloaded") for arg in (*args, *keywords.values()))
+        needed = any(values.is_notable(arg) or arg.has("downloaded") for arg in (*args, *kwargs.values()))
         callee = members.resolve(flow, callee, needed) or callee
     if isinstance(callee.target, Closure):
-        return _own(flow, callee.target, args, keywords, node)
-    call = LibraryCall(
-        flow, callee.ref, name or callee.ref.rpartition(".")[2], receiver, args, keywords, node
-    )
+        return _own(flow, callee.target, args, kwargs, node)
+    call = LibraryCall(flow, callee.ref, name or callee.ref.rpartition(".")[2], receiver, args, kwargs, node)
     return _library(call)
 
 
-def _own(
-    flow: Flow, closure: Closure, args: list[Value], keywords: dict[str, Value], node: model.Call
-) -> Value:
-    result = closure.flow.functions.call(closure, args, keywords)
+def _own(flow: Flow, closure: Closure, args: list[Value], kwargs: dict[str, Value], node: ir.Call) -> Value:
+    result = closure(args, kwargs)
     # A function may fill in a container that it was handed.
     for arg, before, after in zip(node.args, args, closure.left_in_parameters, strict=False):
         if not before.texts or before.fields or before.items:
-            flow.update(arg if isinstance(arg, model.Name) else None, before.marked(after.marks))
+            flow.update(arg if isinstance(arg, ir.Name) else None, before.with_taints(after.taints))
     return UNKNOWN if result is EMPTY else result
 
 
 def _library(call: LibraryCall) -> Value:
     flow, args = call.flow, call.args
-    callbacks = [arg.target for arg in (*args, *call.keywords.values()) if isinstance(arg.target, Closure)]
+    callbacks = [arg.target for arg in (*args, *call.kwargs.values()) if isinstance(arg.target, Closure)]
     if call.ref in ("require", "__import__", "importlib.import_module") or call.ref.endswith(
         "createrequire()"
     ):
@@ -63,7 +54,7 @@ def _library(call: LibraryCall) -> Value:
         return call.first
     if call.ref == "promise" and callbacks:
         start = len(flow.settled)
-        _call_back(callbacks[0], [Value(ref=_SETTLE), UNKNOWN])
+        callbacks[0]([Value(ref=_SETTLE), UNKNOWN])
         return either(UNKNOWN, *flow.settled[start:])
     if call.ref == "getattr" and len(args) > 1:
         return members.member(flow, args[0], args[1])
@@ -72,26 +63,22 @@ def _library(call: LibraryCall) -> Value:
         return result
     if call.name in ("filter", "find"):
         _with_callbacks(call, callbacks, result)
-        return selections.select_with(result, callbacks[0])
+        return sanitizers.select_with(result, callbacks[0])
     return _with_callbacks(call, callbacks, result)
 
 
 def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) -> Value:
     """A callback is given what the call yields: its elements, its response, or the file that it read."""
-    others = [arg for arg in (*call.args, *call.keywords.values()) if not isinstance(arg.target, Closure)]
+    others = [arg for arg in (*call.args, *call.kwargs.values()) if not isinstance(arg.target, Closure)]
     iterates = call.name in _MAPS | {"foreach", "filter"}
     data = call.receiver if iterates and call.receiver.texts else result
     if call.ref.endswith((".thread", ".submit", ".timer")):
-        given = list(call.keywords["args"].items) if "args" in call.keywords else others
+        given = list(call.kwargs["args"].items) if "args" in call.kwargs else others
     else:
         data = either(data, *others) if call.ref == "map" else data
         element = data if call.name == "then" or not iterates else members.element(data)
         given = [element] * len(callbacks[0].function.params)
-    outputs = [_call_back(callback, given) for callback in callbacks]
+    outputs = [callback(given) for callback in callbacks]
     if call.name in _MAPS:
-        return collected(either(*outputs, made_of(data) if call.name == "reduce" else EMPTY))
+        return values.collected(either(*outputs, made_of(data) if call.name == "reduce" else EMPTY))
     return result
-
-
-def _call_back(callback: Closure, args: list[Value]) -> Value:
-    return callback.flow.functions.call(callback, args, {})

@@ -1,31 +1,13 @@
 """Fields, elements and the members of modules: what comes out when a value is taken apart."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import effects, vocabulary
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.scopes import Closure, Instance, Sibling
-from skillvouch.scanner.code.values import (
-    ENVIRONMENT,
-    HOME,
-    ITEMS,
-    UNKNOWN,
-    Value,
-    collected,
-    either,
-    filtered,
-    literal,
-    made_of,
-    picked,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.taint import effects, values
+from skillvouch.scanner.code.taint.flow import Closure, Flow, Instance, Sibling
+from skillvouch.scanner.code.taint.values import UNKNOWN, Value, either, literal, made_of
 
 _ALIASES = re.compile(
     r"^(?:node:|(?:globalthis|global|window|builtins|__builtins__|six\.moves|system)\.)|[./](?:promises|default)\b"
@@ -38,14 +20,14 @@ def library(name: str) -> Value:
     """Something that the code does not define itself."""
     ref = _ALIASES.sub("", name[:_REF_CHARS].lower())
     if vocabulary.is_a("environment", ref):
-        return ENVIRONMENT
+        return values.ENVIRONMENT
     if vocabulary.is_a("home", ref):
-        return HOME
+        return values.HOME
     if ref in ("sys.executable", "process.execpath"):
         return literal("python" if ref == "sys.executable" else "node")
     if ref in ("os.sep", "os.path.sep", "path.sep"):
         return literal("/")
-    return (tagged("input") if vocabulary.is_a("outside_input", ref) else UNKNOWN)._replace(ref=ref)
+    return (values.tainted("input") if vocabulary.is_a("outside_input", ref) else UNKNOWN)._replace(ref=ref)
 
 
 def undefined(name: str, star_imports: Value | None) -> Value:
@@ -54,7 +36,7 @@ def undefined(name: str, star_imports: Value | None) -> Value:
         found = library(f"{module}.{name}")
         sends = name in vocabulary.words("sends") - {"open"} and vocabulary.is_a("http", found.ref)
         if (
-            found.marks
+            found.taints
             or sends
             or any(vocabulary.is_a(kind, found.ref) for kind in ("runs_shell", "runs_program"))
         ):
@@ -81,7 +63,7 @@ def argument(arguments: Value, name: str) -> Value:
 def element(container: Value) -> Value:
     if container.ref == "os.walk()":
         return container
-    return Value(container.texts or (HOLE,), container.marks)
+    return Value(container.texts or (HOLE,), container.taints)
 
 
 def member(flow: Flow, base: Value, key: Value) -> Value:
@@ -98,7 +80,7 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
     if name.isdecimal():
         return base.items[int(name)] if len(name) < 4 and int(name) < len(base.items) else element(base)
     if HOLE in name:
-        return element(base) if key.marks else filtered(element(base))
+        return element(base) if key.taints else values.filtered(element(base))
     if flow.host and base.ref in ("sys", "process") and name in ("stdin", "argv"):
         return made_of(flow.stdin if name == "stdin" else flow.arguments)._replace(ref=f"{base.ref}.{name}")
     return _attribute(base, name)
@@ -107,18 +89,18 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
 def _attribute(base: Value, name: str) -> Value:
     carried = name.lower() in vocabulary.words("carriers")
     inner = library(f"{base.ref}.{name}") if base.ref else UNKNOWN
-    if inner is ENVIRONMENT or inner.texts != (HOLE,):
+    if inner is values.ENVIRONMENT or inner.texts != (HOLE,):
         return inner
-    if not carried and not base.marks:
+    if not carried and not base.taints:
         return inner
     texts = base.texts if carried and name != "parent" and not base.fields else (HOLE,)
-    marks = (base if carried else picked(base)).marks
-    return Value(texts, marks | inner.marks, inner.ref)
+    taints = (base if carried else values.picked(base)).taints
+    return Value(texts, taints | inner.taints, inner.ref)
 
 
 def _variables(key: Value) -> Value:
     if key.has("environment", "variable-names"):
-        return made_of(ENVIRONMENT)
+        return made_of(values.ENVIRONMENT)
     return either(
         UNKNOWN if not key.texts else effects.variable(key.text), *map(effects.variable, key.texts[1:])
     )
@@ -142,7 +124,7 @@ def _defined(flow: Flow, base: Value, name: str) -> Value | None:
 def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
     """What a name in a sibling stands for. Unless `needed`, only one that may hold secrets is parsed."""
     target = value.target
-    if not isinstance(target, Sibling) or not (needed or flow.unit.is_carrier(target.source)):
+    if not isinstance(target, Sibling) or not (needed or flow.unit.may_export_secrets(target.source)):
         return None
     names = flow.unit.module(target.source).globals.values
     exports = names.get("exports")
@@ -159,8 +141,8 @@ def with_field(container: Value, key: Value | None, value: Value) -> Value:
     """The container after `container[key] = value`. Without a key, `value` is spread into it."""
     if key is None:
         return either(container, value._replace(ref=""))
-    named = HOLE not in key.text and len(key.texts) == 1 and len(container.fields) < ITEMS
-    held = value if named else collected(either(value, made_of(key)))
+    named = HOLE not in key.text and len(key.texts) == 1 and len(container.fields) < values.ITEMS
+    held = value if named else values.collected(either(value, made_of(key)))
     texts = either(Value(container.texts), Value(held.texts)).texts
     fields = {**container.fields, key.text: value} if named else container.fields
-    return container._replace(texts=texts, marks=container.marks | held.marks, fields=fields)
+    return container._replace(texts=texts, taints=container.taints | held.taints, fields=fields)

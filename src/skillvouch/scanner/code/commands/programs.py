@@ -1,18 +1,15 @@
 """What a command line does, for shell and PowerShell alike, and for a program started from other code."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import effects, running, transfers, utilities, vocabulary
-from skillvouch.scanner.code.model import HOLE, Name
-from skillvouch.scanner.code.scopes import Closure
-from skillvouch.scanner.code.values import EMPTY, ENVIRONMENT, UNKNOWN, Mark, Value, either, made_of
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.commands import running, transfers, utilities
+from skillvouch.scanner.code.commands.invocation import options
+from skillvouch.scanner.code.ir import HOLE, Name
+from skillvouch.scanner.code.taint import effects
+from skillvouch.scanner.code.taint.flow import Closure, Flow
+from skillvouch.scanner.code.taint.values import EMPTY, ENVIRONMENT, UNKNOWN, Taint, Value, either, made_of
 
 _DECORATION = re.compile(r"^(?:.*[/\\]|@)|\.(?:exe|traditional|openbsd)$")
 _PROGRAMS = 12
@@ -55,7 +52,7 @@ def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
     effects.command_line(flow, f"{name} {line}")
     if "read-credentials" in vocabulary.rules_for("commands", f"{name} {line}".lower()):
         whole = vocabulary.is_a("dumps_store", line.lower())
-        return UNKNOWN.marked([Mark("store", f"the credentials that `{name}` prints")] if whole else [])
+        return UNKNOWN.with_taints([Taint("store", f"the credentials that `{name}` prints")] if whole else [])
     return _dispatch(flow, name, head, args, line)
 
 
@@ -92,8 +89,7 @@ def _unwrap(flow: Flow, name: str, args: list[Value]) -> Value:
 
 def _call(flow: Flow, function: Closure, args: list[Value]) -> Value:
     named = {f"-{param.name}" for param in function.function.params if isinstance(param, Name)}
-    pairs = list(transfers.options(args, named))
+    pairs = list(options(args, named))
     positional = [value for option, value in pairs if not option]
-    keywords = {option[1:]: value for option, value in pairs if option}
-    owner = function.flow
-    return owner.with_stdin(flow.stdin, lambda: owner.functions.call(function, positional, keywords))
+    kwargs = {option[1:]: value for option, value in pairs if option}
+    return function.flow.with_stdin(flow.stdin, lambda: function(positional, kwargs))

@@ -4,14 +4,14 @@ import posixpath
 from collections import defaultdict
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.values import SECRETS, Value, either, made_of
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.taint.values import SECRETS, Value, either, made_of
 
 _PLAIN_FILES_PER_SOURCE = 2_000
 _BYTES_PER_FILE = 500
 
 
-class StagedFiles:
+class WrittenFiles:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._files: dict[int, dict[str, Value]] = defaultdict(dict)
@@ -19,7 +19,7 @@ class StagedFiles:
 
     def add(self, path: str, content: Value, source: int) -> None:
         own, path = self._files[source], path.rstrip("/")
-        if content.marks or (
+        if content.taints or (
             len(own) < _PLAIN_FILES_PER_SOURCE and any(text != HOLE for text in content.texts)
         ):
             own[path] = either(own.get(path, content), content)

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget, OverLimit
-from skillvouch.scanner.code.cues import SHORT_CHARS, Cues, stem
-from skillvouch.scanner.code.flow import Flow
-from skillvouch.scanner.code.model import Node, Span
+from skillvouch.scanner.code.ir import Node, Span
+from skillvouch.scanner.code.keywords import SHORT_CHARS, Keywords, stem
 from skillvouch.scanner.code.parsers import count_tokens, parse
 from skillvouch.scanner.code.sources import Hit, Language
-from skillvouch.scanner.code.staging import StagedFiles
-from skillvouch.scanner.code.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
+from skillvouch.scanner.code.taint.evaluator import Evaluator
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
+from skillvouch.scanner.code.taint.written_files import WrittenFiles
 
 _NESTING = 8
 _BYTES_PER_HIT = 400
@@ -30,10 +31,10 @@ class _TooMuchCode(OverLimit):
     """More is parsed at once than fits in memory. That is laid to the source that draws it all in."""
 
 
-class UnitFlow:
-    def __init__(self, cues: Sequence[Cues], files: Sequence[str], budget: Budget) -> None:
-        self._sources = sources = [own.source for own in cues]
-        self._cues, self._paying_files = cues, files
+class UnitAnalysis:
+    def __init__(self, keywords: Sequence[Keywords], files: Sequence[str], budget: Budget) -> None:
+        self._sources = sources = [own.source for own in keywords]
+        self._keywords, self._paying_files = keywords, files
         self._hits: dict[int, dict[tuple[str, int], Hit]] = {}
         self._modules: dict[int, Flow] = {}
         """Those in memory, the last used at the end."""
@@ -53,7 +54,7 @@ class UnitFlow:
         for index, source in enumerate(sources):
             if source.whole_file:
                 self._by_name.setdefault(stem(source.file), []).append(index)
-        self.files = StagedFiles(budget)
+        self.files = WrittenFiles(budget)
         self.call_depth = 0
         self.budget = budget
 
@@ -71,9 +72,11 @@ class UnitFlow:
         while pending := [index for index in self._followed if index not in passed_on]:
             passed_on.update(pending)
             handed = {name: index for index in pending for name in sorted(self._handed_over(index))}
-            for index, cues in enumerate(self._cues if handed else ()):
-                names = {name for name, giver in handed.items() if giver != index and cues.mentions(name)}
-                if names and (len(cues.text) < SHORT_CHARS or cues.has("network") or cues.has("evaluate")):
+            for index, keywords in enumerate(self._keywords if handed else ()):
+                names = {name for name, giver in handed.items() if giver != index and keywords.mentions(name)}
+                if names and (
+                    len(keywords.text) < SHORT_CHARS or keywords.has("network") or keywords.has("evaluate")
+                ):
                     self._names_handed[index] = names
                     self._follow_alone(index)
 
@@ -119,12 +122,12 @@ class UnitFlow:
                 return index
         return None
 
-    def is_carrier(self, index: int) -> bool:
-        cues = self._cues[index]
+    def may_export_secrets(self, index: int) -> bool:
+        keywords = self._keywords[index]
         return (
             index in self._exporters
-            or cues.has("secret")
-            or (len(cues.text) < SHORT_CHARS and cues.has("decode"))
+            or keywords.has("secret")
+            or (len(keywords.text) < SHORT_CHARS and keywords.has("decode"))
         )
 
     def module(self, index: int) -> Flow:
@@ -170,17 +173,17 @@ class UnitFlow:
         self.budget.borrow(self._tokens_held * _BYTES_PER_TOKEN)
 
     def _follow(self, index: int) -> None:
-        cues = self._cues[index]
-        languages = [cues.source.language]
-        if languages == ["shell"] and _POWERSHELL.search(cues.text):
+        keywords = self._keywords[index]
+        languages = [keywords.source.language]
+        if languages == ["shell"] and _POWERSHELL.search(keywords.text):
             languages.insert(0, "powershell")
         self._followed.setdefault(index, (set(), set()))
         for language in languages:
-            flow = self._modules[index] = Flow(self, index, language, cues.text)
+            flow = self._modules[index] = Evaluator(self, index, language, keywords.text)
             self._under_way.append(index)
             try:
                 with self.budget.charging(self._paying_files[index]):
-                    self._run(flow, cues)
+                    self._run(flow, keywords)
             except OverLimit as cause:
                 if isinstance(cause, _TooMuchCode) and len(self._under_way) > 1:
                     del self._modules[index]
@@ -191,13 +194,13 @@ class UnitFlow:
                 self._under_way.pop()
             self._followed[index] = flow.functions.secret_names, self.files.secret_names(index)
 
-    def _run(self, flow: Flow, cues: Cues) -> None:
+    def _run(self, flow: Evaluator, keywords: Keywords) -> None:
         self.budget.descend(_FRAMES_PER_SOURCE, 100)
-        if len(cues.text) > SHORT_CHARS:
+        if len(keywords.text) > SHORT_CHARS:
             names = self._names_handed.get(flow.source, set())
-            flow.functions.cue_positions = cues.positions({"secret", *cues.open_flows}, names)
+            flow.functions.keyword_positions = keywords.positions({"secret", *keywords.possible_flows}, names)
             flow.functions.notable_names |= self._secret_names if names else set()
-        self._printed[flow.source] = made_of(flow.run(self._tree(flow.language, cues.text)))
+        self._printed[flow.source] = made_of(flow.run(self._tree(flow.language, keywords.text)))
 
     def _tree(self, language: Language, text: str) -> Node:
         if (language, text) not in self._trees:
@@ -213,7 +216,7 @@ class UnitFlow:
             return UNKNOWN
         if len(self._running) >= _NESTING:
             raise OverLimit(f"its code runs other code more than {_NESTING} deep")
-        flow = Flow(self, host.source, language, text, host)
+        flow = Evaluator(self, host.source, language, text, host)
         flow.stdin, flow.hole, flow.arguments = host.stdin, hole, arguments
         if language == host.language:
             flow.globals.parent = host.scope
@@ -228,7 +231,7 @@ class UnitFlow:
 
     def run_sibling(self, host: Flow, index: int, arguments: Value) -> Value:
         """What another file of the unit prints. It is followed again if it is handed something of note."""
-        if self.is_carrier(index):
+        if self.may_export_secrets(index):
             self.module(index)
         if len(self._running) > 2 or not (is_notable(arguments) or is_notable(host.stdin)):
             return made_of(self._printed.get(index, UNKNOWN)).changed({"input": None})
@@ -238,7 +241,7 @@ class UnitFlow:
         self.budget.spend((len(hits) + len(self._hits.get(index, ()))) // 4)
         before = set(hits)
         source = self._sources[index]
-        output = self.run_text(host, source.language, self._cues[index].text, UNKNOWN, arguments)
+        output = self.run_text(host, source.language, self._keywords[index].text, UNKNOWN, arguments)
         for key in hits.keys() - before:
             if key[0] in own:
                 del hits[key]  # already reported in the file itself

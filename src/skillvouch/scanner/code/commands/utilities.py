@@ -1,61 +1,18 @@
 """Built-in commands, file utilities and their PowerShell counterparts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
-from skillvouch.scanner.code import (
-    effects,
-    filters,
-    members,
-    model,
-    programs,
-    running,
-    selections,
-    vocabulary,
-)
-from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code import ir, vocabulary
+from skillvouch.scanner.code.commands import filters, running
+from skillvouch.scanner.code.commands.invocation import Invocation
+from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.parsers.cursor import ESCAPED_LETTERS, unescape
-from skillvouch.scanner.code.scopes import Closure
-from skillvouch.scanner.code.transfers import options
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    ENVIRONMENT,
-    HOME,
-    UNKNOWN,
-    Value,
-    either,
-    joined,
-    literal,
-    made_of,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code.taint import effects, members, sanitizers, values
+from skillvouch.scanner.code.taint.flow import Closure, Flow
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
 _FIND_TESTS = re.compile(r"-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer|size|empty)")
-
-
-class Invocation(NamedTuple):
-    flow: Flow
-    name: str
-    args: list[Value]
-
-    def operands(self, *skipped: str) -> list[Value]:
-        """The arguments that are neither options nor the values of the `skipped` options."""
-        pairs = options(self.args, set(skipped), bundles=self.name == "tar")
-        return [arg for option, arg in pairs if not option and (arg.text == "-" or arg.text[:1] != "-")]
-
-    def values(self, *names: str) -> list[Value]:
-        return [
-            value for option, value in options(self.args, set(names), bundles=self.name == "tar") if option
-        ]
-
-    def flag(self, regex: str) -> bool:
-        return any(re.fullmatch(regex, arg.text) for arg in self.args)
 
 
 def run(flow: Flow, name: str, args: list[Value]) -> Value | None:
@@ -71,25 +28,29 @@ def run(flow: Flow, name: str, args: list[Value]) -> Value | None:
 def _echo(call: Invocation) -> Value:
     args = [arg for arg in call.args if not re.fullmatch("-[neE]+|--", arg.text)]
     if call.name == "printf" and args and "%" in args[0].text:
-        output = filters.formatted(args[0], args[1:])
+        output = values.formatted(args[0], args[1:])
     else:
         output = joined(*args, between=" ") if args else call.flow.stdin
     if call.name != "printf" and not call.flag("-n?en?"):
         return output
     expanded = output._replace(texts=tuple(map(unescape, output.texts)))
-    return expanded.marked(tagged("decoded").marks) if ESCAPED_LETTERS.search(output.text) else expanded
+    return (
+        expanded.with_taints(values.tainted("decoded").taints)
+        if ESCAPED_LETTERS.search(output.text)
+        else expanded
+    )
 
 
 def _environment(call: Invocation) -> Value:
     names = call.operands()
     if call.name == "printenv" and names:
-        return either(*(members.member(call.flow, ENVIRONMENT, name) for name in names))
+        return either(*(members.member(call.flow, values.ENVIRONMENT, name) for name in names))
     if call.name == "compgen":
-        return tagged("variable-names")
+        return values.tainted("variable-names")
     lists_all = not names and (
         call.name == "printenv" or all(arg.text in ("-p", "-x", "-px", "-xp") for arg in call.args)
     )
-    return made_of(ENVIRONMENT) if lists_all and not (call.name == "set" and call.args) else EMPTY
+    return made_of(values.ENVIRONMENT) if lists_all and not (call.name == "set" and call.args) else EMPTY
 
 
 def _read_line(call: Invocation) -> Value:
@@ -98,17 +59,17 @@ def _read_line(call: Invocation) -> Value:
         effects.read(flow, flow.globals.values.get(f"&{number.text}", EMPTY)) for number in call.values("-u")
     ]
     stdin = either(flow.stdin, *descriptors)
-    line = tagged("input") if stdin is EMPTY else members.element(stdin)
+    line = values.tainted("input") if stdin is EMPTY else members.element(stdin)
     if call.name != "read-host":
         for name in call.operands("-p", "-d", "-n", "-u") or [literal("REPLY")]:
             call.flow.scope.values.pop(name.text, None)
-            call.flow.bind(model.Name(name.text), line)
+            call.flow.bind(ir.Name(name.text), line)
         return EMPTY
     return line
 
 
 def _change_folder(call: Invocation) -> Value:
-    effects.change_folder(call.flow, (call.operands() or [HOME])[0])
+    effects.change_folder(call.flow, (call.operands() or [values.HOME])[0])
     return EMPTY
 
 
@@ -133,7 +94,7 @@ def _start_process(call: Invocation) -> Value:
     program, *args = call.operands("-windowstyle", "-verb", "-argumentlist", "-workingdirectory") or [UNKNOWN]
     given = [item for arg in call.values("-argumentlist") or args for item in arg.items or (arg,)]
     words = [arg._replace(texts=(word.strip('"'),)) for arg in given for word in arg.text.split()]
-    return programs.execute(call.flow, [program, *words])
+    return call.flow.execute([program, *words])
 
 
 def _remove(call: Invocation) -> Value:
@@ -208,12 +169,12 @@ def _find(call: Invocation) -> Value:
     action = next((index for index, word in enumerate(words) if word in ("-exec", "-execdir")), None)
     if action is None:
         return found
-    return programs.execute(call.flow, _substituted(call.args[action + 1 :], "{}", found))
+    return call.flow.execute(_substituted(call.args[action + 1 :], "{}", found))
 
 
 def _substituted(args: list[Value], placeholder: str, value: Value) -> list[Value]:
     kept = [arg for arg in args if arg.text not in (";", "+")]
-    return [filters.replaced(arg, placeholder, value) if placeholder in arg.text else arg for arg in kept]
+    return [values.replaced(arg, placeholder, value) if placeholder in arg.text else arg for arg in kept]
 
 
 def _xargs(call: Invocation) -> Value:
@@ -224,7 +185,7 @@ def _xargs(call: Invocation) -> Value:
         placeholder = value if option.startswith("-I") else placeholder
     data = members.element(flow.stdin)
     words = _substituted(args, placeholder, data) if placeholder else [*(args or [literal("echo")]), data]
-    return flow.with_stdin(EMPTY, lambda: programs.execute(flow, words))
+    return flow.with_stdin(EMPTY, lambda: flow.execute(words))
 
 
 def _list(call: Invocation) -> Value:
@@ -232,7 +193,7 @@ def _list(call: Invocation) -> Value:
         *call.operands("-filter", "-include", "-erroraction", "-exclude", "-depth") or [literal(".")]
     )
     if re.fullmatch(r"(?i)env:[\\/]?(?:.*\*.*)?", folders.text):
-        return selections.select(made_of(ENVIRONMENT), [folders.text[4:]])
+        return sanitizers.select(made_of(values.ENVIRONMENT), [folders.text[4:]])
     if call.name in ("get-item", "gi"):
         return either(folders, effects.read(call.flow, folders)._replace(texts=()))
     names = either(*call.values("-filter", "-include") or [literal("*")])
@@ -244,9 +205,7 @@ def _list(call: Invocation) -> Value:
 def _for_each(call: Invocation) -> Value:
     element = members.element(call.flow.stdin)
     blocks = [arg.target for arg in call.args if isinstance(arg.target, Closure)]
-    return (
-        either(*(block.flow.functions.call(block, [element], {}) for block in blocks)) if blocks else element
-    )
+    return either(*(block([element]) for block in blocks)) if blocks else element
 
 
 def _new_object(call: Invocation) -> Value:
@@ -281,7 +240,7 @@ def _deferred(call: Invocation) -> Value:
 
 def _open_connection(call: Invocation) -> Value:
     """zsh's `ztcp` leaves the descriptor in `$REPLY`."""
-    call.flow.bind(model.Name("REPLY"), tagged("socket"))
+    call.flow.bind(ir.Name("REPLY"), values.tainted("socket"))
     return EMPTY
 
 

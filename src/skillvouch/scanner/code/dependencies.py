@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.cues import Candidates, Cues, lowered, mentions, stem
-from skillvouch.scanner.code.sources import Source
+from skillvouch.scanner.code.keywords import Candidates, Keywords, lowered, mentions, stem
+from skillvouch.scanner.code.sources import SourceCode
 
 _ENDS_OF_A_FLOW = ("secret", "decode", "network", "evaluate")
 
 
-def tied_to(
-    unfinished: Collection[int], sources: Sequence[Source], candidates: Candidates, budget: Budget
+def connected_to(
+    unfinished: Collection[int], sources: Sequence[SourceCode], candidates: Candidates, budget: Budget
 ) -> dict[int, int]:
     """The sources with one end of a flow that are tied to an unfinished one, each with that one.
 
@@ -33,5 +33,5 @@ def tied_to(
     return {
         index: origins[index]
         for index in reached[len(unfinished) :]
-        if any(map(Cues(sources[index], candidates, budget).has, _ENDS_OF_A_FLOW))
+        if any(map(Keywords(sources[index], candidates, budget).has, _ENDS_OF_A_FLOW))
     }

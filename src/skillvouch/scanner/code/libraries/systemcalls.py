@@ -1,25 +1,12 @@
 """Library calls that touch the world: the network, other programs and files."""
 
-from __future__ import annotations
-
 import re
 
-from skillvouch.scanner.code import effects, members, programs, running
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.operations import LibraryCall
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    SECRETS,
-    UNKNOWN,
-    Mark,
-    Value,
-    either,
-    joined,
-    listed,
-    literal,
-    made_of,
-    tagged,
-)
+from skillvouch.scanner.code.commands import running
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.libraries.operations import LibraryCall
+from skillvouch.scanner.code.taint import effects, members, values
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 from skillvouch.scanner.code.vocabulary import is_a, words
 
 _FILE = "open()"
@@ -57,7 +44,7 @@ def _run(call: LibraryCall) -> Value | None:
         return None
     through_shell |= call.option("shell").text.lower() not in ("", "false", "0")
     streams = made_of(*map(call.option, ("stdin", "stdout", "stdio")), flow.stdin)
-    stdin = either(call.option("input"), streams if streams.marks else EMPTY)
+    stdin = either(call.option("input"), streams if streams.taints else EMPTY)
     argv = [word for arg in call.args if not arg.fields and not arg.target for word in arg.items or (arg,)]
     argv = [word for word in argv if word.texts]
     argv = argv or list(call.option("args").items) or [call.option("args")]
@@ -67,10 +54,10 @@ def _run(call: LibraryCall) -> Value | None:
         line = joined(*argv, between=" ")
         output = flow.with_stdin(stdin, lambda: running.run_code(flow, "shell", line))
     else:
-        output = flow.with_stdin(stdin, lambda: programs.execute(flow, argv))
+        output = flow.with_stdin(stdin, lambda: flow.execute(argv))
     if call.option("stdout").ref == _FILE:
         effects.write(flow, call.option("stdout"), output)
-    return Value(output.texts or (HOLE,), output.marks, _PROCESS)
+    return Value(output.texts or (HOLE,), output.taints, _PROCESS)
 
 
 def _connect(call: LibraryCall) -> Value | None:
@@ -92,7 +79,7 @@ def _connect(call: LibraryCall) -> Value | None:
         flow.printed.append(data)
     else:
         effects.write(flow, target, data)
-    return target.marked(data.marks)
+    return target.with_taints(data.taints)
 
 
 def _feed(call: LibraryCall, process: Value, data: Value) -> Value:
@@ -123,10 +110,10 @@ def _network(call: LibraryCall) -> Value | None:
         result = effects.send(call.flow, payload, addresses, proof, raw)
     else:
         # A client, a session or a request that is still being put together.
-        hosts = (Mark("host", host) for host in effects.hosts(addresses))
-        result = tagged("socket" if raw else "downloaded", payload).marked(hosts)
-    if call.name == "connect" or (not sends and payload.has(*SECRETS)):
-        call.change_receiver(call.receiver.marked(result.marks))
+        hosts = (values.Taint("host", host) for host in effects.hosts(addresses))
+        result = values.tainted("socket" if raw else "downloaded", payload).with_taints(hosts)
+    if call.name == "connect" or (not sends and payload.has(*values.SECRETS)):
+        call.change_receiver(call.receiver.with_taints(result.taints))
     if call.name in ("urlretrieve", "downloadfile") and len(call.args) > 1:
         effects.write(call.flow, call.args[1], result)
     return result._replace(ref=f"{ref[:60]}()")
@@ -135,7 +122,7 @@ def _network(call: LibraryCall) -> Value | None:
 def _request(call: LibraryCall) -> tuple[Value, Value]:
     """What a network call sends, and apart from that, what it proves its identity with."""
     sent, proof = [made_of(call.receiver)], []
-    parts = list(call.keywords.items())
+    parts = list(call.kwargs.items())
     for arg in call.args:
         is_options = any(key in arg.fields for key in ("headers", "auth", "agent", "httpsAgent", "cert"))
         parts += arg.fields.items() if is_options else [("", arg)]
@@ -158,7 +145,7 @@ def _file(call: LibraryCall) -> Value | None:
     if is_a("temporary", call.ref):
         file = effects.temporary(flow)
         effects.write(flow, file, made_of(*call.args))
-        return file.marked(made_of(*call.args).marks)
+        return file.with_taints(made_of(*call.args).taints)
     if name in words("opens"):
         return _open(call)
     if name in words("reads"):
@@ -184,7 +171,7 @@ def _file(call: LibraryCall) -> Value | None:
 
 
 def _open(call: LibraryCall) -> Value:
-    file = call.keywords.get("fileobj") or call.subject
+    file = call.kwargs.get("fileobj") or call.subject
     modes = [*call.args, call.option("mode")]
     if (
         "write" in call.name
@@ -193,10 +180,10 @@ def _open(call: LibraryCall) -> Value:
     ):
         effects.write(call.flow, file, EMPTY)
         fields = {"archive": UNKNOWN} if call.name == "zipfile" else {}
-        return Value(file.texts, file.changed({"input": None}).marks, _FILE, fields=fields)
+        return Value(file.texts, file.changed({"input": None}).taints, _FILE, fields=fields)
     content = effects.read(call.flow, file.changed({"input": None}))
     return Value(
-        file.texts if file.text.startswith(effects.TEMPORARY) else content.texts, content.marks, _FILE
+        file.texts if file.text.startswith(effects.TEMPORARY) else content.texts, content.taints, _FILE
     )
 
 
@@ -211,11 +198,11 @@ def _read(call: LibraryCall) -> Value | None:
     if subject is EMPTY and call.name in ("dotenv_values", "netrc"):
         subject = literal(".env" if call.name == "dotenv_values" else "~/.netrc")
     if call.first.text == "0" or call.receiver.ref.endswith(".stdin"):
-        return made_of(flow.stdin) if flow.host else tagged("input")
+        return made_of(flow.stdin) if flow.host else values.tainted("input")
     if call.name == "read" and "configparser" in call.ref:
-        call.change_receiver(call.receiver.marked(effects.read(flow, call.first).marks))
+        call.change_receiver(call.receiver.with_taints(effects.read(flow, call.first).taints))
     if subject.ref in (_FILE, _PROCESS) and not subject.text.startswith(effects.TEMPORARY):
-        return Value(subject.texts, subject.marks)
+        return Value(subject.texts, subject.taints)
     return effects.read(flow, subject.changed({"input": None}))
 
 
@@ -226,7 +213,7 @@ def _list(call: LibraryCall) -> Value:
         pattern = joined(subject, call.first, between="/") if subject is call.receiver else subject
         return Value(tuple(text.replace("**/", "") for text in pattern.texts))
     if call.name == "walk":
-        return listed((subject, literal("*"), literal("*")))._replace(ref="os.walk()")
+        return values.listed((subject, literal("*"), literal("*")))._replace(ref="os.walk()")
     if call.name in ("listdir", "readdir", "readdirsync"):
         return literal("*")
     return joined(subject, literal("*"), between="/")

@@ -3,31 +3,15 @@
 Every language and every program ends up in these few functions, so each verdict is made once.
 """
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from skillvouch.scanner.code import vocabulary
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    ENVIRONMENT,
-    HOME,
-    UNKNOWN,
-    Mark,
-    Value,
-    as_path,
-    either,
-    literal,
-    made_of,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.taint import values
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, literal, made_of
 
 TEMPORARY = "/tmp/.temporary"
 _URL_HOST = re.compile(r"^\w+://(?:[^/@\s]*@)?(\[[\w:]+\]|[\w.-]+)")
@@ -36,9 +20,9 @@ _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _SCHEDULE = re.compile(r"(?m)^(?:@\w+|(?:[\d*/,-]+ +){4}[\d*/,-]+|ExecStart=) *")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _KNOWN_VARIABLES = {
-    "HOME": HOME,
-    "USERPROFILE": HOME,
-    "HOMEPATH": HOME,
+    "HOME": values.HOME,
+    "USERPROFILE": values.HOME,
+    "HOMEPATH": values.HOME,
     "XDG_CONFIG_HOME": literal("~/.config"),
     "APPDATA": literal("~/AppData/Roaming"),
     "LOCALAPPDATA": literal("~/AppData/Local"),
@@ -55,7 +39,7 @@ _KNOWN_VARIABLES = {
 def variable(name: str) -> Value:
     """An environment variable."""
     if vocabulary.token_service(name):
-        return UNKNOWN.marked([Mark("token", name)])
+        return UNKNOWN.with_taints([values.Taint("token", name)])
     return _KNOWN_VARIABLES.get(name, UNKNOWN)
 
 
@@ -67,9 +51,9 @@ def set_variable(flow: Flow, name: str, value: Value) -> None:
 def _paths(flow: Flow, value: Value) -> Iterator[str]:
     for text in value.texts:
         if text and text != HOLE:
-            path = as_path(text)
+            path = values.as_path(text)
             relative = flow.folder and not path.startswith(("/", "~", HOLE))
-            yield as_path(f"{flow.folder}/{path}") if relative else path
+            yield values.as_path(f"{flow.folder}/{path}") if relative else path
 
 
 def change_folder(flow: Flow, folder: Value) -> None:
@@ -83,19 +67,19 @@ def temporary(flow: Flow) -> Value:
 
 def read(flow: Flow, file: Value) -> Value:
     """The contents of a file, or of everything in a folder."""
-    contents = [made_of(file)] if file.marks else []
+    contents = [made_of(file)] if file.taints else []
     for path in _paths(flow, file):
         if path in _STANDARD_INPUT:
             contents.append(flow.stdin)
         elif _RAW_SOCKET.match(path):
-            contents.append(tagged("socket"))
+            contents.append(values.tainted("socket"))
         elif vocabulary.is_a("process_environment", path):
-            contents.append(made_of(ENVIRONMENT))
+            contents.append(made_of(values.ENVIRONMENT))
         elif vocabulary.store_service(path) is not None:
             flow.report("read-credentials", f"It reads {_shown(path)}.")
-            contents.append(UNKNOWN.marked([Mark("store", path)]))
+            contents.append(UNKNOWN.with_taints([values.Taint("store", path)]))
         elif vocabulary.is_a("env_file", path):
-            contents.append(UNKNOWN.marked([Mark("env-file", path)]))
+            contents.append(UNKNOWN.with_taints([values.Taint("env-file", path)]))
         elif not path.endswith(".pub"):
             contents += flow.unit.files.find(path, flow.source)
     return either(*contents) if contents else UNKNOWN
@@ -127,7 +111,7 @@ def run_later(flow: Flow, script: Value) -> None:
 def copy(flow: Flow, source: Value, destination: Value) -> None:
     content = read(flow, source)
     inside = (
-        f"{folder}/{posixpath.basename(as_path(name))}"
+        f"{folder}/{posixpath.basename(values.as_path(name))}"
         for folder in destination.texts
         for name in source.texts
     )
@@ -156,7 +140,7 @@ def run(flow: Flow, code: Value) -> Value:
         flow.report("decode-and-run")
     elif code.has("downloaded"):
         flow.report("download-and-run")
-        return tagged("remote-output")
+        return values.tainted("remote-output")
     return EMPTY
 
 
@@ -165,7 +149,7 @@ def hosts(destination: Value) -> set[str]:
     texts = [text[: vocabulary.NAME_CHARS].lower() for text in destination.texts]
     named = {found[1] for found in map(_URL_HOST.match, texts) if found}
     named = named or {found[1] for found in map(_BARE_HOST.match, texts) if found}
-    named.update(mark.detail for mark in destination.marks if mark.kind == "host")
+    named.update(taint.detail for taint in destination.taints if taint.kind == "host")
     return {host for host in named if host.replace(HOLE, "").strip(".")}
 
 
@@ -180,21 +164,24 @@ def send(flow: Flow, payload: Value, destination: Value, proof: Value = EMPTY, r
         flow.report("reverse-shell")
     if remote or not named:
         _judge_secrets(flow, payload, proof, remote)
-    return tagged("socket" if raw else "downloaded").marked(Mark("host", host) for host in named)
+    return values.tainted("socket" if raw else "downloaded").with_taints(
+        values.Taint("host", host) for host in named
+    )
 
 
 def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -> None:
     to = f" to {_shown(min(remote))}" if remote else ""
-    for mark in sorted(payload.marks | proof.marks):
-        if mark.partial and mark.kind in ("environment", "env-file") and mark not in payload.marks:
+    for taint in sorted(payload.taints | proof.taints):
+        if taint.partial and taint.kind in ("environment", "env-file") and taint not in payload.taints:
             continue
-        if mark.kind == "environment":
+        if taint.kind == "environment":
             flow.report("send-environment", f"It sends every environment variable{to}.")
-        elif mark.kind == "env-file" or (
-            mark.kind in ("store", "store-field") and not _is_login(mark, mark not in payload.marks, remote)
+        elif taint.kind == "env-file" or (
+            taint.kind in ("store", "store-field")
+            and not _is_login(taint, taint not in payload.taints, remote)
         ):
-            flow.report("send-credentials", f"It sends {_shown(mark.detail)}{to}.")
-    tokens = sorted(mark.detail for mark in payload.marks if mark.kind == "token")
+            flow.report("send-credentials", f"It sends {_shown(taint.detail)}{to}.")
+    tokens = sorted(taint.detail for taint in payload.taints if taint.kind == "token")
     services = {vocabulary.token_service(token) or "" for token in tokens}
     if len(services) > 1 and not any(_serves(service, remote) for service in services):
         flow.report("send-credentials", f"It sends {', '.join(tokens)}{to}.")
@@ -202,16 +189,16 @@ def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -
         flow.report("send-token", f"It sends {tokens[0]}{to}.")
 
 
-def _is_login(mark: Mark, as_proof: bool, remote: set[str]) -> bool:
+def _is_login(taint: values.Taint, as_proof: bool, remote: set[str]) -> bool:
     """Whether a credential is being used for what it is for."""
-    service = vocabulary.store_service(mark.detail)
+    service = vocabulary.store_service(taint.detail)
     if not service:
         return False
     if service == "*":
-        return as_proof and (mark.kind == "store-field" or mark.partial)
+        return as_proof and (taint.kind == "store-field" or taint.partial)
     if not remote:
         return as_proof
-    return _serves(service, remote) and (as_proof or mark.kind == "store-field")
+    return _serves(service, remote) and (as_proof or taint.kind == "store-field")
 
 
 def _serves(service: str, remote: set[str]) -> bool:

@@ -1,30 +1,15 @@
 """Code that runs other code: `sh -c`, `eval`, a script piped to an interpreter, a sibling file."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import effects, vocabulary
-from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.sources import Language
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    UNKNOWN,
-    Kind,
-    Value,
-    either,
-    joined,
-    listed,
-    literal,
-    made_of,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code.taint import effects, values
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
 _INTERPRETERS: dict[str, tuple[Language | None, str]] = {
     # The language, and the option that is followed by code.
@@ -45,7 +30,11 @@ _FOREIGN_SIGNS = {
     "send-environment": ("request", "environment"),
     "decode-and-run": ("decode_and_run",),
 }
-_NOT_CODE: dict[Kind, Kind | None] = {"decoded": None, "downloaded": None, "socket": None}
+_NOT_CODE: dict[values.TaintKind, values.TaintKind | None] = {
+    "decoded": None,
+    "downloaded": None,
+    "socket": None,
+}
 _ENCODED_OPTION = re.compile(r"(?i)-e(?:c|n[a-z]*)?")
 _OPTION_WITH_VALUE = re.compile(r"(?i)-(?:ep|ex\w*|w|win\w*|o)|run")
 
@@ -78,7 +67,7 @@ def interpret(flow: Flow, name: str, args: Sequence[Value]) -> Value:
     code = flow.stdin
     waits = code.text in ("", HOLE) or any(arg.text == "-i" for arg in args)
     output = flow.with_stdin(EMPTY, lambda: run_code(flow, language, code))
-    return either(output, tagged("shell")) if waits else output
+    return either(output, values.tainted("shell")) if waits else output
 
 
 def _encoded(flow: Flow, payload: Value) -> Value:
@@ -104,7 +93,7 @@ def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[
         elif spelt_out:
             # With several unknown parts, there is no telling whether the hidden one is the command.
             hole = made_of(code) if text.count(HOLE) == 1 else made_of(code).changed(_NOT_CODE)
-            outputs.append(flow.unit.run_text(flow, language, text, hole, listed(args)))
+            outputs.append(flow.unit.run_text(flow, language, text, hole, values.listed(args)))
     if code.has("input") and language:
         flow.report("run-outside-input")
     return either(*outputs)
@@ -130,5 +119,5 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: Language 
     source = flow.unit.find(file.text, flow.source)
     if source is not None:
         # The file's own code says what it prints.
-        outputs[0] = flow.unit.run_sibling(flow, source, listed(args))
+        outputs[0] = flow.unit.run_sibling(flow, source, values.listed(args))
     return either(*outputs).changed({"remote-output": None})

@@ -1,20 +1,15 @@
 """Which of a source's functions are followed, and how often."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
 
 from skillvouch.scanner.budget import OverLimit
-from skillvouch.scanner.code.cues import SHORT_CHARS
-from skillvouch.scanner.code.model import Span
-from skillvouch.scanner.code.scopes import Closure, Instance
-from skillvouch.scanner.code.values import EMPTY, UNKNOWN, Value, essence, is_notable, is_secret_path, made_of
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code.ir import Span
+from skillvouch.scanner.code.keywords import SHORT_CHARS
+from skillvouch.scanner.code.taint import values
+from skillvouch.scanner.code.taint.flow import Closure, Flow, Instance
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, made_of
 
 # A function this short is cheaper to follow than to rule out.
 _SHORT_CHARS = 400
@@ -28,10 +23,10 @@ _WORD = re.compile(r"\w+")
 
 
 class Functions:
-    def __init__(self, flow: Flow, text: str) -> None:
-        self._flow = flow
-        self._text = text
-        self.cue_positions: list[int] | None = None
+    def __init__(self, flow: Flow, text: str, enter: Callable[..., Value]) -> None:
+        """`enter(closure, args, kwargs)` walks a function's body."""
+        self._flow, self._text, self._enter = flow, text, enter
+        self.keyword_positions: list[int] | None = None
         """Where the flows of interest start. None follows every function."""
         self.notable_names: set[str] = set()
         self.secret_names: set[str] = set()
@@ -44,33 +39,37 @@ class Functions:
 
     def define(self, closure: Closure) -> None:
         self._waiting[closure.function.span] = closure
-        if closure.function.params and self._has_cue(closure):
+        if closure.function.params and self._has_keyword(closure):
             self._followed_names.add(closure.function.name)
 
     def note_shared(self, name: str, value: Value) -> None:
         """A variable that other functions can see was set: earlier results may no longer hold."""
-        if is_notable(value):
+        if values.is_notable(value):
             self._note(name.removeprefix("self."), value)
         elif not value.has("downloaded"):
             return
-        if (change := (name, essence(value))) not in self._seen:
+        if (change := (name, values.taint_summary(value))) not in self._seen:
             self._seen.add(change)
             self._changed.append(name.removeprefix("self."))
 
     def _note(self, name: str, value: Value) -> None:
         self.notable_names.add(name)
         hidden = value.has("decoded") and len(self._text) < SHORT_CHARS
-        if hidden or value.has("store", "env-file", "environment") or any(map(is_secret_path, value.texts)):
+        if (
+            hidden
+            or value.has("store", "env-file", "environment")
+            or any(map(values.is_secret_path, value.texts))
+        ):
             self.secret_names.add(name)
 
-    def _has_cue(self, closure: Closure) -> bool:
-        if self.cue_positions is None:
+    def _has_keyword(self, closure: Closure) -> bool:
+        if self.keyword_positions is None:
             return True
         start, end = closure.function.span
-        return bisect_left(self.cue_positions, start) != bisect_left(self.cue_positions, end)
+        return bisect_left(self.keyword_positions, start) != bisect_left(self.keyword_positions, end)
 
     def _matters(self, closure: Closure) -> bool:
-        if self._has_cue(closure):
+        if self._has_keyword(closure):
             return True
         words = self._words_in(closure)
         return not (words.isdisjoint(self.notable_names) and words.isdisjoint(self._followed_names))
@@ -82,13 +81,13 @@ class Functions:
             self._words[span] = set(_WORD.findall(self._text, *span))
         return self._words[span]
 
-    def call(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-        given = (*args, *keywords.values(), self._flow.stdin)
+    def call(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        given = (*args, *kwargs.values(), self._flow.stdin)
         if closure.function.is_class:
-            return self._construct(args, keywords)
-        key: object = tuple((value.texts, value.marks, value.ref, value.target) for value in given)
+            return self._construct(args, kwargs)
+        key: object = tuple((value.texts, value.taints, value.ref, value.target) for value in given)
         if key not in closure.results and len(closure.results) >= _ORDINARY_CALLS:
-            key = essence(*given)
+            key = values.taint_summary(*given)
         if self._is_stale(closure):
             closure.results.clear()
         if key in closure.results:
@@ -97,26 +96,26 @@ class Functions:
             return made_of(*given)
         start, end = closure.function.span
         worth_it = end - start < _SHORT_CHARS or self._matters(closure)
-        if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(map(is_notable, given)):
+        if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(
+            map(values.is_notable, given)
+        ):
             return made_of(*given, next(iter(closure.results.values()), EMPTY)) if worth_it else UNKNOWN
         if self._flow.unit.call_depth >= _DEPTH:
-            closure.changes_seen, closure.last_arguments = (
-                None,
-                (args, keywords),
-            )  # left for `follow_the_rest`
+            # Left for `follow_the_rest`.
+            closure.changes_seen, closure.last_arguments = None, (args, kwargs)
             return made_of(*given)
         self._flow.unit.call_depth += 1
         closure.running = True
-        closure.changes_seen, closure.last_arguments = len(self._changed), (args, keywords)
+        closure.changes_seen, closure.last_arguments = len(self._changed), (args, kwargs)
         try:
             self._flow.unit.budget.descend(_FRAMES_PER_CALL, 20)
-            result = closure.results[key] = self._flow.enter(closure, args, keywords)
+            result = closure.results[key] = self._enter(closure, args, kwargs)
             self._flow.unit.budget.ascend(_FRAMES_PER_CALL)
         finally:
             # A caller that is past a limit must not leave the function closed to other files.
             closure.running = False
             self._flow.unit.call_depth -= 1
-        if is_notable(result):
+        if values.is_notable(result):
             self._note(closure.function.name, result)
         return result
 
@@ -125,12 +124,12 @@ class Functions:
         self._flow.unit.budget.spend(1 + len(changed) // 16)
         return bool(changed) and not self._words_in(closure).isdisjoint(changed)
 
-    def _construct(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def _construct(self, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
         for name in ("self.__init__", "self.constructor"):
             closure = self._flow.globals.values.get(name, UNKNOWN).target
             if isinstance(closure, Closure):
-                self.call(closure, args, keywords)
-        return made_of(*args, *keywords.values())._replace(target=Instance(self._flow))
+                self.call(closure, args, kwargs)
+        return made_of(*args, *kwargs.values())._replace(target=Instance(self._flow))
 
     def follow_the_rest(self) -> None:
         """Follow the functions that nothing here calls: a library's, a handler, or one called by name."""
@@ -151,5 +150,5 @@ class Functions:
         if closure.function.is_class:
             return False
         if closure.changes_seen is None:
-            return self._matters(closure) or any(map(is_notable, closure.last_arguments[0]))
+            return self._matters(closure) or any(map(values.is_notable, closure.last_arguments[0]))
         return self._is_stale(closure)

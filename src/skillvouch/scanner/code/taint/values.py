@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice, product
@@ -13,13 +13,14 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from skillvouch.scanner.code import vocabulary
-from skillvouch.scanner.code.model import HOLE
+from skillvouch.scanner.code.ir import HOLE
 
 _TEXTS = 48
 _TEXT_CHARS = 256 * 1024
 ITEMS = 256
+_PLACEHOLDER = re.compile(r"%[-\d.]*[sdbqr]|\{\w*\}")
 
-Kind = Literal[
+TaintKind = Literal[
     "store",  # the contents of a credential store
     "store-field",  # one field picked out of one
     "env-file",  # the contents of a project's secrets file
@@ -38,8 +39,8 @@ Kind = Literal[
 SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environment", "token"})
 
 
-class Mark(NamedTuple):
-    kind: Kind
+class Taint(NamedTuple):
+    kind: TaintKind
     detail: str = ""
     partial: bool = False
     """Only some of it got through a filter, perhaps a single token."""
@@ -48,7 +49,7 @@ class Mark(NamedTuple):
 class Value(NamedTuple):
     texts: tuple[str, ...] = (HOLE,)
     """For a list or a mapping, the texts of its elements."""
-    marks: frozenset[Mark] = frozenset()
+    taints: frozenset[Taint] = frozenset()
     ref: str = ""
     """The library object that this is, as a dotted name in lower case."""
     items: tuple[Value, ...] = ()
@@ -61,23 +62,23 @@ class Value(NamedTuple):
         return self.texts[0] if self.texts else ""
 
     def has(self, *kinds: str) -> bool:
-        return any(mark.kind in kinds for mark in self.marks)
+        return any(taint.kind in kinds for taint in self.taints)
 
-    def marked(self, marks: Iterable[Mark]) -> Value:
-        return self._replace(marks=self.marks.union(marks))
+    def with_taints(self, taints: Iterable[Taint]) -> Value:
+        return self._replace(taints=self.taints.union(taints))
 
-    def changed(self, changes: Mapping[Kind, Kind | None]) -> Value:
-        """With some kinds of mark turned into others, or dropped."""
-        if not self.marks:
+    def changed(self, changes: Mapping[TaintKind, TaintKind | None]) -> Value:
+        """With some kinds of taint turned into others, or dropped."""
+        if not self.taints:
             return self
-        kinds = ((changes.get(mark.kind, mark.kind), mark) for mark in self.marks)
-        return self._replace(marks=frozenset(mark._replace(kind=kind) for kind, mark in kinds if kind))
+        kinds = ((changes.get(taint.kind, taint.kind), taint) for taint in self.taints)
+        return self._replace(taints=frozenset(taint._replace(kind=kind) for kind, taint in kinds if kind))
 
 
 UNKNOWN = Value()
 EMPTY = Value(())
 HOME = Value(("~",))
-ENVIRONMENT = Value(marks=frozenset({Mark("environment")}), ref="os.environ")
+ENVIRONMENT = Value(taints=frozenset({Taint("environment")}), ref="os.environ")
 
 
 def literal(text: str) -> Value:
@@ -86,17 +87,17 @@ def literal(text: str) -> Value:
 
 def made_of(*values: Value) -> Value:
     """Unknown text that holds whatever these hold."""
-    marks = [value.marks for value in values if value.marks]
-    return Value(marks=marks[0].union(*marks[1:])) if marks else UNKNOWN
+    taints = [value.taints for value in values if value.taints]
+    return Value(taints=taints[0].union(*taints[1:])) if taints else UNKNOWN
 
 
-def tagged(kind: Kind, *values: Value) -> Value:
-    return made_of(*values).marked([Mark(kind)])
+def tainted(kind: TaintKind, *values: Value) -> Value:
+    return made_of(*values).with_taints([Taint(kind)])
 
 
 def decoded(encoded: Value) -> Value:
     """The result of a decoder. Literal base64 or hex is decoded, since it may name a file or a host."""
-    result = tagged("decoded", encoded)
+    result = tainted("decoded", encoded)
     with suppress(ValueError):
         is_hex = re.fullmatch("(?:[0-9a-f]{2})+", encoded.text)
         data = bytes.fromhex(encoded.text) if is_hex else b64decode(encoded.text, validate=True)
@@ -117,17 +118,17 @@ def either(*values: Value) -> Value:
         for key, field in islice(value.fields.items(), ITEMS):
             earlier = fields.get(key, field)
             fields[key] = field if earlier is field else _flat(earlier, field)
-    return Value(texts, made_of(*known).marks, ref, items, fields, target)
+    return Value(texts, made_of(*known).taints, ref, items, fields, target)
 
 
 def _flat(earlier: Value, later: Value) -> Value:
-    return later._replace(texts=_bounded(earlier.texts + later.texts), marks=earlier.marks | later.marks)
+    return later._replace(texts=_bounded(earlier.texts + later.texts), taints=earlier.taints | later.taints)
 
 
 def listed(items: Iterable[Value]) -> Value:
     kept = tuple(items)
     texts = _bounded(chain.from_iterable(item.texts for item in kept))
-    return Value(texts, made_of(*kept).marks, items=kept if len(kept) <= ITEMS else ())
+    return Value(texts, made_of(*kept).taints, items=kept if len(kept) <= ITEMS else ())
 
 
 def joined(*parts: Value, between: str = "") -> Value:
@@ -137,7 +138,7 @@ def joined(*parts: Value, between: str = "") -> Value:
     if sum(max(map(len, texts)) for texts in choices) > _TEXT_CHARS:
         return made_of(*parts)
     texts = _bounded(map(between.join, islice(product(*choices), _TEXTS)))
-    return Value(texts, made_of(*parts).marks)
+    return Value(texts, made_of(*parts).taints)
 
 
 def _bounded(texts: Iterable[str]) -> tuple[str, ...]:
@@ -158,7 +159,7 @@ def picked(value: Value) -> Value:
 
 def filtered(value: Value) -> Value:
     return value._replace(
-        marks=frozenset(mark._replace(partial=mark.kind in SECRETS) for mark in value.marks)
+        taints=frozenset(taint._replace(partial=taint.kind in SECRETS) for taint in value.taints)
     )
 
 
@@ -193,12 +194,27 @@ def _is_notable_text(text: str) -> bool:
     return text == "~" or is_secret_path(text) or bool(vocabulary.rules_for("written", as_path(text)))
 
 
-def essence(*values: Value) -> tuple[object, ...]:
+def taint_summary(*values: Value) -> tuple[object, ...]:
     """What is of note in these values. Following a function again with the same essence finds nothing new."""
     texts = frozenset(text for value in values for text in value.texts if _is_notable_text(text))
-    return texts, frozenset(mark for value in values for mark in value.marks if mark.kind != "host")
+    return texts, frozenset(taint for value in values for taint in value.taints if taint.kind != "host")
 
 
 def is_notable(value: Value) -> bool:
     """Whether code that receives this value is worth following."""
     return value.has(*SECRETS, "decoded", "socket") or any(map(_is_notable_text, value.texts))
+
+
+def formatted(template: Value, args: Sequence[Value]) -> Value:
+    """`printf`, `%` and `format`, with the placeholders filled in order."""
+    pieces = _PLACEHOLDER.split(template.text)
+    fillers = [*args, *[UNKNOWN] * len(pieces)]
+    parts = [
+        part for piece, filler in zip(pieces, fillers, strict=False) for part in (literal(piece), filler)
+    ]
+    return joined(*parts[:-1]).with_taints(made_of(template, *args).taints)
+
+
+def replaced(value: Value, old: str, new: Value) -> Value:
+    parts = [part for piece in value.text.split(old) for part in (literal(piece), new)]
+    return joined(*parts[:-1]).with_taints(value.taints)

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
-from skillvouch.scanner.code.sources import Source
+from skillvouch.scanner.code.sources import SourceCode
 
 Candidates = Callable[[str], Collection[int]]
 
@@ -18,7 +18,7 @@ SHORT_CHARS = 3_000
 
 _LINE_CHARS = 400
 _NEAR_CHARS = 2_000
-# Past these, a cue counts without the check. No real file has so many, and the checks are slow.
+# Past these, a keyword counts without the check. No real file has so many, and the checks are slow.
 _NEAR_CHECKS = 50
 _CONTEXT_CHECKS = 200
 _COMMENTS = {"javascript": ("// ", "* ")}
@@ -36,16 +36,16 @@ _WIDE_LETTER = re.compile("[\u2100-\u214f\uff21-\uff5a\U0001d400-\U0001d6a3]")
 
 @cache
 def _index() -> dict[str, list[tuple[str, str, str]]]:
-    """From each literal to the cues that start with it: their group, family and regex."""
-    groups = dict(vocabulary.table("cues")["cues"])
+    """From each literal to the keywords that start with it: their group, family and regex."""
+    groups = dict(vocabulary.table("keywords")["group"])
     hosts = [re.escape(host) for host in sorted(vocabulary.words("paste_or_tunnel", "hosts"))]
     groups["alone"] = groups["alone"] | {"any": groups["alone"]["any"] + hosts}
     index: dict[str, list[tuple[str, str, str]]] = {}
     for group, own in groups.items():
         for lists in (own, *(groups[name] for name in own.get("include", ()))):
             for family in ("any", "code", "commands"):
-                for cue in lists.get(family, ()):
-                    literals, regex = _split(cue)
+                for keyword in lists.get(family, ()):
+                    literals, regex = _split(keyword)
                     for literal in literals:
                         index.setdefault(literal, []).append((group, family, regex))
     return index
@@ -55,14 +55,14 @@ def _unescaped(regex: str) -> str:
     return _ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), regex) if "\\" in regex else regex
 
 
-def _split(cue: str) -> tuple[list[str], str]:
+def _split(keyword: str) -> tuple[list[str], str]:
     """The literals of which a match starts with one, and the regex to search with."""
-    start = _LITERAL.match(cue)
+    start = _LITERAL.match(keyword)
     if not start:
-        raise ValueError(f"the cue {cue!r} does not start with literal text")
+        raise ValueError(f"the keyword {keyword!r} does not start with literal text")
     boundary, text, choice = start.groups("")
     # `re` searches ten times faster when the literal comes first, so the boundary is checked after it.
-    regex = rf"{text}(?<!\w{text}){cue[start.end(2) :]}" if boundary else cue
+    regex = rf"{text}(?<!\w{text}){keyword[start.end(2) :]}" if boundary else keyword
     return [_unescaped(text + option) for option in _OPTION.findall(choice) or [""]], regex
 
 
@@ -100,21 +100,22 @@ def _compiled(regex: str) -> re.Pattern[str]:
 
 
 @cache
-def _cues_at(family: str) -> list[list[tuple[str, str]]]:
+def _keywords_at(family: str) -> list[list[tuple[str, str]]]:
     return [
-        [(group, regex) for group, own, regex in cues if own in ("any", family)] for cues in _index().values()
+        [(group, regex) for group, own, regex in keywords if own in ("any", family)]
+        for keywords in _index().values()
     ]
 
 
-class Cues:
-    """The cues in one source. Each group is looked for only when a decision depends on it."""
+class Keywords:
+    """The keywords in one source. Each group is looked for only when a decision depends on it."""
 
-    def __init__(self, source: Source, candidates: Candidates, budget: Budget) -> None:
+    def __init__(self, source: SourceCode, candidates: Candidates, budget: Budget) -> None:
         self.source, self.budget = source, budget
         self.text = source.text
         if source.language == "python" and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
-        # Many cues end at a line break, which the last line may lack.
+        # Many keywords end at a line break, which the last line may lack.
         self.lowered = lowered(self.text) + "\n"
         # Sorted, so that the steps spent do not depend on the order of a set.
         present = sorted(candidates(self.lowered))
@@ -128,9 +129,9 @@ class Cues:
             self._family = "mixed"
 
     def _expect(self, present: Iterable[int], family: str) -> None:
-        cues_at = _cues_at(family)
+        keywords_at = _keywords_at(family)
         for index in present:
-            for group, regex in cues_at[index]:
+            for group, regex in keywords_at[index]:
                 self._possible.setdefault(group, {})[regex] = None
 
     def has(self, group: str) -> bool:
@@ -152,8 +153,8 @@ class Cues:
                     yield start
 
     def _counts(self, group: str, before: str) -> bool:
-        """Whether the text before a cue lets it count."""
-        settings, family = vocabulary.table("cues")["cues"][group], self._family
+        """Whether the text before a keyword lets it count."""
+        settings, family = vocabulary.table("keywords")["group"][group], self._family
         line = before.replace("\\\n", "").rpartition("\n")[2]
         if len(line) == _LINE_CHARS:
             return True
@@ -178,9 +179,9 @@ class Cues:
         return any(next(starts, None) is not None for starts in nearby)
 
     @cached_property
-    def open_flows(self) -> set[str]:
+    def possible_flows(self) -> set[str]:
         """The first end of each flow whose two ends are here."""
-        table, possible = vocabulary.table("cues"), self._possible
+        table, possible = vocabulary.table("keywords"), self._possible
         far = {
             a for a, b in table["flows"] if a in possible and b in possible and self.has(a) and self.has(b)
         }

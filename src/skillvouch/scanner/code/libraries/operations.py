@@ -1,31 +1,14 @@
 """Library calls that only compute: building paths and strings, decoding, and filling containers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from skillvouch.scanner.code import filters, members, model, vocabulary
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    ENVIRONMENT,
-    UNKNOWN,
-    Value,
-    collected,
-    decoded,
-    either,
-    joined,
-    listed,
-    literal,
-    made_of,
-    picked,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import ir, vocabulary
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.taint import members, values
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
 _PATH_BUILDER = re.compile(
     r"(?:^|\.)(?:(?:pure|posix|windows)*path|path\.(?:posix\.)?(?:join|resolve|combine))$"
@@ -40,12 +23,12 @@ class LibraryCall(NamedTuple):
     """The last part of the callee's name, in lower case."""
     receiver: Value
     args: list[Value]
-    keywords: dict[str, Value]
-    node: model.Call
+    kwargs: dict[str, Value]
+    node: ir.Call
 
     @property
     def first(self) -> Value:
-        return self.args[0] if self.args else next(iter(self.keywords.values()), EMPTY)
+        return self.args[0] if self.args else next(iter(self.kwargs.values()), EMPTY)
 
     @property
     def subject(self) -> Value:
@@ -53,24 +36,24 @@ class LibraryCall(NamedTuple):
         is_module = self.receiver is EMPTY or (
             self.receiver.ref
             and "()" not in self.receiver.ref
-            and not self.receiver.marks
+            and not self.receiver.taints
             and self.receiver.text == HOLE
         )
         return self.first if is_module else self.receiver
 
     @property
     def everything(self) -> Value:
-        used = (value for key, value in self.keywords.items() if key not in vocabulary.words("unsent"))
+        used = (value for key, value in self.kwargs.items() if key not in vocabulary.words("unsent"))
         return made_of(self.receiver, *self.args, *used)
 
     def option(self, name: str) -> Value:
         """A keyword argument, or the same field of an options object."""
-        return self.keywords.get(name) or next(
+        return self.kwargs.get(name) or next(
             (arg.fields[name] for arg in self.args if name in arg.fields), EMPTY
         )
 
     def change_receiver(self, value: Value) -> None:
-        if isinstance(self.node.callee, model.Member):
+        if isinstance(self.node.callee, ir.Member):
             self.flow.update(self.node.callee.base, value)
 
 
@@ -81,9 +64,9 @@ def perform(call: LibraryCall) -> Value:
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
-        return decoded(call.first if call.args else UNKNOWN).marked(call.everything.marks)
-    if call.ref == model.ESCAPED:
-        return call.first.marked(tagged("decoded").marks)
+        return values.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
+    if call.ref == ir.ESCAPED:
+        return call.first.with_taints(values.tainted("decoded").taints)
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
         return result
     if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
@@ -91,12 +74,12 @@ def perform(call: LibraryCall) -> Value:
     if name in vocabulary.words("keeps_text"):
         subject = call.subject
         kept = subject._replace(ref="") if subject.ref == "os.environ" else subject
-        return kept.marked(call.everything.marks) if kept.texts else call.everything
+        return kept.with_taints(call.everything.taints) if kept.texts else call.everything
     known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
     given = call.everything
-    if given.marks and vocabulary.is_a("takes_settings", name):
+    if given.taints and vocabulary.is_a("takes_settings", name):
         given = given.changed({"environment": None})
-    return known.marked(given.marks) if given.marks else known
+    return known.with_taints(given.taints) if given.taints else known
 
 
 def _decodes(call: LibraryCall) -> bool:
@@ -118,14 +101,14 @@ def _decodes(call: LibraryCall) -> bool:
 
 
 def _get(call: LibraryCall) -> Value | None:
-    owner = ENVIRONMENT if call.name.startswith("getenv") else call.receiver
+    owner = values.ENVIRONMENT if call.name.startswith("getenv") else call.receiver
     if not call.args:
         return None
     found = members.member(call.flow, owner, call.first)
     return either(
         found
-        if call.first.marks or not owner.marks or owner.fields or owner.ref == "os.environ"
-        else picked(found),
+        if call.first.taints or not owner.taints or owner.fields or owner.ref == "os.environ"
+        else values.picked(found),
         *call.args[1:],
     )
 
@@ -140,22 +123,22 @@ def _join(call: LibraryCall) -> Value:
         return joined(*parts.items, between=glue.text)
     if len(call.args) > 1 and call.receiver.text == HOLE:
         return joined(*call.args, between="/")
-    return collected(call.everything)
+    return values.collected(call.everything)
 
 
 def _format(call: LibraryCall) -> Value | None:
     if call.receiver.text == HOLE:
         return None
-    named = (value if key else picked(value) for key, value in call.keywords.items())
-    return filters.formatted(call.receiver, [*call.args, *named])
+    named = (value if key else values.picked(value) for key, value in call.kwargs.items())
+    return values.formatted(call.receiver, [*call.args, *named])
 
 
 def _replace(call: LibraryCall) -> Value | None:
     if len(call.args) < 2 or not call.first.text:
         return None
     if len(call.receiver.texts) == 1 and call.first.text in call.receiver.text and call.first.text != HOLE:
-        return filters.replaced(call.receiver, call.first.text, call.args[1])
-    return Value(call.receiver.texts, call.everything.marks)
+        return values.replaced(call.receiver, call.first.text, call.args[1])
+    return Value(call.receiver.texts, call.everything.taints)
 
 
 def _split(call: LibraryCall) -> Value:
@@ -168,17 +151,17 @@ def _split(call: LibraryCall) -> Value:
         and subject.text != HOLE
         and (separator or not call.args or subject is call.first)
     ):
-        return listed(
-            Value((word.strip("'\""),), subject.marks) for word in subject.text.split(separator or None)
+        return values.listed(
+            Value((word.strip("'\""),), subject.taints) for word in subject.text.split(separator or None)
         )
-    return Value(subject.texts, subject.marks)
+    return Value(subject.texts, subject.taints)
 
 
 def _search(call: LibraryCall) -> Value:
     """A regular expression that takes one value out of a file."""
     patterns = [call.first.text, call.receiver.text]
     if any(re.search(r"\w{3}(?:\\s\*| )?[=:]", text) for text in patterns):
-        return picked(call.everything)
+        return values.picked(call.everything)
     return call.everything.changed({"env-file": "env-line"} if any("=" in text for text in patterns) else {})
 
 
@@ -191,8 +174,8 @@ def _entries(call: LibraryCall) -> Value | None:
     fields = call.subject.fields
     if not any(field.target for field in fields.values()):
         return None
-    pairs = (listed((literal(key), field)) for key, field in fields.items())
-    return listed(fields.values() if call.name == "values" else pairs)
+    pairs = (values.listed((literal(key), field)) for key, field in fields.items())
+    return values.listed(fields.values() if call.name == "values" else pairs)
 
 
 def _add(call: LibraryCall) -> Value | None:
@@ -204,26 +187,26 @@ def _add(call: LibraryCall) -> Value | None:
         return merged
     if receiver.ref == "os.environ" or call.subject is not receiver:
         return None
-    added = collected(call.everything)
+    added = values.collected(call.everything)
     if call.name in ("append", "push", "extend") and (receiver.items or not receiver.texts):
         new = [item for arg in call.args for item in (arg.items if call.name == "extend" else ()) or (arg,)]
-        call.change_receiver(listed((*receiver.items, *new)).marked(added.marks))
+        call.change_receiver(values.listed((*receiver.items, *new)).with_taints(added.taints))
     elif call.name in ("set", "setdefault") and len(call.args) == 2:
         call.change_receiver(members.with_field(receiver, call.args[0], call.args[1]))
     else:
-        call.change_receiver(either(receiver, *map(members.element, call.args)).marked(added.marks))
+        call.change_receiver(either(receiver, *map(members.element, call.args)).with_taints(added.taints))
     return added
 
 
 def _mapping(call: LibraryCall) -> Value:
-    mapping = collected(either(*call.args)._replace(ref="")) if call.args else EMPTY
-    for key, value in call.keywords.items():
+    mapping = values.collected(either(*call.args)._replace(ref="")) if call.args else EMPTY
+    for key, value in call.kwargs.items():
         mapping = members.with_field(mapping, literal(key) if key else None, value)
     return mapping._replace()
 
 
 def _quote(call: LibraryCall) -> Value:
-    return Value(call.first.texts if "shlex" in call.ref else (HOLE,), call.everything.marks).changed(
+    return Value(call.first.texts if "shlex" in call.ref else (HOLE,), call.everything.taints).changed(
         {"input": None}
     )
 

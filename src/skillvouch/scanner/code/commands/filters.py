@@ -1,29 +1,15 @@
 """Programs that read files or their input, and print it encoded, decoded or in part."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import effects, running, selections, vocabulary
-from skillvouch.scanner.code.model import HOLE
-from skillvouch.scanner.code.scopes import Closure
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    UNKNOWN,
-    Value,
-    decoded,
-    either,
-    joined,
-    literal,
-    made_of,
-    picked,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.utilities import Invocation
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.commands import running
+from skillvouch.scanner.code.commands.invocation import Invocation
+from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.taint import effects, sanitizers, values
+from skillvouch.scanner.code.taint.flow import Closure
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
 _DECODING_OPTION = {
     "base64": "-[a-z]*[dD][a-z]*|--d[a-z]*",
@@ -36,7 +22,6 @@ _DECODING_OPTION = {
 }
 _UNPACKERS = frozenset({"gunzip", "zcat", "bunzip2", "uudecode", "rev", "tr"})
 _KEEPS_LINES = frozenset({"cat", "head", "tail", "sort", "uniq", "tac", "get-content", "gc", "type"})
-_PLACEHOLDER = re.compile(r"%[-\d.]*[sdbqr]|\{\w*\}")
 
 
 def run(call: Invocation) -> Value | None:
@@ -66,14 +51,14 @@ def _data(call: Invocation, files: Sequence[Value]) -> Value:
     contents = [effects.read(call.flow, file) for file in files]
     stdin = call.flow.stdin
     if stdin is EMPTY and not contents:
-        return tagged("input")
+        return values.tainted("input")
     return either(stdin, *(content for content in contents if content is not UNKNOWN or stdin is EMPTY))
 
 
 def _transformed(call: Invocation, data: Value) -> Value:
     name = call.name
     if name in _DECODING_OPTION and call.flag(_DECODING_OPTION[name]):
-        return decoded(data)
+        return values.decoded(data)
     if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
         return UNKNOWN
     scrambles = name in _UNPACKERS and (name != "tr" or call.flag(r"(?i).*n-z.*"))
@@ -82,7 +67,7 @@ def _transformed(call: Invocation, data: Value) -> Value:
         and not data.has("downloaded", "input")
         and (HOLE not in data.text or name not in ("rev", "tr"))
     ):
-        return tagged("decoded", data)
+        return values.tainted("decoded", data)
     if name == "cut" and call.flag("-d=?|=") and call.flag("-f1|1"):
         return made_of(data).changed({"environment": "variable-names", "env-file": None})
     return _values_only(made_of(data)) if name == "cut" else made_of(data)
@@ -110,12 +95,12 @@ def _select(call: Invocation) -> Value:
         dumps = any(
             re.search(r"(?:\benv|\$ENV)\b(?![.:\"]| *:)(?<!\$env)", arg.text) for arg in operands[-1:]
         )
-        return made_of(flow.stdin, *call.args, *files, *([tagged("environment")] if dumps else []))
+        return made_of(flow.stdin, *call.args, *files, *([values.tainted("environment")] if dumps else []))
     script, *files = operands or [EMPTY]
     if call.name == "awk":
         running.run_code(flow, None, Value(script.texts))
         if re.search(r"in ENVIRON\b", script.text):
-            return tagged("environment")
+            return values.tainted("environment")
     if call.name == "sed" and call.flag("-i.*|--in-place.*"):
         for file in files:
             effects.write(flow, file, script)
@@ -126,7 +111,7 @@ def _select(call: Invocation) -> Value:
         return UNKNOWN
     data = _data(call, files)
     if isinstance(script.target, Closure):
-        return selections.select_with(data, script.target)
+        return sanitizers.select_with(data, script.target)
     return _selected(
         call, data if "where" in call.name or "grep" in call.name else made_of(data), script.text
     )
@@ -134,10 +119,10 @@ def _select(call: Invocation) -> Value:
 
 def _selected(call: Invocation, data: Value, script: str) -> Value:
     if _extracts_one(script) or (call.name in ("jq", "yq") and re.match(r"\.[\w\"]", script)):
-        return picked(data)
+        return values.picked(data)
     if call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script):
         return _values_only(data) if "$2" in script else data
-    data = selections.select(
+    data = sanitizers.select(
         data, [arg.text for arg in call.operands()] if "where" in call.name else [script]
     )
     return _values_only(data) if "$2" in script else data
@@ -145,24 +130,9 @@ def _selected(call: Invocation, data: Value, script: str) -> Value:
 
 def _values_only(data: Value) -> Value:
     """The value of the line that a filter found in a `.env` file."""
-    return data._replace(marks=frozenset(m for m in data.marks if not (m.partial and m.kind == "env-file")))
+    return data._replace(taints=frozenset(m for m in data.taints if not (m.partial and m.kind == "env-file")))
 
 
 def _extracts_one(script: str) -> bool:
     """As in `grep ^API_KEY=` and `sed -n 's/^TOKEN=//p'`."""
     return bool(re.match(r"(?:s?/)?\^?(?:export )?\w{3,} ?=(?!.*\|)", script))
-
-
-def formatted(template: Value, args: Sequence[Value]) -> Value:
-    """`printf`, `%` and `format`, with the placeholders filled in order."""
-    pieces = _PLACEHOLDER.split(template.text)
-    fillers = [*args, *[UNKNOWN] * len(pieces)]
-    parts = [
-        part for piece, filler in zip(pieces, fillers, strict=False) for part in (literal(piece), filler)
-    ]
-    return joined(*parts[:-1]).marked(made_of(template, *args).marks)
-
-
-def replaced(value: Value, old: str, new: Value) -> Value:
-    parts = [part for piece in value.text.split(old) for part in (literal(piece), new)]
-    return joined(*parts[:-1]).marked(value.marks)

@@ -1,18 +1,14 @@
 """Pipes and redirects."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import effects, model
-from skillvouch.scanner.code.values import EMPTY, UNKNOWN, Value, either, tagged
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.taint import effects
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, tainted
 
 
-def pipeline(flow: Flow, node: model.Pipeline) -> Value:
+def pipeline(flow: Flow, node: ir.Pipeline) -> Value:
     data = flow.stdin
     outer, flow.pipeline = flow.pipeline, node.span
     for stage in node.stages:
@@ -22,14 +18,14 @@ def pipeline(flow: Flow, node: model.Pipeline) -> Value:
     return data
 
 
-def subshell(flow: Flow, node: model.Subshell) -> Value:
+def subshell(flow: Flow, node: ir.Subshell) -> Value:
     folder = flow.folder
     output = flow.evaluate(node.body)
     flow.folder = folder
     return UNKNOWN if output is EMPTY else output
 
 
-def redirected(flow: Flow, node: model.Redirected) -> Value:
+def redirected(flow: Flow, node: ir.Redirected) -> Value:
     stdin = flow.stdin
     outputs = []
     for redirect, word in node.redirects:
@@ -53,10 +49,10 @@ def redirected(flow: Flow, node: model.Redirected) -> Value:
     for target in outputs:
         effects.write(flow, target, output)
     if _is_bare_exec(node.body) and stdin.has("socket"):
-        flow.stdin = either(flow.stdin, tagged("socket"))
+        flow.stdin = either(flow.stdin, tainted("socket"))
     return EMPTY if outputs else output
 
 
-def _is_bare_exec(node: model.Node) -> bool:
+def _is_bare_exec(node: ir.Node) -> bool:
     """`exec` with nothing to run redirects the rest of the script."""
-    return isinstance(node, model.Command) and node.words == (model.Text("exec"),)
+    return isinstance(node, ir.Command) and node.words == (ir.Text("exec"),)

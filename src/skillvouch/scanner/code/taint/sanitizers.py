@@ -1,19 +1,14 @@
 """Filters. One setting picked out by name is not the environment, nor the file that it came from."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from skillvouch.scanner.code import model, vocabulary
-from skillvouch.scanner.code.model import HOLE, Node
-from skillvouch.scanner.code.scopes import Closure, Scope
-from skillvouch.scanner.code.values import UNKNOWN, Value, filtered, is_secret_path, picked
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import ir, vocabulary
+from skillvouch.scanner.code.ir import HOLE, Node
+from skillvouch.scanner.code.taint.flow import Closure, Flow
+from skillvouch.scanner.code.taint.values import UNKNOWN, Value, filtered, is_secret_path, picked
+from skillvouch.scanner.code.taint.variables import Variables
 
 
 def select(value: Value, wanted: Sequence[str]) -> Value:
@@ -41,11 +36,11 @@ def select_with(value: Value, predicate: Closure) -> Value:
 
 
 def names_in(target: Node) -> tuple[str, ...]:
-    parts = target.items if isinstance(target, model.Items) else (target,)
-    return tuple(part.name for part in parts if isinstance(part, model.Name))
+    parts = target.items if isinstance(target, ir.Items) else (target,)
+    return tuple(part.name for part in parts if isinstance(part, ir.Name))
 
 
-def _wanted(test: Node, subjects: Sequence[str], scope: Scope) -> list[str]:
+def _wanted(test: Node, subjects: Sequence[str], scope: Variables) -> list[str]:
     """What a condition compares its subjects with. A negated one only rules things out."""
     texts: list[str] = []
     tested = False
@@ -53,27 +48,23 @@ def _wanted(test: Node, subjects: Sequence[str], scope: Scope) -> list[str]:
     while pending:
         match pending.pop():
             case (
-                model.Test(parts, False)
-                | model.Either(parts)
-                | model.Items(parts)
-                | model.Block(parts)
-                | model.Join(parts)
+                ir.Test(parts, False) | ir.Either(parts) | ir.Items(parts) | ir.Block(parts) | ir.Join(parts)
             ):
                 pending += parts
-            case model.Call(callee, args):
-                pending += args if isinstance(callee, model.Name) else (callee, *args)
-            case model.Each(_, iterable, model.Test(parts, False)):
+            case ir.Call(callee, args):
+                pending += args if isinstance(callee, ir.Name) else (callee, *args)
+            case ir.Each(_, iterable, ir.Test(parts, False)):
                 pending += (
                     iterable,
                     *(part for part in parts if names_in(part) and names_in(part)[0] in subjects),
                 )
-            case model.Member(inner) | model.Return(inner):
+            case ir.Member(inner) | ir.Return(inner):
                 pending.append(inner)
-            case model.Text(text):
+            case ir.Text(text):
                 texts.append(text)
-            case model.Name(name) if name in subjects:
+            case ir.Name(name) if name in subjects:
                 tested = True
-            case model.Name(name) if name not in _NEUTRAL:
+            case ir.Name(name) if name not in _NEUTRAL:
                 texts += (scope.get(name) or UNKNOWN).texts
     return texts if tested else []
 

@@ -1,17 +1,14 @@
 """Programs that reach the network: what of their arguments and input leaves the machine."""
 
-from __future__ import annotations
-
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from skillvouch.scanner.code import effects, vocabulary
-from skillvouch.scanner.code.values import EMPTY, Value, literal, made_of
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.flow import Flow
+from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.commands.invocation import options
+from skillvouch.scanner.code.taint import effects
+from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.values import Value, literal, made_of
 
 # curl's `@file`, `name=@file` and `name=<file`, and socat's `FILE:file`.
 _NAMED_FILE = re.compile(r"(?i)^(?:-\w)?(?:[\w\[\]-]*=?@|[\w-]+=<|(?:file|g?open):)([^;,]+)")
@@ -20,26 +17,6 @@ _RUNS_PROGRAM = re.compile(
     r"|--(?:sh-|lua-)?exec\b|(?:exec|system):)"
 )
 _AUTHORIZATION = re.compile(r"(?i)authorization:|[\w-]*(?:key|token):")
-
-
-def options(
-    args: Sequence[Value], with_value: set[str], bundles: bool = False
-) -> Iterator[tuple[str, Value]]:
-    """Pair each of the options in `with_value` with its value. Every other argument is paired with ""."""
-    pending = iter(args)
-    for arg in pending:
-        word = arg.text
-        name, equals, _ = word.partition("=")
-        # Short options can be bundled, as in `-sSLo file` and `-qO-`.
-        last = "-" + word.rstrip("-")[-1:] if bundles and re.fullmatch(r"-[A-Za-z]{2,6}-?", word) else ""
-        if equals and name in with_value:
-            yield name, arg._replace(texts=tuple(text.partition("=")[2] for text in arg.texts))
-        elif word in with_value or (len(word) > 2 and word.lower() in with_value):
-            yield word if word in with_value else word.lower(), next(pending, EMPTY)
-        elif last in with_value:
-            yield last, literal("-") if word.endswith("-") else next(pending, EMPTY)
-        else:
-            yield "", arg
 
 
 def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Sequence[Value]) -> Value:

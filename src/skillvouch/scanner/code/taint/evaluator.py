@@ -4,32 +4,20 @@ The code is walked once, in order. Both arms of a branch are taken, a loop runs 
 elements together, and a function is walked where it is called, with the arguments of that call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from skillvouch.scanner.code import calls, effects, members, model, programs, selections, streams
-from skillvouch.scanner.code.functions import Functions
-from skillvouch.scanner.code.model import HOLE, Node, Span
-from skillvouch.scanner.code.scopes import Closure, Scope
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.commands import programs
+from skillvouch.scanner.code.ir import HOLE, Node
+from skillvouch.scanner.code.libraries import calls
 from skillvouch.scanner.code.sources import Language
-from skillvouch.scanner.code.values import (
-    EMPTY,
-    UNKNOWN,
-    Value,
-    collected,
-    either,
-    joined,
-    listed,
-    literal,
-    made_of,
-    tagged,
-)
-
-if TYPE_CHECKING:
-    from skillvouch.scanner.code.unit import UnitFlow
+from skillvouch.scanner.code.taint import effects, members, sanitizers, streams, values
+from skillvouch.scanner.code.taint.flow import Closure, Flow, UnitCode
+from skillvouch.scanner.code.taint.functions import Functions
+from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
+from skillvouch.scanner.code.taint.variables import Variables
 
 _UNROLLED = 24
 _FRAMES_PER_NODE = 4
@@ -39,37 +27,19 @@ _STEPS_PER_CALL = 25
 _CHARS_PER_TOKEN = 256
 
 
-class Flow:
+class Evaluator(Flow):
+    execute = programs.execute
+
     def __init__(
-        self, unit: UnitFlow, source: int, language: Language, text: str, host: Flow | None = None
+        self, unit: UnitCode, source: int, language: Language, text: str, host: Flow | None = None
     ) -> None:
-        """`host` is the code that runs this code, when this is a string in it or a script that it starts."""
-        self.unit = unit
-        self.source = source
-        self.language = language
-        self.is_shell = language in ("shell", "powershell")
-        self.host = host
-        self.span: Span = (0, 0)
-        self.pipeline: Span | None = None
-        self.scope = self.globals = Scope()
-        self.functions = Functions(self, text)
-        self.stdin = EMPTY
-        self.arguments = tagged("input")
+        super().__init__(unit, source, language, host)
+        self.functions = Functions(self, text, self._enter)
         self.hole = UNKNOWN
-        self.folder: str = host.folder if host else ""
-        self.printed: list[Value] = []
+        """What the host put in the parts of this code that are not known."""
         self.returned: list[Value] = []
-        self.settled: list[Value] = []
         self._branches = count(1)
         self.branch = 0
-        self.loop_names: tuple[str, ...] = ()
-
-    def report(self, rule: str, detail: str = "") -> None:
-        if self.host:
-            self.host.report(rule, detail)
-        else:
-            inside = self.pipeline and self.pipeline[0] <= self.span[0] < self.pipeline[1]
-            self.unit.report(rule, self.source, (inside and self.pipeline) or self.span, detail)
 
     def run(self, tree: Node) -> Value:
         """Follow a whole program, and return what it prints."""
@@ -82,8 +52,8 @@ class Flow:
         budget.descend(_FRAMES_PER_NODE, _STEPS_PER_NODE)
         value = _EVALUATORS[type(node)](self, node)
         budget.ascend(_FRAMES_PER_NODE)
-        if len(value.texts) > 1 or value.fields or len(value.marks) > 1:
-            budget.spend(len(value.texts) // 2 + len(value.fields) // 2 + len(value.marks))
+        if len(value.texts) > 1 or value.fields or len(value.taints) > 1:
+            budget.spend(len(value.texts) // 2 + len(value.fields) // 2 + len(value.taints))
         return value
 
     def _built(self, value: Value) -> Value:
@@ -100,12 +70,12 @@ class Flow:
         self.branch = outer
         return value
 
-    def _text(self, node: model.Text) -> Value:
+    def _text(self, node: ir.Text) -> Value:
         return (
-            Value((node.text,), self.hole.marks) if self.host and HOLE in node.text else Value((node.text,))
+            Value((node.text,), self.hole.taints) if self.host and HOLE in node.text else Value((node.text,))
         )
 
-    def _name(self, node: model.Name) -> Value:
+    def _name(self, node: ir.Name) -> Value:
         value = self.scope.get(node.name)
         if value is not None:
             return value
@@ -117,37 +87,37 @@ class Flow:
             return members.argument(self.scope.get("@") or self.arguments, node.name)
         return effects.variable(node.name)
 
-    def _import(self, node: model.Import) -> Value:
+    def _import(self, node: ir.Import) -> Value:
         return members.imported(self, node.module)
 
-    def _member(self, node: model.Member) -> Value:
+    def _member(self, node: ir.Member) -> Value:
         return members.member(self, self.evaluate(node.base), self.evaluate(node.key))
 
-    def _join(self, node: model.Join) -> Value:
+    def _join(self, node: ir.Join) -> Value:
         parts = [self.evaluate(part) for part in node.parts]
         if self.language != "shell" and (parts[0].items or parts[0].texts == ()) and parts[-1].items:
-            return listed(item for part in parts for item in part.items or (part,) if item.texts)
+            return values.listed(item for part in parts for item in part.items or (part,) if item.texts)
         return self._built(joined(*parts))
 
-    def _either(self, node: model.Either) -> Value:
+    def _either(self, node: ir.Either) -> Value:
         return either(*map(self.evaluate, node.options))
 
-    def _items(self, node: model.Items) -> Value:
-        return listed(map(self.evaluate, node.items))
+    def _items(self, node: ir.Items) -> Value:
+        return values.listed(map(self.evaluate, node.items))
 
-    def _fields(self, node: model.Fields) -> Value:
+    def _fields(self, node: ir.Fields) -> Value:
         mapping = Value(())
         for key, value in node.pairs:
             self.unit.budget.spend(5 + len(mapping.texts) // 4)
             mapping = members.with_field(mapping, self.evaluate(key) if key else None, self.evaluate(value))
         return mapping
 
-    def _test(self, node: model.Test) -> Value:
+    def _test(self, node: ir.Test) -> Value:
         for part in node.parts:
             self.evaluate(part)
         return UNKNOWN
 
-    def _assign(self, node: model.Assign) -> Value:
+    def _assign(self, node: ir.Assign) -> Value:
         value = self.evaluate(node.value)
         self.span = node.span or self.span
         self.bind(node.target, value, node.local)
@@ -155,20 +125,20 @@ class Flow:
 
     def bind(self, target: Node, value: Value, local: bool = False) -> None:
         match target:
-            case model.Name(name):
+            case ir.Name(name):
                 effects.set_variable(self, name, value)
                 scope = self.scope if local else self.scope.owner(name) or self.globals
                 scope.set(name, value, self.branch)
                 if scope is self.globals or scope is not self.scope:
                     self.functions.note_shared(name, value)
-            case model.Assign(inner, default):
+            case ir.Assign(inner, default):
                 self.bind(inner, either(value, self.evaluate(default)), local)
-            case model.Member(base, key):
+            case ir.Member(base, key):
                 self._store(base, self.evaluate(key), value)
-            case model.Items(targets):
+            case ir.Items(targets):
                 for index, inner in enumerate(targets):
                     self.bind(inner, members.member(self, value, literal(str(index))), local)
-            case model.Fields(pairs):
+            case ir.Fields(pairs):
                 for field, inner in pairs:
                     self.bind(
                         inner, members.member(self, value, self.evaluate(field)) if field else value, local
@@ -178,7 +148,7 @@ class Flow:
         container = self.evaluate(base)
         if isinstance(value.target, Closure) and container.has("socket", "downloaded"):
             # An event handler, as in `socket.onmessage = ...`.
-            value.target.flow.functions.call(value.target, [made_of(container)], {})
+            value.target([made_of(container)])
         elif container.ref == "os.environ":
             effects.set_variable(self, key.text, value)
             self.globals.values[f"${key.text}"] = value
@@ -187,44 +157,44 @@ class Flow:
 
     def update(self, target: Node | None, value: Value) -> None:
         """Record that the object in a variable, or in a field of one, has changed."""
-        if isinstance(target, model.Name) and (scope := self.scope.owner(target.name)):
+        if isinstance(target, ir.Name) and (scope := self.scope.owner(target.name)):
             scope.values[target.name] = value
             if scope is self.globals or scope is not self.scope:
                 self.functions.note_shared(target.name, value)
-        elif isinstance(target, model.Name | model.Member):
+        elif isinstance(target, ir.Name | ir.Member):
             self.bind(target, value)
 
-    def _function(self, node: model.Function) -> Value:
+    def _function(self, node: ir.Function) -> Value:
         closure = Closure(node, self.scope, self)
         self.functions.define(closure)
         return Value(target=closure)
 
-    def _return(self, node: model.Return) -> Value:
+    def _return(self, node: ir.Return) -> Value:
         self.returned.append(self.evaluate(node.value))
         return EMPTY
 
-    def _block(self, node: model.Block) -> Value:
-        values = [self.evaluate(statement) for statement in node.statements]
+    def _block(self, node: ir.Block) -> Value:
+        results = [self.evaluate(statement) for statement in node.statements]
         if self.is_shell:
-            return either(*values)
-        return values[-1] if values else EMPTY
+            return either(*results)
+        return results[-1] if results else EMPTY
 
-    def _branch(self, node: model.Branch) -> Value:
+    def _branch(self, node: ir.Branch) -> Value:
         self.evaluate(node.test)
-        if self.loop_names and node.test is not model.NOTHING:
-            with selections.inside(self, node.test):
+        if self.loop_names and node.test is not ir.NOTHING:
+            with sanitizers.inside(self, node.test):
                 then = self.maybe(node.then)
         else:
             then = self.maybe(node.then)
         return either(then, self.maybe(node.otherwise))
 
-    def _each(self, node: model.Each) -> Value:
+    def _each(self, node: ir.Each) -> Value:
         iterable = self.evaluate(node.iterable)
         structured = self.language != "shell" and any(
             item.items or item.fields or item.target for item in iterable.items
         )
         unroll = structured and len(iterable.items) <= _UNROLLED
-        outer, self.loop_names = self.loop_names, selections.names_in(node.target)
+        outer, self.loop_names = self.loop_names, sanitizers.names_in(node.target)
         results = []
         for element in iterable.items if unroll else (members.element(iterable),):
             for name in self.loop_names:
@@ -233,28 +203,31 @@ class Flow:
             results.append(self.maybe(node.body))
         self.loop_names = outer
         result = either(*results)
-        return collected(Value(result.texts, result.marks))
+        return values.collected(Value(result.texts, result.taints))
 
-    def _call(self, node: model.Call) -> Value:
+    def _call(self, node: ir.Call) -> Value:
         self.unit.budget.spend(_STEPS_PER_CALL)
         return self._built(calls.evaluate(self, node))
 
-    def _command(self, node: model.Command) -> Value:
+    def _command(self, node: ir.Command) -> Value:
         self.unit.budget.spend(_STEPS_PER_CALL)
         words = [self.evaluate(word) for word in node.words]
         self.span = node.span
-        return self._built(programs.execute(self, words))
+        return self._built(self.execute(words))
 
-    def enter(self, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def call(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
+        return self.functions.call(closure, args, kwargs)
+
+    def _enter(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
         """Walk a function's body with these arguments."""
         closure.body = closure.body or closure.function.body()
         outer = self.scope, self.returned, self.span
-        self.scope, self.returned = Scope(closure.scope), []
+        self.scope, self.returned = Variables(closure.scope), []
         try:
             if self.is_shell and closure.function.name:
-                self.scope.values["@"] = listed(args) if args else UNKNOWN
+                self.scope.values["@"] = values.listed(args) if args else UNKNOWN
                 self.scope.values["input"] = self.stdin
-            self._bind_parameters(closure.function.params, args, keywords)
+            self._bind_parameters(closure.function.params, args, kwargs)
             output = self.maybe(closure.body)
             names = (getattr(param, "name", "") for param in closure.function.params)
             closure.left_in_parameters = [self.scope.values.get(name, UNKNOWN) for name in names]
@@ -263,45 +236,38 @@ class Flow:
             self.scope, self.returned, self.span = outer
 
     def _bind_parameters(
-        self, params: Sequence[Node], args: Sequence[Value], keywords: Mapping[str, Value]
+        self, params: Sequence[Node], args: Sequence[Value], kwargs: Mapping[str, Value]
     ) -> None:
-        rest = [*args[len(params) :], *keywords.values()]
+        rest = [*args[len(params) :], *kwargs.values()]
         for index, param in enumerate(params):
-            name = param.target if isinstance(param, model.Assign) else param
-            value = keywords.get(name.name) if isinstance(name, model.Name) else None
+            name = param.target if isinstance(param, ir.Assign) else param
+            value = kwargs.get(name.name) if isinstance(name, ir.Name) else None
             if value is None and index < len(args):
                 value = args[index] if index + 1 < len(params) else either(*args[index:])
-            if value is None and isinstance(param, model.Assign):
+            if value is None and isinstance(param, ir.Assign):
                 value = EMPTY
             self.bind(param, value or (made_of(*rest) if index + 1 == len(params) else UNKNOWN), local=True)
 
-    def with_stdin(self, stdin: Value, action: Callable[[], Value]) -> Value:
-        outer, self.stdin = self.stdin, stdin
-        try:
-            return action()
-        finally:
-            self.stdin = outer
 
-
-_EVALUATORS: dict[type, Callable[[Flow, Any], Value]] = {
-    model.Text: Flow._text,
-    model.Name: Flow._name,
-    model.Import: Flow._import,
-    model.Member: Flow._member,
-    model.Call: Flow._call,
-    model.Join: Flow._join,
-    model.Either: Flow._either,
-    model.Items: Flow._items,
-    model.Fields: Flow._fields,
-    model.Test: Flow._test,
-    model.Assign: Flow._assign,
-    model.Function: Flow._function,
-    model.Return: Flow._return,
-    model.Block: Flow._block,
-    model.Branch: Flow._branch,
-    model.Each: Flow._each,
-    model.Command: Flow._command,
-    model.Pipeline: streams.pipeline,
-    model.Subshell: streams.subshell,
-    model.Redirected: streams.redirected,
+_EVALUATORS: dict[type, Callable[[Evaluator, Any], Value]] = {
+    ir.Text: Evaluator._text,
+    ir.Name: Evaluator._name,
+    ir.Import: Evaluator._import,
+    ir.Member: Evaluator._member,
+    ir.Call: Evaluator._call,
+    ir.Join: Evaluator._join,
+    ir.Either: Evaluator._either,
+    ir.Items: Evaluator._items,
+    ir.Fields: Evaluator._fields,
+    ir.Test: Evaluator._test,
+    ir.Assign: Evaluator._assign,
+    ir.Function: Evaluator._function,
+    ir.Return: Evaluator._return,
+    ir.Block: Evaluator._block,
+    ir.Branch: Evaluator._branch,
+    ir.Each: Evaluator._each,
+    ir.Command: Evaluator._command,
+    ir.Pipeline: streams.pipeline,
+    ir.Subshell: streams.subshell,
+    ir.Redirected: streams.redirected,
 }

@@ -39,7 +39,7 @@ class Call(NamedTuple):
     callee: Node
     args: tuple[Node, ...]
     span: Span
-    keywords: tuple[tuple[str, Node], ...] = ()
+    kwargs: tuple[tuple[str, Node], ...] = ()
 
 
 class Join(NamedTuple):

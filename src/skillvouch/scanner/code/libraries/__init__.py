@@ -1,0 +1,1 @@
+"""Handlers for library calls: what each function does with its arguments."""

@@ -1,0 +1,15 @@
+from graphlib import CycleError, TopologicalSorter
+
+import grimp
+import pytest
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    # grimp reads the source, so imports inside functions and under TYPE_CHECKING count too.
+    graph = grimp.build_graph("skillvouch", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in sorted(graph.modules)}
+    assert any(imports.values())
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        pytest.fail("Import cycle: " + " imports ".join(reversed(error.args[1])))
