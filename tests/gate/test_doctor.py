@@ -99,7 +99,7 @@ def test_harmless_variables(claude, gemini):
     ],
 )
 def test_switched_off_by_an_administrator(request, monkeypatch, tmp_path, name, file, text):
-    from skillvouch.actions.hooks.doctor import examine
+    from skillvouch.actions.doctor import examine
 
     root = str(request.getfixturevalue(name).repo.path)
     path = request.getfixturevalue(name).repo.write(tmp_path / "etc" / file, text)

@@ -1,6 +1,6 @@
 import pytest
 
-from skillvouch.actions.review.base import Base
+from skillvouch.actions.changes.base import Base
 from skillvouch.pipeline.project import open_project, user_config_path
 from support import Repo
 

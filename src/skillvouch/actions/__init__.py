@@ -1,1 +1,1 @@
-"""What a user can do. Each action returns data, and prints nothing."""
+"""One file per thing a user does. Each returns data, and never prints, asks or exits."""

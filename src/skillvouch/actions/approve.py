@@ -1,9 +1,13 @@
-"""Approving units: judging their current bytes, then recording them in the lock."""
+"""`lock`: judging units' current bytes, and then recording them as approved."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from skillvouch.actions.changes.compare import Change, Reviewer
+from skillvouch.actions.clashes import name_clashes
+from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
+from skillvouch.actions.report import Report
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, widened
 from skillvouch.base.paths import is_within, posix_name
@@ -15,70 +19,120 @@ from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.other_locks import foreign_origins
 from skillvouch.lock.portability import Surprise, surprises
 from skillvouch.lock.revisions import find_revisions, pathspecs
-from skillvouch.lock.writer import editing_lock
-from skillvouch.pipeline.advice import argument
+from skillvouch.lock.submodules import absent_submodules
+from skillvouch.lock.writer import create_lock, editing_lock
+from skillvouch.pipeline.advice import argument, remedy
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
-from skillvouch.trust.verdict import Results, Verdict, decide
+from skillvouch.trust.verdict import Results, Verdict
 from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.places import under_agent_folder
 
 
 class ApprovingJudge(Judge):
-    """Judges bytes as if they were already locked, and puts those that could be into the store."""
+    """Judges bytes as if they were already locked."""
 
     def results(self, snapshot: Snapshot) -> Results:
-        results = super().results(snapshot)._replace(integrity=())
-        if not decide(results, self.project.policy()).refused:
-            store.keep(snapshot)
-        return results
+        return super().results(snapshot)._replace(integrity=())
 
     def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
         return []
 
 
-class Approval(NamedTuple):
-    added: list[str]
-    renewed: list[str]
-    unchanged: list[str]
-    gone: list[str]
-    """Locked units that are no longer there. Their entries were dropped only if that was asked for."""
+class ApprovalPlan(NamedTuple):
+    """What `approve` would lock. Making one writes nothing but the scan cache."""
+
+    judge: Judge
+    verdicts: list[Verdict]
+    local: bool | None
+    """True moves the units to the user's own lock, False to the shared one. By default each stays."""
     warnings: list[str]
 
+    @property
+    def accepted(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.refused and not _is_gone(verdict)]
 
-def approve(
-    project: Project, verdicts: Iterable[Verdict], *, prune: bool = False, local: bool | None = None
-) -> Approval:
-    """Record the units that an `ApprovingJudge` did not refuse.
+    def changes(self) -> list[Change]:
+        """How the units that would be locked anew differ from what was approved before."""
+        reviewer, lock = Reviewer(self.judge), self.judge.lock or {}
+        changed = [verdict for verdict in self.accepted if _is_change(verdict, lock)]
+        return [reviewer.between(lock[verdict.path], self.snapshot(verdict)) for verdict in changed]
 
-    `local` moves them to the user's own lock or to the shared one; by default each stays where it is.
-    """
+    def snapshot(self, verdict: Verdict) -> Snapshot:
+        """The bytes that were judged, read again: a large project's would not fit in memory at once."""
+        snapshot = self.judge.snapshot(verdict.unit)
+        if not Entry.of(snapshot).same_content(verdict.results.current):
+            message = f"{verdict.path} changed after it was checked, so nothing was locked."
+            raise SkillvouchError(message, "Run the command again.")
+        return snapshot
+
+
+def plan_approval(
+    project: Project, queries: Sequence[str] = (), local: bool | None = None, options: RunOptions = DEFAULTS
+) -> ApprovalPlan:
     old = project.lock()
-    verdicts = list(verdicts)
-    gone = [verdict.path for verdict in verdicts if is_gone(verdict) and verdict.path in old]
-    accepted = [verdict for verdict in verdicts if not verdict.refused and not is_gone(verdict)]
-    warnings: list[str] = []
-    origins = _foreign_origins(project, warnings)
-    entries = {verdict.unit: _entry(verdict, old.get(verdict.path), origins) for verdict in accepted}
-    entries = {
-        unit: entries[unit]._replace(revision=found) for unit, found in find_revisions(entries).items()
-    }
-    personal = record(
-        project, {unit.path: entry for unit, entry in entries.items()}, gone if prune else (), local
-    )
-    if local:
-        moved = [unit.path for unit, entry in entries.items() if entry.revision]
-        warnings += [
-            f"{path} is committed, so clones will find it unlocked. `lock --shared` undoes this."
-            for path in moved
-        ]
-    if not project.user:
-        shared = {unit: entry for unit, entry in entries.items() if unit.path not in personal}
-        warnings += clone_warnings(project, shared)
+    units, warnings = chosen_units(project, old, queries, as_locked=False)
+    local = None if project.user else local
+    if local and not queries:
+        shared = read_lock(project.lock_path) or {}
+        units = [unit for unit in units if unit.path not in shared]
+    for submodule, inside in absent_submodules(project.root, units, old).items():
+        # Their files are absent here only, so neither a new entry nor --prune may drop them.
+        units = [unit for unit in units if unit not in inside]
+        kept = f" Left as locked: {', '.join(unit.path for unit in inside)}." if inside else ""
+        warnings.append(submodule.advice + kept)
+    judge = ApprovingJudge(project, old, use_cache=options.use_cache)
+    return ApprovalPlan(judge, judged(judge, units, options), local, warnings)
+
+
+def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
+    """Store and lock the units that the plan did not refuse. `prune` drops the entries of absent ones."""
+    project, accepted = plan.judge.project, plan.accepted
+    for verdict in accepted:
+        store.keep(plan.snapshot(verdict))
+    old = project.lock()
+    gone = [verdict.path for verdict in plan.verdicts if _is_gone(verdict) and verdict.path in old]
+    pruned = gone if prune else []
+    verdicts = [verdict for verdict in plan.verdicts if not _is_gone(verdict) or verdict.refused]
+    advise = f"is locked, but gone. `{project.command('lock --prune')}` drops its entry."
+    warnings = plan.warnings + [f"{path} {advise}" for path in gone if not prune] + name_clashes(verdicts)
+    warnings += _write_entries(plan, old, pruned)
     added = [verdict.path for verdict in accepted if verdict.path not in old]
-    renewed = [verdict.path for verdict in accepted if is_change(verdict, old)]
-    unchanged = sorted({verdict.path for verdict in accepted}.difference(added, renewed))
-    return Approval(added, renewed, unchanged, gone, warnings)
+    renewed = [verdict.path for verdict in accepted if _is_change(verdict, old)]
+    unchanged = {verdict.path for verdict in accepted}.difference(added, renewed)
+    groups = {"new": added, "renewed": renewed, "unchanged": unchanged, "dropped": pruned}
+    counts = ", ".join(f"{len(paths):,} {label}" for label, paths in groups.items() if paths)
+    refused = next((verdict for verdict in verdicts if verdict.refused), None)
+    commit = "Commit skillvouch.lock." if (added or renewed) and not (plan.local or project.user) else ""
+    return Report(
+        "lock",
+        project,
+        verdicts,
+        ok=not refused,
+        headline=f"Locked: {counts}." if counts else "Nothing was locked.",
+        warnings=warnings,
+        next_step=remedy(project, refused) if refused else commit,
+        fields={"added": added, "renewed": renewed, "pruned": pruned},
+    )
+
+
+def _write_entries(plan: ApprovalPlan, old: Lock, dropped: list[str]) -> list[str]:
+    """Returns warnings about what a clone would find."""
+    project = plan.judge.project
+    warnings: list[str] = []
+    try:
+        origins = foreign_origins(project.root)
+    except SkillvouchError as error:
+        origins, warnings = {}, [error.message]
+    entries = {verdict.unit: _entry(verdict, old.get(verdict.path), origins) for verdict in plan.accepted}
+    entries = {unit: entries[unit]._replace(revision=at) for unit, at in find_revisions(entries).items()}
+    personal = record(project, {unit.path: entry for unit, entry in entries.items()}, dropped, plan.local)
+    if plan.local:
+        undo = "is committed, so clones will find it unlocked. `lock --shared` undoes this."
+        warnings += [f"{unit.path} {undo}" for unit, entry in entries.items() if entry.revision]
+    else:
+        create_lock(project.lock_path)
+    return warnings + clone_warnings(project, {u: e for u, e in entries.items() if u.path not in personal})
 
 
 def record(
@@ -105,7 +159,7 @@ def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]
     """Why a clone would not have the bytes that `entries` lock, and what to do about it."""
     warnings = []
     converted: dict[Repository, list[Surprise]] = {}
-    for surprise in surprises(entries):
+    for surprise in () if project.user else surprises(entries):
         if surprise.kind == "renormalize":
             converted.setdefault(surprise.repository, []).append(surprise)
         else:
@@ -120,11 +174,11 @@ def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]
     return warnings
 
 
-def is_gone(verdict: Verdict) -> bool:
+def _is_gone(verdict: Verdict) -> bool:
     return verdict.results.complete and not verdict.results.current.is_present
 
 
-def is_change(verdict: Verdict, lock: Lock) -> bool:
+def _is_change(verdict: Verdict, lock: Lock) -> bool:
     """Whether approving this unit would replace bytes or links that were approved before."""
     old, new = lock.get(verdict.path), verdict.results.current
     return old is not None and not (new.same_content(old) and new.via == old.via)
@@ -140,14 +194,6 @@ def _entry(verdict: Verdict, old: Entry | None, origins: dict[str, Origin]) -> E
 
 def _is_installed(unit: Unit) -> bool:
     return under_agent_folder(unit.path) or unit.path == f"skills/{unit.default_name}"
-
-
-def _foreign_origins(project: Project, warnings: list[str]) -> dict[str, Origin]:
-    try:
-        return foreign_origins(project.root)
-    except SkillvouchError as error:
-        warnings.append(error.message)
-        return {}
 
 
 def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from skillvouch.actions.judging import chosen_units
 from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.base.files import explained, remove_stale_temporaries, write_atomic
@@ -51,7 +52,9 @@ class Fencing(NamedTuple):
 
 class Analysis(NamedTuple):
     units: list[tuple[Verdict, Fencing]]
-    together: list[tuple[Participant, ...]]
+    lethal_sets: list[tuple[Participant, ...]]
+    """Units that hold all three legs only in combination."""
+    warnings: list[str]
 
     @property
     def ok(self) -> bool:
@@ -66,8 +69,11 @@ def plan(snapshot: Snapshot, registry: Registry) -> Fencing:
     return Fencing(unit, name, snapshot.entry or "", evidence, propose(snapshot, graded, evidence))
 
 
-def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Sequence[Unit]) -> Analysis:
+def analyse(project: Project, queries: Sequence[str] = ()) -> Analysis:
     """The chosen units in full. The others count only as members of a set that holds a chosen one."""
+    lock = project.lock()
+    chosen, warnings = chosen_units(project, lock, queries)
+    everything = chosen_units(project, lock, None)[0] if queries else chosen
     judge, registry = Judge(project, lock), load_registry(project.config.tools)
     paths = {unit.path for unit in chosen}
     all_results, plans = [], {}
@@ -92,8 +98,14 @@ def analyse(project: Project, lock: Lock, chosen: Sequence[Unit], everything: Se
         elif unit.kind != "plugin" and preloaded.intersection(member.names):
             members.append(member_of(snapshot, graded, gather(snapshot, registry)))
     verdicts = sorted(decide_all(all_results, project.policy()), key=lambda verdict: verdict.path)
-    together = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]
-    return Analysis([(verdict, plans[verdict.path]) for verdict in verdicts], together)
+    sets = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]
+    return Analysis([(verdict, plans[verdict.path]) for verdict in verdicts], sets, warnings)
+
+
+def fence_units(project: Project, queries: Sequence[str], *, write: bool) -> tuple[list[Fencing], list[str]]:
+    """Propose fences, or write them. Also returns warnings."""
+    units, warnings = chosen_units(project, project.lock(), queries)
+    return (write_fences if write else plan_fences)(project, units), warnings
 
 
 def plan_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:

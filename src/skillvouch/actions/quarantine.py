@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from skillvouch.agents.locations import children, read_json
 from skillvouch.base import userdirs
-from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.errors import SkillvouchError, UnknownUnit
 from skillvouch.base.files import write_atomic
 from skillvouch.base.paths import is_within
 from skillvouch.lock.backup import Backup
-from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.selection import Selector
 from skillvouch.units.model import Unit
 
 
@@ -26,7 +27,9 @@ class Held(NamedTuple):
     """Each as where it was and where it is kept."""
 
 
-def quarantine(project: Project, unit: Unit, query: str) -> Held:
+def quarantine(project: Project, query: str) -> tuple[Project, Held]:
+    """Also returns the project that had the unit, which may be the user's own."""
+    project, unit = _find(project, query)
     place = project.location(unit.path)
     links = [project.location(link) for link, _ in unit.via]
     links = [link for link in links if os.path.islink(link) and os.path.realpath(link) == unit.location]
@@ -42,7 +45,7 @@ def quarantine(project: Project, unit: Unit, query: str) -> Held:
     for at in places:
         held.moves.append([at, backup.move(at, os.path.basename(at))])
         _save(held)
-    return held
+    return project, held
 
 
 def all_held() -> list[Held]:
@@ -78,6 +81,17 @@ def release(project: Project, query: str) -> Held:
         shutil.move(kept, at)
     os.unlink(held.record)
     return held
+
+
+def _find(project: Project, query: str) -> tuple[Project, Unit]:
+    """An agent loads the user's own units beside the project's, so those are looked at next."""
+    try:
+        return project, Selector(project, project.units()).one(query)
+    except UnknownUnit:
+        if project.user:
+            raise
+    own = open_project(user=True)
+    return own, Selector(own, own.units()).one(query)
 
 
 def _save(held: Held) -> None:

@@ -1,4 +1,4 @@
-"""What every format is given."""
+"""The result of a command that judges units. Every output format renders one."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,9 +1,10 @@
-"""`verify --fix` over many units."""
+"""`verify --fix`: putting the locked bytes back."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillvouch.actions.install import unfinished
+from skillvouch.actions.judging import chosen_units
 from skillvouch.base.files import exclusive
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.restore import Repair, Restorer
@@ -18,37 +19,39 @@ class Repairs(NamedTuple):
     backup: str | None
     dry_run: bool
 
+    @property
+    def failed(self) -> list[Repair]:
+        return [done for done in self.files if done.action == "failed"]
 
-def fix_units(judge: Judge, units: list[Unit], *, dry_run: bool, fetch: bool) -> Repairs:
-    """`repair`, which also completes an install that was cut short."""
+
+def restore(judge: Judge, queries: Iterable[str], *, dry_run: bool, fetch: bool) -> Repairs:
+    """Repair the units that were named, or all. That also completes an install that was cut short."""
+    units = chosen_units(judge.project, judge.lock or {}, queries)[0]
     with exclusive(judge.project.lock_path):
         repairs = repair(judge, units, None if dry_run else Backup(), fetch=fetch)
-        whole = {unit.path for unit in units} - {
-            done.unit.path for done in repairs.files if done.action == "failed"
-        }
+        whole = {unit.path for unit in units} - {done.unit.path for done in repairs.failed}
         for path in () if dry_run else whole.intersection(unfinished.listed(judge.project)):
             unfinished.end(judge.project, path)
     return repairs
 
 
 def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch: bool = False) -> Repairs:
-    """Restore those of `units` that are in the judge's lock. With no `backup` it is a dry run."""
+    """With no `backup` it is a dry run. The caller holds `exclusive` on the project's lock."""
     project, lock = judge.project, judge.lock or {}
     units = [unit for unit in units if unit.path in lock]
     locations = [unit.location for unit in units if unit.path != "."]
     restorer = Restorer(project.root, project.may_write, Sources(locations, fetch=fetch), backup)
+    # Git refuses to check a submodule out into a folder that holds files.
+    advice = {
+        unit: submodule.advice
+        for submodule, inside in absent_submodules(project.root, units, lock).items()
+        if not submodule.was_deleted
+        for unit in inside
+    }
     files: list[Repair] = []
-    with exclusive(project.lock_path):
-        # Git refuses to check a submodule out into a folder that holds files.
-        advice = {
-            unit: submodule.advice
-            for submodule, inside in absent_submodules(project.root, units, lock).items()
-            if not submodule.was_deleted
-            for unit in inside
-        }
-        for unit in units:
-            if unit in advice:
-                files.append(Repair(unit, ".", "failed", advice[unit]))
-            else:
-                files += restorer.restore(unit, lock[unit.path], project.scope(unit), judge.snapshot)
+    for unit in units:
+        if unit in advice:
+            files.append(Repair(unit, ".", "failed", advice[unit]))
+        else:
+            files += restorer.restore(unit, lock[unit.path], project.scope(unit), judge.snapshot)
     return Repairs(files, backup.path if backup else None, backup is None)

@@ -13,7 +13,8 @@ from skillvouch.cli.common import Format, FormatOption, UnitArgument, answer
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project
 from skillvouch.report.formats.json import unit_fields
-from skillvouch.report.style import paint
+from skillvouch.report.lowered import lowered_fields, lowered_warnings
+from skillvouch.report.style import warning_lines
 from skillvouch.trust.refusal import Refused
 
 app = typer.Typer()
@@ -33,10 +34,12 @@ def activate(
     except Refused as refusal:
         emit(visible_lines(str(refusal)), error=True)
         raise typer.Exit(2 if isinstance(refusal.__cause__, LockError | ConfigError) else 1) from None
-    for warning in skill.warnings:
-        emit(f"{paint('warning:', 'warn')} {warning}", error=True)
+    lowered = project.lowered_rules
+    for line in warning_lines([*map(str, skill.warnings), *lowered_warnings(lowered)]):
+        emit(line, error=True)
     if format is Format.json:
-        answer(True, format, "", {"units": [unit_fields(skill.verdict)], "text": decode(data)})
+        fields = {"units": [unit_fields(skill.verdict)], "text": decode(data), **lowered_fields(lowered)}
+        answer(format, ("", fields))
     if sys.stdout.isatty():
         emit("\n".join(visible(line, keep="\t") for line in decode(data).replace("\r\n", "\n").split("\n")))
     else:

@@ -15,7 +15,7 @@ _MODULES = {
     "lock": ("lock",),
     "verify": ("verify", "list"),
     "activate": ("activate",),
-    "review": ("init", "diff", "waive"),
+    "project": ("init", "diff", "waive"),
     "install": ("add", "update", "remove"),
     "rules": ("rules", "explain"),
     "trifecta": ("trifecta", "fence", "chain"),

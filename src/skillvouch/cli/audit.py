@@ -2,12 +2,11 @@
 
 import typer
 
-from skillvouch.actions.replay import replay
-from skillvouch.base.audit import log
-from skillvouch.base.audit.verify import VerifiedLog, read_log
+from skillvouch.actions.audit import replay
+from skillvouch.base.audit.verify import read_log
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.session import current_project
-from skillvouch.report.views.chains import capabilities_text, log_text
+from skillvouch.report.views.chains import capabilities_view, log_fields, log_text
 from skillvouch.trifecta.registry import load_registry
 
 app = typer.Typer(help="Check the log of refusals, approvals and warn-mode passes.", no_args_is_help=True)
@@ -17,7 +16,7 @@ app = typer.Typer(help="Check the log of refusals, approvals and warn-mode passe
 def verify(format: FormatOption = Format.text) -> None:
     """Find an entry that was edited, removed, reordered or cut off. Exits 1 if there is one."""
     reading = read_log()
-    answer(not reading.faults, format, log_text(reading), _log_fields(reading))
+    answer(format, (log_text(reading), log_fields(reading)), not reading.faults)
 
 
 @app.command()
@@ -26,19 +25,5 @@ def capabilities(format: FormatOption = Format.text) -> None:
     registry = load_registry(current_project().config.tools)
     reading = read_log()
     chains = replay(reading.entries, registry)
-    fields = {
-        "registry": [row._asdict() for row in registry.rows],
-        "chains": [{**chain._asdict(), "lethal": chain.lethal} for chain in chains],
-        **_log_fields(reading),
-    }
     ok = not reading.faults and not any(chain.lethal for chain in chains)
-    answer(ok, format, capabilities_text(registry, chains, reading), fields)
-
-
-def _log_fields(reading: VerifiedLog) -> dict[str, object]:
-    return {
-        "log": log.log_path(),
-        "entries": len(reading.entries),
-        "faults": [fault._asdict() for fault in reading.faults],
-        "interrupted": reading.interrupted,
-    }
+    answer(format, capabilities_view(registry, chains, reading), ok)

@@ -1,6 +1,5 @@
 """What the Typer commands share: options, answers and questions."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, NoReturn
 
@@ -8,7 +7,9 @@ import typer
 
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.output import emit
+from skillvouch.report import formats
 from skillvouch.report.formats import json
+from skillvouch.report.views import View
 
 
 class Format(StrEnum):
@@ -16,17 +17,8 @@ class Format(StrEnum):
     json = "json"
 
 
-class ReportFormat(StrEnum):
-    """Each is a module in `report/` with a `render`."""
-
-    text = "text"
-    json = "json"
-    jsonl = "jsonl"
-    sarif = "sarif"
-    github = "github"
-    markdown = "markdown"
-    html = "html"
-
+ReportFormat = StrEnum("ReportFormat", formats.NAMES)  # type: ignore[misc]
+TEXT_REPORT = ReportFormat("text")
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 ReportFormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to print the result.")]
@@ -48,10 +40,11 @@ JobsOption = Annotated[
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
-def answer(ok: bool, format: Format, text: str, fields: Mapping[str, object]) -> NoReturn:
-    """Like `finish`, for a command whose result is not a list of verdicts."""
+def answer(format: Format, view: View, ok: bool = True, failure: int = 1) -> NoReturn:
+    """Like `finish`, for a command whose result is not a `Report`."""
+    text, fields = view
     emit(text if format is Format.text else json.document(ok, fields))
-    raise typer.Exit(0 if ok else 1)
+    raise typer.Exit(0 if ok else failure)
 
 
 def confirm(question: str) -> bool:

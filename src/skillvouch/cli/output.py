@@ -3,12 +3,12 @@
 import io
 import os
 import sys
-from importlib import import_module
 from typing import NoReturn
 
 from skillvouch.actions.report import Report
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import write_atomic
+from skillvouch.report import formats
 from skillvouch.report.style import unpainted, wants_colour
 
 
@@ -45,16 +45,18 @@ def emit(text: str | bytes, *, error: bool = False) -> None:
 
 def finish(report: Report, format: str = "text", output: str | None = None) -> NoReturn:
     """Print the report and exit with its code."""
-    text = import_module(
-        f"skillvouch.report.{'views' if format == 'listing' else 'formats'}.{format}"
-    ).render(report)
-    data = (unpainted(text) + "\n" if text else "").encode("utf-8", "backslashreplace")
+    text = formats.load(format).render(report)
     if output:
-        _write_output(output, data)
+        _write_output(output, as_bytes(text))
         emit(f"{report.summary} Wrote {output}.", error=True)
     else:
-        emit(text if format == "text" else data)
+        emit(text if format == "text" else as_bytes(text))
     sys.exit(0 if report.ok else 1)
+
+
+def as_bytes(text: str) -> bytes:
+    """Plain UTF-8, whatever the console's encoding."""
+    return (unpainted(text) + "\n" if text else "").encode("utf-8", "backslashreplace")
 
 
 def _write_output(path: str, data: bytes) -> None:

@@ -5,7 +5,14 @@ from typing import Annotated
 import typer
 
 from skillvouch.cli.checks import run_scan
-from skillvouch.cli.common import JobsOption, NoCacheOption, OutputOption, ReportFormat, ReportFormatOption
+from skillvouch.cli.common import (
+    TEXT_REPORT,
+    JobsOption,
+    NoCacheOption,
+    OutputOption,
+    ReportFormatOption,
+)
+from skillvouch.cli.session import run_options
 
 app = typer.Typer()
 
@@ -22,18 +29,10 @@ def scan(
     ref: Annotated[
         str, typer.Option(help="The branch, tag or commit of a git URL.", show_default=False)
     ] = "",
-    format: ReportFormatOption = ReportFormat.text,
+    format: ReportFormatOption = TEXT_REPORT,
     output: OutputOption = None,
     no_cache: NoCacheOption = False,
     jobs: JobsOption = None,
 ) -> None:
     """Look for attacks in skills. Needs no lock and no git; exits 1 on a block finding."""
-    run_scan(
-        paths or [],
-        show_stripped=show_stripped,
-        ref=ref,
-        format=format,
-        output=output,
-        no_cache=no_cache,
-        jobs=jobs,
-    )
+    run_scan(paths or [], run_options(no_cache, jobs), format, output, ref, show_stripped)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from skillvouch.actions.fence import analyse, plan_fences, write_fences
+from skillvouch.actions.fence import analyse, fence_units
 from skillvouch.actions.guard import Guard
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.common import Format, FormatOption, UnitsArgument, answer
-from skillvouch.cli.session import chosen_units, current_project
+from skillvouch.cli.session import current_project
 from skillvouch.report.views import fences, matrix
 from skillvouch.report.views.chains import chain_text
 from skillvouch.trifecta.declared import names_in
@@ -37,11 +37,8 @@ def trifecta(
     Exits 1 only when `[trifecta] mode = "enforce"` refuses a unit.
     """
     project = current_project()
-    lock = project.lock()
-    chosen, warnings = chosen_units(project, lock, units)
-    analysis = analyse(project, lock, chosen, chosen_units(project, lock, None)[0] if units else chosen)
-    text = matrix.render(project, analysis, warnings, show_evidence=evidence or bool(units))
-    answer(analysis.ok, format, text, matrix.fields(project, analysis, warnings))
+    analysis = analyse(project, units or ())
+    answer(format, matrix.render(project, analysis, show_evidence=evidence or bool(units)), analysis.ok)
 
 
 @app.command()
@@ -57,11 +54,10 @@ def fence(
     Exits 1 only when a fence could not be written.
     """
     project = current_project()
-    chosen, warnings = chosen_units(project, project.lock(), units)
-    plans = write_fences(project, chosen) if write else plan_fences(project, chosen)
-    text = fences.render(project, plans, warnings, named=units or ())
-    rows = [fences.unit_fields(plan) for plan in plans]
-    answer(not any(plan.error for plan in plans), format, text, {"units": rows, "warnings": warnings})
+    plans, warnings = fence_units(project, units or (), write=write)
+    answer(
+        format, fences.render(project, plans, warnings, units or ()), not any(plan.error for plan in plans)
+    )
 
 
 @app.command()
@@ -82,4 +78,4 @@ def chain(
     if not names:
         raise SkillvouchError("No tool was named.", "Give the tools that the agent will have.")
     result = guard.check_chain(names, hold_out_unknown=hold_out_unknown)
-    answer(result.allowed, format, chain_text(result, load_registry(config.tools)), result._asdict())
+    answer(format, (chain_text(result, load_registry(config.tools)), result._asdict()), result.allowed)

@@ -4,22 +4,21 @@ from typing import Annotated
 
 import typer
 
-from skillvouch.actions.report import Report
-from skillvouch.actions.review.clashes import name_clashes
+from skillvouch.actions.verify import Checks, list_units
 from skillvouch.cli.checks import run_verify
 from skillvouch.cli.common import (
+    TEXT_REPORT,
     Format,
     FormatOption,
     JobsOption,
     NoCacheOption,
     OutputOption,
-    ReportFormat,
     ReportFormatOption,
     UnitsArgument,
 )
-from skillvouch.cli.output import finish
-from skillvouch.cli.session import chosen_units, current_project, judged
-from skillvouch.pipeline.judge import Judge
+from skillvouch.cli.output import as_bytes, emit, finish
+from skillvouch.cli.session import current_project, run_options
+from skillvouch.report.views import listing
 
 app = typer.Typer()
 
@@ -46,38 +45,22 @@ def verify(
             metavar="REF", help="Judge with REF's waivers and settings, and explain lock changes since."
         ),
     ] = None,
-    format: ReportFormatOption = ReportFormat.text,
+    format: ReportFormatOption = TEXT_REPORT,
     output: OutputOption = None,
     no_cache: NoCacheOption = False,
     jobs: JobsOption = None,
 ) -> None:
     """Check units against the lock and the scan. Without a flag it only warns."""
-    run_verify(
-        units or [],
-        integrity=integrity,
-        strict=strict,
-        fix=fix,
-        dry_run=dry_run,
-        fetch=fetch,
-        base=base,
-        format=format,
-        output=output,
-        no_cache=no_cache,
-        jobs=jobs,
-    )
+    checks = Checks(integrity, strict, fix, dry_run, fetch, base)
+    run_verify(units or [], checks, run_options(no_cache, jobs), format, output)
 
 
 @app.command("list")
-def list_units(
+def list_command(
     format: FormatOption = Format.text, no_cache: NoCacheOption = False, jobs: JobsOption = None
 ) -> None:
     """Show every unit with its status and its trifecta legs."""
-    project = current_project()
-    lock = project.lock()
-    units, warnings = chosen_units(project, lock, None)
-    verdicts = judged(Judge(project, lock, use_cache=not no_cache), units, jobs)
-    warnings += name_clashes(verdicts)
-    troubled = any(verdict.status != "ok" for verdict in verdicts)
-    next_step = f"`{project.command('verify')}` shows the causes." if troubled else ""
-    report = Report("list", project, verdicts, ok=True, warnings=warnings, next_step=next_step)
-    finish(report, "listing" if format is Format.text else format)
+    report = list_units(current_project(), run_options(no_cache, jobs))
+    if format is not Format.text:
+        finish(report, format)
+    emit(as_bytes(listing.render(report)))

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterable
+
+from skillvouch.base.printable import visible
 
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33", "cyan": "36"}
 _TONES = {"refused": "red", "block": "red", "failed": "red", "warn": "yellow", "ok": "green"}
@@ -21,3 +24,7 @@ def unpainted(text: str) -> str:
 def wants_colour(*, error: bool = False) -> bool:
     stream = sys.stderr if error else sys.stdout
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def warning_lines(warnings: Iterable[str]) -> list[str]:
+    return [f"{paint('warning:', 'warn')} {visible(warning)}" for warning in warnings]

@@ -1,1 +1,1 @@
-"""Installing the gate in an agent, and checking that it is active."""
+"""`hook install` and `hook uninstall`."""

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -38,6 +39,13 @@ def agents_found(project: str | None) -> list[Agent]:
         or shutil.which(agent.name)
         or (project and os.path.isdir(agent.folder(project)))
     ]
+
+
+def chosen_agents(names: Sequence[str], root: str | None) -> list[Agent]:
+    chosen = [registry.load(name.lower()) for name in dict.fromkeys(names)] if names else agents_found(root)
+    if not chosen:
+        raise SkillvouchError("No agent was found.", f"Name one with --agent {'|'.join(registry.NAMES)}.")
+    return chosen
 
 
 def our_hooks(settings: SettingsFile) -> list[Hook]:

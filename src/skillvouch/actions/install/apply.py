@@ -1,11 +1,8 @@
-"""Changing the project: the lock first, and then the disk is restored to it.
+"""Installing a skill: its bytes go to the store and its entries to the lock, and then it is restored.
 
 A run that is cut short leaves a unit that differs from its entry, and so is refused. A note in the
 user's state folder lets the next `add` or `update` finish the job; `verify --fix` does so too.
 """
-
-import os
-from collections.abc import Iterable
 
 from skillvouch.actions.approve import record
 from skillvouch.actions.install import unfinished
@@ -13,7 +10,8 @@ from skillvouch.actions.install.offer import Offer, bundle, bundle_digest
 from skillvouch.actions.restore import repair
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive
-from skillvouch.base.paths import has_link_above, is_under
+from skillvouch.base.paths import is_under
+from skillvouch.lock import store
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
@@ -26,6 +24,8 @@ from skillvouch.units.walk import with_nesting
 def install(project: Project, offer: Offer, seen: Lock, backup: Backup) -> None:
     """Put an offer that passed in place. `seen` is the lock that the user's answer was about."""
     path = offer.unit.path
+    for snapshot in offer.snapshots:
+        store.keep(snapshot)
     with exclusive(project.lock_path):
         lock = project.lock()
         if bundle_digest(path, lock) != bundle_digest(path, seen):
@@ -40,15 +40,13 @@ def install(project: Project, offer: Offer, seen: Lock, backup: Backup) -> None:
 
 def resume(project: Project, backup: Backup) -> list[str]:
     """Finish the installs that were cut short, and name them."""
-    finished = []
     with exclusive(project.lock_path):
-        for path, digest in unfinished.listed(project).items():
-            entry = project.lock().get(path)
-            if entry and entry.origin and entry.origin.digest == digest:
-                _finish(project, path, backup)
-                finished.append(path)
+        paths = unfinished.pending(project, project.lock())
+        for path in paths:
+            _finish(project, path, backup)
+        for path in unfinished.listed(project):
             unfinished.end(project, path)
-    return finished
+    return paths
 
 
 def follow(project: Project, path: str, origin: Origin) -> None:
@@ -57,31 +55,6 @@ def follow(project: Project, path: str, origin: Origin) -> None:
         entry = project.lock()[path]
         if entry.origin and (entry.origin.ref, entry.origin.digest) != (origin.ref, origin.digest):
             record(project, {path: entry._replace(origin=origin)})
-
-
-def remove(project: Project, units: Iterable[Unit], backup: Backup) -> None:
-    """Move units to the backup, with the links that lead straight to them, and drop their entries."""
-    units = list(units)
-    if any(unit.path == "." for unit in units):
-        raise SkillvouchError(
-            "That unit is the project itself.", "Delete its files by hand, then `lock --prune`."
-        )
-    with exclusive(project.lock_path):
-        for unit in units:
-            links = [
-                link for link, _ in unit.via if os.path.realpath(project.location(link)) == unit.location
-            ]
-            places = {link: project.location(link) for link in links}
-            if project.may_write(unit.location):
-                places[unit.path] = unit.location
-            elif not links:
-                raise SkillvouchError(
-                    f"{unit.path} lies outside the project.", "Remove it, or the link to it, by hand."
-                )
-            for name, place in places.items():
-                if os.path.lexists(place) and not has_link_above(place):
-                    backup.move(place, name)
-            record(project, {}, dropped=bundle(unit.path, project.lock()))
 
 
 def _finish(project: Project, path: str, backup: Backup) -> None:
@@ -93,8 +66,7 @@ def _finish(project: Project, path: str, backup: Backup) -> None:
     members = with_nesting(
         Unit(key, "skill", project.location(key), via=tuple(entries[key].via.items())) for key in entries
     )
-    repairs = repair(Judge(project, lock), reversed(members), backup)
-    if failed := next((done for done in repairs.files if done.action == "failed"), None):
+    for failed in repair(Judge(project, lock), reversed(members), backup).failed:
         message = f"{failed.unit.path_of(failed.file)} could not be installed. {failed.detail}"
         raise SkillvouchError(message, "Mend the cause, then run the command again to finish.")
     # Links to the folder of skills lead to the skill only now that it is there.

@@ -45,7 +45,6 @@ class Offer(NamedTuple):
         return entries | {self.unit.path: entries[self.unit.path]._replace(origin=self.origin)}
 
     def verdicts(self, project: Project) -> list[Verdict]:
-        """Bytes that pass go into the store, from where they are installed."""
         results = map(ApprovingJudge(project, {}).results, self.snapshots)
         return sorted(decide_all(results, project.policy()), key=lambda verdict: verdict.path)
 

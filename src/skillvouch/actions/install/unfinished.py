@@ -6,6 +6,7 @@ import os
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import write_atomic
 from skillvouch.base.userdirs import state_dir
+from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.project import Project
 
 
@@ -16,6 +17,12 @@ def listed(project: Project) -> dict[str, str]:
             return dict(json.load(file))
     except (OSError, ValueError, TypeError):
         return {}
+
+
+def pending(project: Project, lock: Lock) -> list[str]:
+    """The listed units whose lock entry was written, so that only their files remain to be."""
+    digests = {path: entry.origin.digest for path, entry in lock.items() if entry.origin}
+    return [path for path, digest in listed(project).items() if digests.get(path) == digest]
 
 
 def begin(project: Project, path: str, digest: str) -> None:

@@ -2,6 +2,7 @@
 
 from skillvouch.actions.report import Report
 from skillvouch.base.printable import visible
+from skillvouch.report.lowered import all_warnings
 from skillvouch.report.rows import rows
 
 
@@ -17,11 +18,10 @@ def render(report: Report) -> str:
         }
         lines.append(_command(row.level, message, place))
     lines += [_command("notice", [section.title, *section.lines]) for section in report.sections]
-    lines += [_command("warning", [warning]) for warning in report.warnings]
     # A run can fail with no problem to point at, as when there was nothing to check.
-    lines.append(
-        f"skillvouch: {report.summary}" if report.ok or lines else _command("error", [report.summary])
-    )
+    is_explained = report.ok or lines or report.warnings
+    lines += [_command("warning", [warning]) for warning in all_warnings(report)]
+    lines.append(f"skillvouch: {report.summary}" if is_explained else _command("error", [report.summary]))
     return "\n".join(lines)
 
 

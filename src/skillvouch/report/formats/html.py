@@ -19,6 +19,7 @@ from skillvouch.base.text import decode
 from skillvouch.base.version import __version__
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.formats.text import notes, one_line, shortened
+from skillvouch.report.lowered import all_warnings
 from skillvouch.trifecta.legs import letters
 from skillvouch.trust.verdict import Verdict
 
@@ -70,7 +71,7 @@ def render(report: Report) -> str:
 
 def _notes(report: Report) -> Iterator[str]:
     next_step = [f"Next: {report.next_step}"] if report.next_step else []
-    for note in (*next_step, *report.warnings, *notes(report)):
+    for note in (*next_step, *all_warnings(report), *notes(report)):
         parts = _text(note).split("`")
         marked = (f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(parts))
         yield f"<p>{''.join(marked)}</p>"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from skillvouch.actions.report import Report
 from skillvouch.base.paths import key_of
 from skillvouch.base.results import Grade
+from skillvouch.report.lowered import lowered_fields
 from skillvouch.trust.verdict import Verdict
 
 SCHEMA = 1
@@ -13,6 +14,7 @@ SCHEMA = 1
 
 def render(report: Report) -> str:
     fields = {"units": [], "summary": report.summary, "warnings": list(report.warnings), **report.fields}
+    fields |= lowered_fields(report.project.lowered_rules)
     # Unit by unit: encoding thousands at once takes several times the memory of the result.
     units = (json.dumps(unit_fields(verdict, report.show_stripped), indent=2) for verdict in report.verdicts)
     rows = ",".join(inert(f"\n{unit}").replace("\n", "\n    ") for unit in units)

@@ -4,12 +4,16 @@ import json
 
 from skillvouch.actions.report import Report
 from skillvouch.report.formats.json import SCHEMA, inert, unit_fields
+from skillvouch.report.lowered import lowered_fields
+from skillvouch.trust.settings import LoweredRule
 from skillvouch.trust.verdict import Verdict
 
 
 def render(report: Report) -> str:
-    return "\n".join(line(verdict, report.show_stripped) for verdict in report.verdicts)
+    lowered = report.project.lowered_rules
+    return "\n".join(line(verdict, report.show_stripped, lowered) for verdict in report.verdicts)
 
 
-def line(verdict: Verdict, show_stripped: bool) -> str:
-    return inert(json.dumps({"schema": SCHEMA, **unit_fields(verdict, show_stripped)}))
+def line(verdict: Verdict, show_stripped: bool, lowered: tuple[LoweredRule, ...]) -> str:
+    fields = unit_fields(verdict, show_stripped) | lowered_fields(lowered)
+    return inert(json.dumps({"schema": SCHEMA, **fields}))

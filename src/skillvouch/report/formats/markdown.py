@@ -5,6 +5,7 @@ import re
 from skillvouch.actions.report import Report
 from skillvouch.base.printable import visible
 from skillvouch.report.formats.text import notes
+from skillvouch.report.lowered import all_warnings
 from skillvouch.report.rows import rows
 
 # A pull-request comment holds 65,536 characters.
@@ -35,7 +36,7 @@ def render(report: Report) -> str:
     for section in report.sections[:_MOST_SECTIONS]:
         lines += [f"### {_code(section.title)}", "", *(f"- {_code(line)}" for line in section.lines), ""]
     lines += _rest(len(report.sections) - _MOST_SECTIONS)
-    for warning in report.warnings:
+    for warning in all_warnings(report):
         lines += [f"**Warning:** {_code(warning)}", ""]
     for note in notes(report):
         lines += [note, ""]

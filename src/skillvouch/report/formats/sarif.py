@@ -9,6 +9,7 @@ from skillvouch.actions.report import Report
 from skillvouch.base.printable import visible
 from skillvouch.base.version import __version__
 from skillvouch.report.formats.json import inert
+from skillvouch.report.lowered import all_warnings
 from skillvouch.report.rows import Row, rows
 from skillvouch.scanner.rules import Rule, load_rules
 
@@ -21,7 +22,7 @@ def render(report: Report) -> str:
     found = rows(report)
     known = load_rules(report.project.config.patterns).rules
     ids = sorted({row.rule for row in found})
-    notifications = [{"level": "warning", "message": _message(warning)} for warning in report.warnings]
+    notifications = [{"level": "warning", "message": _message(warning)} for warning in all_warnings(report)]
     run = {
         "tool": {
             "driver": {

@@ -6,7 +6,8 @@ from skillvouch.actions.report import Report
 from skillvouch.base.printable import plural, visible
 from skillvouch.base.results import Finding
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
-from skillvouch.report.style import paint
+from skillvouch.report.lowered import all_warnings
+from skillvouch.report.style import paint, warning_lines
 from skillvouch.trust.verdict import Verdict
 
 _PLACES_PER_RULE = 5
@@ -37,7 +38,7 @@ def render(report: Report) -> str:
 
 
 def closing(report: Report) -> Iterator[str]:
-    yield from (f"{paint('warning:', 'warn')} {visible(warning)}" for warning in report.warnings)
+    yield from warning_lines(all_warnings(report))
     yield from (paint(note, "dim") for note in notes(report))
     yield paint(visible(report.summary), "bold" if report.ok else "red")
     if report.next_step:

@@ -3,12 +3,13 @@
 import textwrap
 from collections.abc import Sequence
 
-from skillvouch.actions.replay import Replayed
+from skillvouch.actions.audit import Replayed
 from skillvouch.base.audit import log
 from skillvouch.base.audit.verify import VerifiedLog
 from skillvouch.base.printable import plural, visible
 from skillvouch.base.tables import suggestion
 from skillvouch.report.style import paint
+from skillvouch.report.views import View
 from skillvouch.trifecta.chain import ChainResult
 from skillvouch.trifecta.legs import KEY, WORDS, in_words, letters
 from skillvouch.trifecta.registry import Registry
@@ -62,7 +63,7 @@ def log_text(reading: VerifiedLog) -> str:
     return "\n".join(lines)
 
 
-def capabilities_text(registry: Registry, chains: Sequence[Replayed], reading: VerifiedLog) -> str:
+def capabilities_view(registry: Registry, chains: Sequence[Replayed], reading: VerifiedLog) -> View:
     by_legs: dict[str, list[str]] = {}
     for row in registry.rows:
         name = visible(row.name) + (" (skillvouch.toml)" if row.overridden else "")
@@ -80,6 +81,18 @@ def capabilities_text(registry: Registry, chains: Sequence[Replayed], reading: V
         lines.append(f"  {legs}  {visible(' '.join(chain.chain))}  {paint(f'({when})', 'dim')}")
     lethal = sum(chain.lethal for chain in chains)
     summary = f"{plural(len(chains), 'recorded chain')}, {lethal:,} with all three legs."
-    return "\n".join(
-        [*lines, "", paint(KEY, "dim"), log_text(reading), paint(summary, "red" if lethal else "bold")]
-    )
+    lines += ["", paint(KEY, "dim"), log_text(reading), paint(summary, "red" if lethal else "bold")]
+    return "\n".join(lines), {
+        "registry": [row._asdict() for row in registry.rows],
+        "chains": [{**chain._asdict(), "lethal": chain.lethal} for chain in chains],
+        **log_fields(reading),
+    }
+
+
+def log_fields(reading: VerifiedLog) -> dict[str, object]:
+    return {
+        "log": log.log_path(),
+        "entries": len(reading.entries),
+        "faults": [fault._asdict() for fault in reading.faults],
+        "interrupted": reading.interrupted,
+    }

@@ -2,14 +2,40 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillvouch.actions.report import Report, Section
-from skillvouch.actions.review.base import Base
-from skillvouch.actions.review.changes import Change
+from skillvouch.actions.changes.compare import Change
+from skillvouch.actions.diff import Diff
 from skillvouch.base.printable import plural, visible
-from skillvouch.report.style import paint
+from skillvouch.pipeline.advice import approving
+from skillvouch.pipeline.project import Project
+from skillvouch.report.formats.json import unit_fields
+from skillvouch.report.lowered import lowered_fields, lowered_warnings
+from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.views import View
 
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_PER_KIND = 12
+
+
+def diff_view(diff: Diff, *, diffs: bool) -> View:
+    project, verdicts, changes, first = diff
+    lines = warning_lines(lowered_warnings(project.lowered_rules))
+    if changes:
+        approve, undo = approving(project, verdicts), project.command("verify --fix")
+        next_step = first or f"`{approve}` to approve, or `{undo}` to undo."
+        lines = [render_changes(changes, diffs=diffs), *lines, f"{plural(len(changes), 'unit')} changed."]
+    lines.append(f"Next: {visible(next_step)}" if changes else "No changes: the disk matches the lock.")
+    return "\n".join(lines), {
+        "units": list(map(unit_fields, verdicts)),
+        "changes": list(map(change_fields, changes)),
+        "warnings": [first] if first else [],
+        **lowered_fields(project.lowered_rules),
+    }
+
+
+def render_approval(project: Project, changes: Sequence[Change]) -> str:
+    """What `lock` shows before it asks."""
+    warnings = warning_lines(lowered_warnings(project.lowered_rules))
+    return "\n".join([render_changes(changes, diffs=False), *warnings])
 
 
 def render_changes(changes: Sequence[Change], *, diffs: bool = True) -> str:
@@ -54,20 +80,6 @@ def change_fields(change: Change) -> dict[str, object]:
         "meaning": [meaning._asdict() for meaning in change.meanings],
         "files": [{**file._asdict(), "diff": "\n".join(file.diff)} for file in change.files],
     }
-
-
-def with_base(report: Report, base: Base, changes: Sequence[Change]) -> Report:
-    sections = [
-        Section(f"Lock change since {base.ref}: {title(change)}", summary(change)) for change in changes
-    ]
-    ignored = (
-        f"Judged with the waivers and settings of {base.ref}. Changes to them count once they are merged."
-    )
-    return report._replace(
-        sections=[*report.sections, *sections],
-        warnings=[*report.warnings, *([ignored] if base.settings_changed else [])],
-        fields={**report.fields, "base": base.ref, "changes": [change_fields(change) for change in changes]},
-    )
 
 
 def _diff_lines(diff: Sequence[str]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from skillvouch.actions.fence import Fencing
 from skillvouch.base.printable import plural, visible
 from skillvouch.pipeline.project import Project
-from skillvouch.report.style import paint
+from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.views import View
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.legs import letters
 from skillvouch.trifecta.proposal import ProposalOutcome
@@ -29,13 +30,13 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _EXPLAINED_UP_TO = 10
 
 
-def render(project: Project, plans: Sequence[Fencing], warnings: Sequence[str], named: Sequence[str]) -> str:
+def render(project: Project, plans: Sequence[Fencing], warnings: Sequence[str], named: Sequence[str]) -> View:
     explain = bool(named) or len(plans) <= _EXPLAINED_UP_TO
     lines: list[str] = []
     for plan in sorted(plans, key=lambda plan: list(_LABELS).index(plan.proposal.outcome)):
         if explain or plan.lock or plan.proposal.outcome in ("proposed", "by-hand"):
             lines += [*_details(plan), ""]
-    lines += [f"{paint('warning:', 'warn')} {visible(warning)}" for warning in warnings]
+    lines += warning_lines(warnings)
     counts = Counter(
         "failed" if plan.error else "fenced now" if plan.written else _LABELS[plan.proposal.outcome]
         for plan in plans
@@ -50,10 +51,10 @@ def render(project: Project, plans: Sequence[Fencing], warnings: Sequence[str], 
         )
     if not explain and any(plan.proposal.outcome in ("needs-all", "unclear") for plan in plans):
         lines.append(f"`{project.command('fence UNIT')}` shows why a unit gets no fence.")
-    return "\n".join(lines)
+    return "\n".join(lines), {"units": list(map(_fields, plans)), "warnings": warnings}
 
 
-def unit_fields(plan: Fencing) -> dict[str, object]:
+def _fields(plan: Fencing) -> dict[str, object]:
     proposal = plan.proposal
     return {
         "path": plan.unit.path,

@@ -8,7 +8,8 @@ from skillvouch.base.printable import plural, visible
 from skillvouch.base.results import LEGS, Exposure, Grade
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.json import unit_fields
-from skillvouch.report.style import paint
+from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.views import View
 from skillvouch.report.views.fences import evidence_fields, evidence_lines, used_letters
 from skillvouch.trifecta.grade import is_unfenced, score
 from skillvouch.trifecta.legs import KEY, letters
@@ -19,7 +20,7 @@ _TITLES = ("EXPOSURE", "PRIVATE DATA", "UNTRUSTED INPUT", "EXTERNAL COMM", "USES
 _WIDEST_CELL = 28
 
 
-def render(project: Project, analysis: Analysis, warnings: Sequence[str], *, show_evidence: bool) -> str:
+def render(project: Project, analysis: Analysis, *, show_evidence: bool) -> View:
     rows = sorted(
         (row for row in analysis.units if row[0].kind != "plugin"),
         key=lambda row: (list(_COLOURS).index(row[0].trifecta.exposure), is_unfenced(row[0].trifecta)),
@@ -32,18 +33,18 @@ def render(project: Project, analysis: Analysis, warnings: Sequence[str], *, sho
     for verdict, plan in rows:
         if details := list(_details(verdict, plan, show_evidence)):
             lines += [paint(visible(verdict.path), "bold"), *details, ""]
-    for group in analysis.together:
+    for group in analysis.lethal_sets:
         lines.append(paint("All three legs only together:", "warn"))
         lines += [f"  {letters(member.legs)}  {visible(member.path)}" for member in group]
         lines += [
             "  Remedy: Keep the first from preloading or starting the others, or take a leg from one.",
             "",
         ]
-    lines += [f"{paint('warning:', 'warn')} {visible(warning)}" for warning in warnings]
-    return "\n".join([*lines, *_closing(project, analysis)])
+    lines += warning_lines(analysis.warnings)
+    return "\n".join([*lines, *_closing(project, analysis)]), _fields(project, analysis)
 
 
-def fields(project: Project, analysis: Analysis, warnings: Sequence[str]) -> dict[str, object]:
+def _fields(project: Project, analysis: Analysis) -> dict[str, object]:
     grades = [verdict.trifecta for verdict, _ in analysis.units]
     units = [
         {
@@ -64,9 +65,9 @@ def fields(project: Project, analysis: Analysis, warnings: Sequence[str]) -> dic
         "unfenced": sum(map(is_unfenced, grades)),
         "units": units,
         "together": [
-            [{"path": each.path, "legs": each.legs} for each in group] for group in analysis.together
+            [{"path": each.path, "legs": each.legs} for each in group] for group in analysis.lethal_sets
         ],
-        "warnings": warnings,
+        "warnings": analysis.warnings,
     }
 
 

@@ -1,4 +1,4 @@
-"""Whether the gate is really active. A gate that the agent never starts cannot fail closed."""
+"""`doctor`: whether each agent really runs the gate. A gate that is never started cannot fail closed."""
 
 import codecs
 import json
@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -18,7 +19,8 @@ from skillvouch.actions.hooks.command import (
     is_script,
     process_arguments,
 )
-from skillvouch.actions.hooks.install import Hook, hook_group, our_hooks
+from skillvouch.actions.hooks.install import Hook, agents_found, chosen_agents, hook_group, our_hooks
+from skillvouch.agents import registry
 from skillvouch.agents.base import REFUSED, Agent
 from skillvouch.agents.locations import Workspace, table
 from skillvouch.agents.settings_file import parse, read_bytes
@@ -27,6 +29,7 @@ from skillvouch.base.files import write_atomic
 from skillvouch.base.limits import AGENT_TIMEOUT_SECONDS
 from skillvouch.lock.lockfile import LOCK_NAME
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
+from skillvouch.units.root import find_root
 
 _SAMPLE = "skillvouch-doctor"
 # The keys of a handler that the first release did not write.
@@ -43,6 +46,18 @@ class Checkup(NamedTuple):
     @property
     def active(self) -> bool:
         return not self.problems
+
+
+def diagnose(cwd: str, names: Sequence[str] = ()) -> tuple[list[Checkup], list[JudgedUnit]]:
+    """A checkup of the agents named, or else found, and the units that the active gates refuse."""
+    root = find_root(cwd)
+    agents = chosen_agents(names, None) if names else agents_found(None)
+    if not names:
+        agents += [
+            each for each in agents_found(root) if each not in agents and examine(each, root, cwd).settings
+        ]
+    checkups = [examine(each, root, cwd) for each in agents or registry.load_all()]
+    return checkups, refused_units([checkup.agent for checkup in checkups if checkup.active], cwd)
 
 
 def examine(agent: Agent, root: str, cwd: str) -> Checkup:

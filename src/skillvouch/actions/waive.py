@@ -1,8 +1,8 @@
-"""Waivers: writing one into `skillvouch.toml`, and noticing those that no longer do anything."""
+"""`waive`: writing a waiver into `skillvouch.toml`, and noticing those that no longer do anything."""
 
 import os
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
@@ -12,8 +12,26 @@ from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import encoding_of
 from skillvouch.config import Waiver
 from skillvouch.config.file import read_settings
+from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import Selector
 from skillvouch.trust.verdict import Policy, Results, Verdict, decide
+
+
+class Waiving(NamedTuple):
+    waiver: Waiver
+    findings: list[Finding]
+    needs_lock: bool
+
+
+def waive_findings(project: Project, query: str, rule: str, reason: str, expires: str = "") -> Waiving:
+    lock, policy = project.lock(), project.policy()
+    results = Judge(project, lock)(Selector(project, project.units(lock)).one(query))
+    waiver, findings = waiver_for(results, policy, rule, reason, _last_day(expires))
+    # A finding that no waiver, expired or not, ever covered is another copy of the line, and needs its own.
+    never_waived = decide(results, policy._replace(today="")).findings
+    write_waiver(project.config_path, waiver, renew=all(found.rule != rule for found in never_waived))
+    return Waiving(waiver, findings, bool(results.integrity))
 
 
 def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[str]:
@@ -37,7 +55,7 @@ def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: 
 def waiver_for(
     results: Results, policy: Policy, rule: str, reason: str, expires: str = ""
 ) -> tuple[Waiver, list[Finding]]:
-    """A waiver for the rule's findings that stand. If none does, one that renews those already waived."""
+    """A waiver for the rule's unwaived findings or, if there are none, one that renews the waived ones."""
     path = results.unit.path
     if not reason.strip():
         raise SkillvouchError("A waiver needs a reason.", "Say with --reason why this is a false alarm.")
@@ -58,12 +76,6 @@ def waiver_for(
     return Waiver(
         path, rule, reason, tuple(sorted(finding.fingerprint for finding in findings)), expires
     ), findings
-
-
-def is_renewal(results: Results, policy: Policy, waiver: Waiver) -> bool:
-    """False when the same line has turned up once more, which needs a waiver of its own."""
-    ever_waived = decide(results, policy._replace(today=""))
-    return not any(finding.rule == waiver.rule for finding in ever_waived.findings)
 
 
 def waivers_for(
@@ -109,3 +121,15 @@ def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
             row.pop("expires", None)
         written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
         write_settings(path, mark + written.encode(encoding))
+
+
+def _last_day(text: str) -> str:
+    from datetime import date
+
+    try:
+        day = date.fromisoformat(text) if text else None
+    except ValueError:
+        raise SkillvouchError(f"--expires {text} is not a date.", "Write it as YYYY-MM-DD.") from None
+    if day and day < date.today():
+        raise SkillvouchError(f"--expires {text} is in the past.", "Give today or a later day.")
+    return day.isoformat() if day else ""

@@ -1,4 +1,4 @@
-"""The recorded chains, judged again with nothing held out."""
+"""`audit capabilities`: the tool chains in the audit log, judged again with every tool counted."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

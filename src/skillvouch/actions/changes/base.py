@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Sequence
 
-from skillvouch.actions.review.changes import Change, Meaning, Reviewer
+from skillvouch.actions.changes.compare import Change, Meaning, Reviewer
 from skillvouch.base.errors import ConfigError, SkillvouchError
 from skillvouch.base.git import LINK_MODE, GitError, Repository
 from skillvouch.base.paths import posix_name
@@ -41,7 +41,10 @@ class Base:
             {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._pattern_file)
         )
         self.project = project._replace(config=for_project(project.user_config, settings, trusted=True))
-        self.settings_changed = self.project.config != project.config
+        ignored = (
+            f"Judged with the waivers and settings of {ref}. Changes to them count once they are merged."
+        )
+        self.warnings = [ignored] if self.project.config != project.config else []
 
     def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
         """What each change to the lock since the base means."""

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from skillvouch.actions.review.abilities import abilities
-from skillvouch.actions.review.textdiff import is_undecodable_text, text_diff
+from skillvouch.actions.changes.abilities import abilities
+from skillvouch.actions.changes.textdiff import is_undecodable_text, text_diff
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
-from skillvouch.trust.verdict import Content, Verdict
+from skillvouch.trust.verdict import Content
 from skillvouch.units.model import Resource, Snapshot
 
 _EXPOSURES = ("none", "advisory", "hard")
@@ -38,9 +38,6 @@ class Reviewer:
         """`dropped` names the units that will be asked about, though the judge's lock lacks them."""
         self._judge = judge
         self._sources = Sources(map(judge.project.location, {*(judge.lock or ()), *dropped} - {"."}))
-
-    def since_lock(self, verdict: Verdict) -> Change:
-        return self.between((self._judge.lock or {}).get(verdict.path), self._judge.snapshot(verdict.unit))
 
     def between(self, locked: Entry | None, new: Snapshot) -> Change:
         """From the bytes that `locked` names, wherever they can be found, to `new`."""

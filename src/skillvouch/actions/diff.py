@@ -1,0 +1,26 @@
+"""`diff`: what has changed in each unit since it was locked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skillvouch.actions.changes.compare import Change, Reviewer
+from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, submodule_advice
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Verdict
+
+
+class Diff(NamedTuple):
+    project: Project
+    verdicts: list[Verdict]
+    changes: list[Change]
+    submodule_advice: str
+
+
+def diff_units(project: Project, queries: Sequence[str] = (), options: RunOptions = DEFAULTS) -> Diff:
+    lock = project.lock(required=True)
+    judge = Judge(project, lock)
+    differing = [v for v in judged(judge, chosen_units(project, lock, queries)[0], options) if v.integrity]
+    reviewer = Reviewer(judge)
+    changes = [reviewer.between(lock.get(v.path), judge.snapshot(v.unit)) for v in differing]
+    return Diff(project, differing, changes, submodule_advice(project, lock, differing))

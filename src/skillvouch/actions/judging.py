@@ -1,0 +1,65 @@
+"""What the actions share: choosing the units that a command names, and judging them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from skillvouch.lock.lockfile import Lock
+from skillvouch.pipeline.batch import judge_all, with_nested
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import Selector
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Unit
+
+
+class RunOptions(NamedTuple):
+    """How units are judged. None of this changes a verdict."""
+
+    use_cache: bool = True
+    jobs: int | None = None
+    progress: Callable[[Iterator[Verdict], int], Iterator[Verdict]] | None = None
+    """Is given the verdicts and their number, and passes each on as it is reached."""
+
+
+DEFAULTS = RunOptions()
+
+
+def chosen_units(
+    project: Project, lock: Lock, queries: Iterable[str] | None, *, as_locked: bool = True
+) -> tuple[list[Unit], list[str]]:
+    """The units that were named, or all, with their nested skills; and a warning if any are excluded."""
+    units = project.units(lock, as_locked=as_locked, also=queries or ())
+    if queries:
+        units = with_nested(Selector(project, units).many(queries), units)
+    return without_excluded(project, units)
+
+
+def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], list[str]]:
+    kept = [unit for unit in units if not project.excludes(unit)]
+    excluded = len(units) - len(kept)
+    return kept, [f"Not checked: {excluded} excluded by skillvouch.toml."] if excluded else []
+
+
+def submodule_advice(project: Project, lock: Lock, verdicts: Iterable[Verdict]) -> str:
+    """What to do first, if locked files are missing because a submodule is not checked out."""
+    units = [v.unit for v in verdicts if any(mismatch.state == "missing" for mismatch in v.integrity)]
+    if not units:
+        return ""
+    from skillvouch.lock.submodules import absent_submodules
+
+    absent = absent_submodules(project.root, units, lock)
+    return " ".join(submodule.advice for submodule, inside in absent.items() if inside)
+
+
+def stream_verdicts(judge: Judge, units: list[Unit], options: RunOptions) -> Iterator[Verdict]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return judge_all(judge, units, jobs=options.jobs or cores)
+
+
+def judged(judge: Judge, units: list[Unit], options: RunOptions = DEFAULTS) -> list[Verdict]:
+    """Verdicts in path order."""
+    verdicts = stream_verdicts(judge, units, options)
+    if options.progress:
+        verdicts = options.progress(verdicts, len(units))
+    return sorted(verdicts, key=lambda verdict: verdict.path)

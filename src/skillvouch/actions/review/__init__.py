@@ -1,1 +1,0 @@
-"""Reviewing changes: what they mean, waivers, and judging against a base commit."""

@@ -1,0 +1,66 @@
+"""`scan`: looking for attacks in any folders, or at a git URL. It needs no lock."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from skillvouch.actions.clashes import name_clashes
+from skillvouch.actions.judging import DEFAULTS, RunOptions, judged, stream_verdicts, without_excluded
+from skillvouch.actions.report import Report
+from skillvouch.actions.waive import stale_waivers
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.pipeline import advice
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import units_under
+from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Unit
+
+
+def scan(project: Project, paths: Sequence[str] = (), options: RunOptions = DEFAULTS) -> Report:
+    units, warnings = _units(project, paths)
+    verdicts = judged(Judge(project, None, use_cache=options.use_cache), units, options)
+    first = next(filter(fails_scan, verdicts), None)
+    return Report(
+        "scan",
+        project,
+        verdicts,
+        ok=first is None,
+        headline="Scanned" if verdicts else "No skills, commands, subagents or plugins were found here.",
+        warnings=warnings + name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not paths),
+        next_step=advice.remedy(project, first) if first else "",
+    )
+
+
+def scan_each(project: Project, paths: Sequence[str], options: RunOptions = DEFAULTS) -> Iterator[Verdict]:
+    """Like `scan`, but each verdict is given as it is reached, and none is kept."""
+    judge = Judge(project, None, use_cache=options.use_cache)
+    return stream_verdicts(judge, _units(project, paths)[0], options)
+
+
+@contextmanager
+def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tuple[Project, list[str]]]:
+    """The project and paths to scan: those given or, for a git URL, a copy that lasts for the block."""
+    if ref or any(":" in path for path in paths):
+        from skillvouch.actions.install.source import foreign_project, open_source
+        from skillvouch.lock.remote import looks_like_url
+
+        if ref or any(map(looks_like_url, paths)):
+            if len(paths) != 1:
+                raise SkillvouchError(
+                    "A git source is scanned on its own.", "Give one URL and no other path."
+                )
+            with open_source(paths[0], ref) as source:
+                yield foreign_project(source.folder, project), [source.folder]
+            return
+    yield project, paths
+
+
+def fails_scan(verdict: Verdict) -> bool:
+    return "blocked" in verdict.reasons or "unread" in verdict.reasons
+
+
+def _units(project: Project, paths: Sequence[str]) -> tuple[list[Unit], list[str]]:
+    units = units_under(project, paths) if paths else project.units()
+    kept, warnings = without_excluded(project, units)
+    # Whoever names an excluded sample wants it scanned.
+    return (units, []) if paths and not kept else (kept, warnings)

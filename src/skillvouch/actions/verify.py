@@ -1,0 +1,116 @@
+"""`verify` and `list`: judging a project's units against its lock."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from skillvouch.actions.clashes import name_clashes
+from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, submodule_advice
+from skillvouch.actions.report import Report
+from skillvouch.actions.waive import stale_waivers
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.pipeline import advice
+from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.verdict import Verdict
+
+if TYPE_CHECKING:
+    from skillvouch.actions.changes.compare import Change
+    from skillvouch.actions.restore import Repairs
+
+
+class Checks(NamedTuple):
+    """The flags of `verify`."""
+
+    integrity: bool = False
+    strict: bool = False
+    fix: bool = False
+    dry_run: bool = False
+    fetch: bool = False
+    base: str | None = None
+
+
+class Verification(NamedTuple):
+    report: Report
+    repairs: "Repairs | None"
+    lock_changes: "list[Change]"
+    """Since the base commit, if one was given."""
+
+
+def verify(
+    project: Project, checks: Checks, queries: Sequence[str] = (), options: RunOptions = DEFAULTS
+) -> Verification:
+    if (checks.dry_run or checks.fetch) and not checks.fix:
+        raise SkillvouchError(
+            "--dry-run and --fetch go with --fix.", "Run `skillvouch verify --fix --dry-run`."
+        )
+    integrity, strict = checks.integrity or checks.fix, checks.strict
+    base = repairs = None
+    if checks.base is not None:
+        from skillvouch.actions.changes.base import Base
+
+        base = Base(project, checks.base)
+        project = base.project
+    lock = project.lock(required=integrity or strict)
+    judge = Judge(project, lock, use_cache=options.use_cache)
+    if checks.fix:
+        from skillvouch.actions.restore import restore
+
+        repairs = restore(judge, queries, dry_run=checks.dry_run, fetch=checks.fetch)
+    units, warnings = chosen_units(project, lock, queries)
+    verdicts = judged(judge, units, options)
+    differing = [verdict for verdict in verdicts if verdict.integrity]
+    refused = [verdict for verdict in verdicts if verdict.refused]
+    failing = (differing if integrity else []) + (refused if strict else [])
+    warnings += name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not queries)
+    warnings += base.warnings if base else []
+    ok = not failing and bool(verdicts or not strict)
+    headline = _headline(verdicts, bool(failing), strict=strict, integrity=integrity)
+    next_step = _next_step(project, failing or refused)
+    if repairs and repairs.failed:
+        ok, headline = False, "Failed."
+        next_step = f"Put those files back by hand, or approve the change with `{project.command('lock')}`."
+    elif repairs and repairs.dry_run and repairs.files:
+        next_step = "Run it again without --dry-run."
+    if first := submodule_advice(project, lock, differing):
+        warnings.append(first)  # As a warning it reaches every format.
+        next_step = "Check out the submodule, then run the command again."
+    report = Report("verify", project, verdicts, ok, headline, warnings=warnings, next_step=next_step)
+    return Verification(
+        report, repairs, base.changes(judge, verdicts, every_unit=not queries) if base else []
+    )
+
+
+def list_units(project: Project, options: RunOptions = DEFAULTS) -> Report:
+    lock = project.lock()
+    units, warnings = chosen_units(project, lock, None)
+    verdicts = judged(Judge(project, lock, use_cache=options.use_cache), units, options)
+    warnings += name_clashes(verdicts)
+    troubled = any(verdict.status != "ok" for verdict in verdicts)
+    next_step = f"`{project.command('verify')}` shows the causes." if troubled else ""
+    return Report("list", project, verdicts, ok=True, warnings=warnings, next_step=next_step)
+
+
+def _headline(verdicts: list[Verdict], failed: bool, *, strict: bool, integrity: bool) -> str:
+    if not verdicts:
+        return f"{'Failed: there' if strict else 'There'} was nothing to check here."
+    if failed:
+        return "Failed."
+    if strict:
+        return "Passed."
+    if integrity:
+        return "The disk matches the lock."
+    return (
+        "Warnings only; --strict would fail." if any(verdict.refused for verdict in verdicts) else "Checked"
+    )
+
+
+def _next_step(project: Project, refused: list[Verdict]) -> str:
+    if len(refused) > 1 and any("changed" in verdict.reasons for verdict in refused):
+        review, fix = map(project.command, ("diff", "verify --fix"))
+        lock = advice.approving(project, refused)
+        return (
+            f"Run `{review}` to review the changes, then `{fix}` to undo them, or `{lock}` to approve them."
+        )
+    if len(refused) > 1 and all("unlocked" in verdict.reasons for verdict in refused):
+        return f"Review the units, then run `{project.command('lock')}`."
+    return advice.remedy(project, refused[0]) if refused else ""

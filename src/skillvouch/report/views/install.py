@@ -1,0 +1,64 @@
+"""What `add`, `update` and `remove` print."""
+
+from skillvouch.actions.install.installer import Candidate, Installation
+from skillvouch.base.printable import plural, visible
+from skillvouch.pipeline.project import Project
+from skillvouch.report.formats.json import unit_fields
+from skillvouch.report.formats.text import heading, shortened, unit_details
+from skillvouch.report.lowered import lowered_fields, lowered_warnings
+from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.views import View
+from skillvouch.report.views.changes import change_fields, render_changes
+
+
+def render_candidate(project: Project, candidate: Candidate) -> str:
+    """What is shown of a skill before the question."""
+    origin = candidate.offer.origin
+    lines = [render_changes(candidate.changes, diffs=candidate.is_update)]
+    lines.append(visible(f"From {origin.url}" + (f" at {origin.commit[:12]}" if origin.commit else "")))
+    for verdict in candidate.verdicts:
+        results, grade = verdict.results, verdict.trifecta
+        files = plural(len(results.current.resources), "file")
+        lines += [
+            heading(verdict),
+            visible(f"  {verdict.name}, {files}: {shortened(results.content.description)}"),
+            f"  Trifecta legs: {', '.join(grade.legs) or 'none'} (fence: {grade.fence})",
+            *unit_details(verdict),
+        ]
+    lines += warning_lines(candidate.offer.warnings + lowered_warnings(project.lowered_rules))
+    return "\n".join([*lines, ""])
+
+
+def question(candidate: Candidate) -> str:
+    path = visible(candidate.offer.unit.path)
+    if candidate.replaces_edits:
+        return f"{path} has local edits. Replace them, with a backup?"
+    return f"{'Update' if candidate.is_update else 'Install'} {path}?"
+
+
+def installation_view(project: Project, done: Installation) -> View:
+    lines = [visible(each.message) for each in done.outcomes if each.outcome != "error"]
+    if not done.outcomes:
+        lines.append("No unit has an origin; `skillvouch add` records one.")
+    # Each candidate has named the lowered rules already.
+    warnings = done.warnings + ([] if done.candidates else lowered_warnings(project.lowered_rules))
+    lines += _backup_line(done.backup) + [visible(f"warning: {text}") for text in warnings]
+    if any(each.outcome in ("installed", "updated") for each in done.outcomes) and not project.user:
+        lines.append("Next: Commit skillvouch.lock, and the skill unless clones fetch it.")
+    return paint("\n".join(lines), "bold"), {
+        "units": [unit_fields(verdict) for each in done.candidates for verdict in each.verdicts],
+        "changes": [change_fields(change) for each in done.candidates for change in each.changes],
+        "results": [each._asdict() for each in done.outcomes],
+        "warnings": done.warnings,
+        "backup": done.backup,
+        **lowered_fields(project.lowered_rules),
+    }
+
+
+def removal_view(paths: list[str], backup: str | None) -> View:
+    lines = [f"Removed {visible(path)}." for path in paths] + _backup_line(backup)
+    return "\n".join(lines), {"removed": paths, "backup": backup}
+
+
+def _backup_line(backup: str | None) -> list[str]:
+    return [f"Backup: {backup}"] if backup else []
