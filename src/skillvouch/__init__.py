@@ -1,4 +1,4 @@
-"""Decide whether an Agent Skill may load. See `discover` for skills and `Guard` for tool calls."""
+"""Decide whether an Agent Skill may load. Start with `discover`, `scan` (uploads) or `Guard` (tool calls)."""
 
 from skillvouch.base import version
 
@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.actions.activate import Skill
     from skillvouch.actions.guard import Guard
+    from skillvouch.actions.upload.scan import scan
     from skillvouch.base.errors import SkillvouchError
     from skillvouch.base.results import Finding
     from skillvouch.catalog import Catalog, Listing, discover
@@ -25,6 +26,7 @@ _HOMES = {
     "SkillvouchError": "base.errors",
     "Verdict": "trust.verdict",
     "discover": "catalog",
+    "scan": "actions.upload.scan",
 }
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "SkillvouchError",
     "Verdict",
     "discover",
+    "scan",
 ]
 
 

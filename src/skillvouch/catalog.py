@@ -10,6 +10,7 @@ from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline.batch import judge_all
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import open_project
+from skillvouch.trust.settings import LoweredRule
 from skillvouch.trust.verdict import Verdict
 
 
@@ -25,15 +26,17 @@ class Catalog:
     """One pass over a project. Iterating gives `skills`.
 
     `units` holds every unit's verdict. When the lock or config cannot be used, `error` says why,
-    and nothing is loadable.
+    and nothing is loadable. `lowered_rules` names each rule that the project's settings weakened.
     """
 
     def __init__(self, start: str | os.PathLike[str] = ".", *, user: bool = False) -> None:
         self._start, self._user = os.path.realpath(start), user
         self.units: tuple[Verdict, ...] = ()
+        self.lowered_rules: tuple[LoweredRule, ...] = ()
         self.error: SkillvouchError | None = None
         try:
             project = open_project(self._start, user=user)
+            self.lowered_rules = project.lowered_rules
             lock = project.lock()
             units = [unit for unit in project.units(lock) if not project.excludes(unit)]
             self.units = tuple(
@@ -45,7 +48,7 @@ class Catalog:
     @property
     def skills(self) -> list[Listing]:
         """What a model may be told about: the skills that would load, less those only a user may start."""
-        named = [verdict for verdict in self.units if verdict.kind != "plugin"]
+        named = [verdict for verdict in self.units if not verdict.unit.traits.is_bundle]
         uses = Counter(name for verdict in named for name in {verdict.name, verdict.unit.default_name})
         return [
             Listing(v.name if uses[v.name] == 1 else v.path, v.results.content.description, v.path)

@@ -20,10 +20,12 @@ class Scope(NamedTuple):
     """Paths that belong to nested units, or to the project."""
     only: tuple[str, ...] | None = None
     """For a unit that is the project root: the paths it covers, in lower case."""
+    reads_git: bool = False
+    """An upload ships its `.git` like any other folder."""
 
     def leaves_out(self, name: str) -> bool:
         if name == ".git":
-            return True
+            return not self.reads_git
         if not self.runtime or is_skill_file(name):
             return False
         from fnmatch import fnmatchcase

@@ -80,7 +80,7 @@ class _Reader:
                 self._left_out.append(child_name)
             elif child.lower() == ".git" and not is_within(path, self._unit.location):
                 self._problem("link-leaves-project", name, "This link reaches a repository's `.git`.")
-            elif child_name.lower() == ".git":
+            elif child_name.lower() == ".git" and not self._scope.reads_git:
                 self._problem(
                     "name-collision", child_name, "This name differs from `.git` only by letter case."
                 )
@@ -102,7 +102,7 @@ class _Reader:
             return
         try:
             status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode) or (os.name == "nt" and _is_junction(status)):
+            if stat.S_ISLNK(status.st_mode) or (os.name == "nt" and is_junction(status)):
                 self._link(path, name)
             else:
                 self._content(path, name, status.st_mode)
@@ -172,7 +172,7 @@ def source_of(bytecode: str) -> str:
     return os.path.join(os.path.dirname(folder), name.partition(".")[0] + ".py")
 
 
-def _is_junction(status: os.stat_result) -> bool:
+def is_junction(status: os.stat_result) -> bool:
     return getattr(status, "st_reparse_tag", 0) == getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)
 
 

@@ -1,0 +1,1 @@
+"""Judging an upload: a folder, an archive or bytes that a stranger sent."""
