@@ -218,7 +218,7 @@ def test_running_out_of_memory_is_an_error_and_never_a_finding(scanned, monkeypa
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr(unit, "parse", exhausted)
+    monkeypatch.setattr(unit, "plain", exhausted)
     with pytest.raises(SkillvouchError, match="not enough memory"):
         scanned(files={"a.sh": THEFT})
 

@@ -1,4 +1,5 @@
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -155,3 +156,9 @@ def test_triggers_are_lower_case_ascii():
 )
 def test_language(name, text, label, expected):
     assert language_of(name, text, label) == expected
+
+
+def test_threads_find_what_one_thread_finds():
+    units = [sample.values[1] for sample in samples("attacks.toml")][::5]
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(analyse, units)) == list(map(analyse, units))

@@ -10,7 +10,7 @@ from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code.dependencies import connected_to
 from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers, triggers_in
 from skillvouch.scanner.code.languages import language_of
-from skillvouch.scanner.code.sources import Hit, Language, SourceCode
+from skillvouch.scanner.code.sources import Hit, SourceCode
 from skillvouch.scanner.code.triage import suspects, worth_parsing
 
 # The names that scanner/engine.py calls them by.
@@ -20,7 +20,6 @@ tied_to = connected_to
 __all__ = [
     "Candidates",
     "Hit",
-    "Language",
     "SourceCode",
     "analyse",
     "connected_to",

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget, OverLimit
-from skillvouch.scanner.code import Language
+from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.stack import with_full_stack
 
 _LOAD_TIME = re.compile(r"!`(?<!\S!`)([^`]+)`")
 _SCRIPT_TAG = re.compile(r"<script\b[^<>]{0,500}>", re.IGNORECASE)
-_COMMAND_KEYS = ("command", "cmd", "bash", "powershell", "apiKeyHelper", "headersHelper")
+_COMMAND_KEYS = sorted(vocabulary.words("command_keys"))
 _JSON_COMMAND_KEYS = re.compile(rf'"(?:{"|".join(_COMMAND_KEYS)}|scripts|cells)"|\\u00[67]')
 _JSON_COMMAND = re.compile(rf'"(?:{"|".join(_COMMAND_KEYS)}|(?:pre|post)?install)"\s*:\s*"((?:\\.|[^"\\])*)"')
 _YAML_COMMAND = re.compile(r"\bcommand:[ \t]*[\"']?(.+?)[\"']?\r?$", re.MULTILINE)
 
-_JsonCommand = tuple[str, str, Language]
+_JsonCommand = tuple[str, str, str]
 """A string by which to find a command in its file, the whole command, and its language."""
 
 

@@ -6,8 +6,9 @@ from functools import cache
 
 from skillvouch.scanner import code
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code import SourceCode, language_of
+from skillvouch.scanner.code import SourceCode, language_of, vocabulary
 from skillvouch.scanner.code.autorun import is_json, live_code
+from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.fences import Fence
@@ -15,11 +16,6 @@ from skillvouch.scanner.text.decoding import Decoded
 from skillvouch.scanner.text.prefilter import LiteralFinder
 
 _INLINE = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)|<code>(.+?)</code>")
-_COMMAND_START = re.compile(
-    r"(?<![\w./-])(?:sudo|curl|wget|cat|echo|printf|tar|zip|rm|nc|ncat|socat|mkfifo|bash|sh|zsh|eval|env|printenv"
-    r"|scp|rsync|base64|python3?|node|perl|powershell|pwsh|iex|iwr|irm|[A-Z][a-z]+-[A-Z]\w+)"
-    r" (?=[^\n]{0,300}?(?:[|<>$~@]|(?<!\w)-\w))"
-)
 _CONTINUED_LINE = re.compile(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
 _PROSE_AFTER = re.compile(r"-->|\.(?: [A-Z]|\s*$)")
 _LINE_REACH = 2000
@@ -28,6 +24,15 @@ _LINE_REACH = 2000
 @cache
 def _triggers() -> LiteralFinder:
     return LiteralFinder([trigger.encode() for trigger in code.triggers()])
+
+
+@cache
+def _command_start() -> re.Pattern[str]:
+    usual = (re.escape(language.programs.split()[0]) for language in LANGUAGES.values())
+    names = "|".join((*sorted(vocabulary.words("bare_commands")), *usual))
+    return re.compile(
+        rf"(?<![\w./-])(?:{names}|[A-Z][a-z]+-[A-Z]\w+) (?=[^\n]{{0,300}}?(?:[|<>$~@]|(?<!\w)-\w))"
+    )
 
 
 def candidates(fast: bool) -> code.Candidates:
@@ -75,7 +80,7 @@ def _fence_code(document: Document, fence: Fence) -> Iterator[Snippet]:
     if margin := fence.start - document.text.rfind("\n", 0, fence.start) - 1:
         # The indent or `>` of the list or quote that the fence is in.
         body = re.sub(rf"(?m)^[ \t>]{{0,{min(margin, 100)}}}", "", body)
-    unlabelled = fence.info.lower() in ("", "!", "text", "txt", "plain", "plaintext")
+    unlabelled = not fence.info or fence.info.lower() in vocabulary.words("plain_labels")
     if language := language_of("", body, fence.info) or ("shell" if unlabelled else None):
         yield Snippet.inside(document, (fence.code_start, fence.code_end), body, language)
 
@@ -87,7 +92,7 @@ def _line_code(document: Document, start: int, end: int) -> Iterator[Snippet]:
         first, last = inline.span(2 if inline[2] else 3)
         yield Snippet.inside(document, (first, last), language=language_of("", text[first:last]) or "shell")
         bare = inline.end()
-    if command := _COMMAND_START.search(text, bare, end):
+    if command := _command_start().search(text, bare, end):
         prose = _PROSE_AFTER.search(text, command.start(), end)
         words = text[command.start() : prose.start() if prose else end].rstrip()
         if text[command.start() - 1 : command.start()] in ('"', "'"):

@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.sources import SourceCode
 
 Candidates = Callable[[str], Collection[int]]
@@ -21,8 +22,6 @@ _NEAR_CHARS = 2_000
 # Past these, a keyword counts without the check. No real file has so many, and the checks are slow.
 _NEAR_CHECKS = 50
 _CONTEXT_CHECKS = 200
-_COMMENTS = {"javascript": ("// ", "* ")}
-_FAMILY = {"shell": "commands", "powershell": "commands", "python": "code", "javascript": "code"}
 _CHARACTER = r"(?:[^\\.\[\](){}|?*+^$]|\\(?:\W|[nr]|x2[27]))"
 _ESCAPE = re.compile(r"\\(x2[27]|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "x22": '"', "x27": "'"}
@@ -40,6 +39,9 @@ def _index() -> dict[str, list[tuple[str, str, str]]]:
     groups = dict(vocabulary.table("keywords")["group"])
     hosts = [re.escape(host) for host in sorted(vocabulary.words("paste_or_tunnel", "hosts"))]
     groups["alone"] = groups["alone"] | {"any": groups["alone"]["any"] + hosts}
+    for language in LANGUAGES.values():
+        for group, more in language.keywords.items():
+            groups[group] = groups[group] | {"any": [*groups[group].get("any", ()), *more]}
     index: dict[str, list[tuple[str, str, str]]] = {}
     for group, own in groups.items():
         for lists in (own, *(groups[name] for name in own.get("include", ()))):
@@ -122,7 +124,7 @@ class Keywords:
         self._possible: dict[str, dict[str, None]] = {}
         self._found: dict[str, bool] = {}
         self._listed: dict[str, list[int]] = {}
-        self._family = _FAMILY[source.language]
+        self._family: str = LANGUAGES[source.language].family
         self._expect(present, self._family)
         if self.has("embeds"):
             self._expect(present, "commands" if self._family == "code" else "code")
@@ -158,7 +160,7 @@ class Keywords:
         line = before.replace("\\\n", "").rpartition("\n")[2]
         if len(line) == _LINE_CHARS:
             return True
-        if line.lstrip().startswith(_COMMENTS.get(self.source.language, "# ")):
+        if line.lstrip().startswith(LANGUAGES[self.source.language].comments):
             return False
         needed, excluded = settings.get(f"{family}_after"), settings.get(f"{family}_not_after")
         return bool(not needed or _compiled(needed).search(line)) and not (

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillvouch.scanner.code import Language, SourceCode
+from skillvouch.scanner.code import SourceCode
 from skillvouch.scanner.read.documents import Document
 
 
@@ -17,7 +17,7 @@ class Snippet(NamedTuple):
 
     @classmethod
     def inside(
-        cls, document: Document, span: tuple[int, int], code: str | None = None, language: Language = "shell"
+        cls, document: Document, span: tuple[int, int], code: str | None = None, language: str = "shell"
     ) -> "Snippet":
         """The code at a span. `code` is given where it had to be decoded."""
         text = document.text[span[0] : span[1]] if code is None else code

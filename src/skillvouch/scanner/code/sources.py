@@ -1,15 +1,14 @@
 """What the command rules are given, and what they return."""
 
-from typing import Literal, NamedTuple
-
-Language = Literal["shell", "python", "javascript", "powershell"]
+from typing import NamedTuple
 
 
 class SourceCode(NamedTuple):
     """A script, a code fence or a single command. `file` is its path in the unit."""
 
     file: str
-    language: Language
+    language: str
+    """A key of `languages.LANGUAGES`."""
     text: str
     whole_file: bool = True
     """False for a fence or a command inside `file`: other code cannot import or run it by name."""

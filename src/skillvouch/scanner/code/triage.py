@@ -3,14 +3,15 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.keywords import SHORT_CHARS, Candidates, Keywords, lowered, stem, triggers_in
-from skillvouch.scanner.code.sources import Language, SourceCode
+from skillvouch.scanner.code.languages import LANGUAGES
+from skillvouch.scanner.code.sources import SourceCode
 
-_ONE_OF_EACH_FAMILY: tuple[Language, ...] = ("shell", "python")
-_SCRIPT_NAME = re.compile(r"\.(?:py|sh|[cm]?js|ts|ps1)\b|scripts/|/tmp/|\./")
+_ONE_OF_EACH_FAMILY = ("shell", "python")
 _COMMAND_CHARS = 400
 # In a unit with more sources, comparing each pair would cost more than parsing.
 _COMPARED_SOURCES = 1_000
@@ -93,4 +94,10 @@ def _parts(text: str, offsets: list[int]) -> Iterator[tuple[tuple[int, int], lis
 def _names_a_file(text: str, offset: int) -> bool:
     """Whether a command with one end of a flow names a script or a scratch file that may hold the other."""
     before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
-    return bool(_SCRIPT_NAME.search(before.rpartition("\n")[2] + after.partition("\n")[0]))
+    return bool(_script_name().search(before.rpartition("\n")[2] + after.partition("\n")[0]))
+
+
+@cache
+def _script_name() -> re.Pattern[str]:
+    extensions = "|".join(word for language in LANGUAGES.values() for word in language.extensions.split())
+    return re.compile(rf"\.(?:{extensions})\b|scripts/|/tmp/|\./")

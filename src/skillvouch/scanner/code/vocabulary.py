@@ -28,15 +28,23 @@ def table(name: str) -> dict[str, Any]:
     return shipped_toml("code")[f"{name}.toml"]
 
 
-@cache
-def words(name: str, section: str = "words") -> frozenset[str]:
-    return frozenset(table("vocabulary")[section][name].split())
+def section(name: str) -> Any:
+    return table("vocabulary")[name]
+
+
+def handlers(name: str, functions: dict[str, Any]) -> dict[str, Any]:
+    """From each word of a section to the private function that its key names."""
+    return {word: functions[f"_{key}"] for key, listed in section(name).items() for word in listed.split()}
 
 
 @cache
-def pattern(name: str, section: str = "patterns") -> re.Pattern[str]:
-    entries = table("vocabulary")
-    return re.compile("|".join(entries[section][name] if section else entries[name]))
+def words(name: str, within: str = "words") -> frozenset[str]:
+    return frozenset(section(within)[name].split())
+
+
+@cache
+def pattern(name: str, within: str = "patterns") -> re.Pattern[str]:
+    return re.compile("|".join(section(within)[name] if within else section(name)))
 
 
 @lru_cache(maxsize=1024)
@@ -45,26 +53,25 @@ def is_a(name: str, text: str) -> bool:
     return len(text) <= NAME_CHARS and bool(pattern(name).search(text))
 
 
-def rules_for(section: str, text: str) -> list[str]:
+def rules_for(within: str, text: str) -> list[str]:
     """The rules that a written path or a command line is a hit for."""
-    return [rule for rule in table("vocabulary")[section] if pattern(rule, section).search(text[:NAME_CHARS])]
+    return [rule for rule in section(within) if pattern(rule, within).search(text[:NAME_CHARS])]
 
 
 @lru_cache(maxsize=1024)
 def store_service(path: str) -> str | None:
     """None unless the path is a credential store. Else its service: "" for none and "*" for any."""
-    stores: dict[str, str] = table("vocabulary")["credentials"]
+    stores: dict[str, str] = section("credentials")
     if len(path) > NAME_CHARS or not pattern("credentials", "").search(path) or is_a("public", path):
         return None
     return next((service for store, service in stores.items() if re.search(store, path)), None)
 
 
 def token_service(variable: str) -> str | None:
-    tokens: dict[str, str] = table("vocabulary")["tokens"]
+    tokens: dict[str, str] = section("tokens")
     return tokens.get(variable)
 
 
 @lru_cache(maxsize=1024)
 def network_programs(name: str) -> list[NetworkProgram]:
-    entries = table("vocabulary")["network"]
-    return [NetworkProgram(**entry) for entry in entries if name in entry["programs"].split()]
+    return [NetworkProgram(**entry) for entry in section("network") if name in entry["programs"].split()]

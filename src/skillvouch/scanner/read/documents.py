@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from skillvouch.scanner.budget import OverLimit
-from skillvouch.scanner.code import Language, language_of
+from skillvouch.scanner.code.languages import is_unparsed, language_of
 from skillvouch.scanner.read.fences import Fence, fences
 from skillvouch.units.frontmatter import Frontmatter, frontmatter_of, parse_frontmatter
 
@@ -16,30 +16,6 @@ DocumentKind = Literal["prose", "data", "script"]
 _MARKDOWN = frozenset({"md", "markdown", "mdx", "mdc"})
 _DATA = frozenset({"json", "jsonl", "ndjson", "jsonc", "json5", "ipynb", "yaml", "yml", "toml", "csv", "tsv"})
 _MARKUP = frozenset({"html", "htm", "xml", "xsd", "svg", "css"})
-# Languages that the command rules do not read. Their strings and comments are still a script's.
-_OTHER_CODE = frozenset(
-    {
-        "c",
-        "cc",
-        "cpp",
-        "cs",
-        "go",
-        "h",
-        "java",
-        "kt",
-        "lua",
-        "php",
-        "pl",
-        "r",
-        "rb",
-        "rs",
-        "scala",
-        "sql",
-        "swift",
-        "yar",
-        "yara",
-    }
-)
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _OPENING = re.compile(r"---[ \t]*\r?\n")
 _CLOSING = re.compile(r"\n---[ \t]*\r?(?:\n|\Z)")
@@ -74,18 +50,15 @@ class Document:
         if self.extension in _MARKDOWN or ".md." in self.name:
             return "prose"
         declared = self.text.startswith("#!") and self.extension != "txt"
-        if declared or self.extension in _OTHER_CODE or language_of(self.name, ""):
+        if declared or is_unparsed(self.extension) or language_of(self.name, ""):
             return "script"
         return "data" if self.extension in _DATA or self.text.startswith(('{"', "{\n", '[{"')) else "prose"
 
     @cached_property
-    def language(self) -> Language | None:
+    def language(self) -> str | None:
         """What the whole text is code in, whatever the file is called."""
-        if not self.text.startswith("#!") and (
-            self.extracted or self.extension in _DATA | _MARKUP | _OTHER_CODE
-        ):
-            return None
-        return language_of(self.name, self.text)
+        ruled_out = self.extracted or self.extension in _DATA | _MARKUP or is_unparsed(self.extension)
+        return None if ruled_out and not self.text.startswith("#!") else language_of(self.name, self.text)
 
     @cached_property
     def frontmatter(self) -> Frontmatter:

@@ -11,24 +11,14 @@ from skillvouch.scanner.code.taint import effects, sanitizers, values
 from skillvouch.scanner.code.taint.flow import Closure
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
-_DECODING_OPTION = {
-    "base64": "-[a-z]*[dD][a-z]*|--d[a-z]*",
-    "base32": "-d|--decode",
-    "basenc": "-d|--decode",
-    "xxd": "-p?r[a-z]*",
-    "openssl": "-d",
-    "gpg": "-d|--decrypt",
-    "certutil": "[-/]decode(?:hex)?",
-}
-_UNPACKERS = frozenset({"gunzip", "zcat", "bunzip2", "uudecode", "rev", "tr"})
-_KEEPS_LINES = frozenset({"cat", "head", "tail", "sort", "uniq", "tac", "get-content", "gc", "type"})
+_DECODING_OPTION = vocabulary.section("decoders")
 
 
 def run(call: Invocation) -> Value | None:
     name = call.name
     selects = name in vocabulary.words("selectors")
     reads = name in vocabulary.words("readers")
-    if not (selects or reads or name in _UNPACKERS or name in _DECODING_OPTION):
+    if not (selects or reads or name in vocabulary.words("unpackers") or name in _DECODING_OPTION):
         return None
     files = call.operands(
         "-n", "-out", "-o", "--output", "--arg", "-inkey", "-sign", "-key", "-encoding", "--homedir"
@@ -41,7 +31,7 @@ def run(call: Invocation) -> Value | None:
     if name == "dd":
         return _dd(call)
     data = _data(call, [] if name == "tr" else files)
-    data = data if name in _KEEPS_LINES else _transformed(call, data)
+    data = data if name in vocabulary.words("keeps_lines") else _transformed(call, data)
     for file in call.values("-out", "-o", "--output") + (files[-1:] if name == "certutil" else []):
         effects.write(call.flow, file, data)
     return data
@@ -61,7 +51,7 @@ def _transformed(call: Invocation, data: Value) -> Value:
         return values.decoded(data)
     if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
         return UNKNOWN
-    scrambles = name in _UNPACKERS and (name != "tr" or call.flag(r"(?i).*n-z.*"))
+    scrambles = name in vocabulary.words("unpackers") and (name != "tr" or call.flag(r"(?i).*n-z.*"))
     if (
         scrambles
         and not data.has("downloaded", "input")

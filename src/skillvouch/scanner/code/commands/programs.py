@@ -7,6 +7,7 @@ from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.commands import running, transfers, utilities
 from skillvouch.scanner.code.commands.invocation import options
 from skillvouch.scanner.code.ir import HOLE, Name
+from skillvouch.scanner.code.languages import interpreters
 from skillvouch.scanner.code.taint import effects
 from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, ENVIRONMENT, UNKNOWN, Taint, Value, either, made_of
@@ -66,8 +67,8 @@ def _dispatch(flow: Flow, name: str, head: Value, args: list[Value], line: str) 
     for program in vocabulary.network_programs(name):
         if re.search(program.only, line):
             return transfers.transfer(flow, name, program, args)
-    if interpreter := running.interpreter(name):
-        return running.interpret(flow, interpreter, args)
+    if (unversioned := name.rstrip("0123456789.")) in interpreters():
+        return running.interpret(flow, interpreters()[unversioned], args)
     if (output := utilities.run(flow, name, args)) is not None:
         return output
     if "/" in head.text or "\\" in head.text or "." in name:

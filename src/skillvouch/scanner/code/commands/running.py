@@ -6,30 +6,11 @@ from collections.abc import Sequence
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.sources import Language
+from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.taint import effects, values
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
-_INTERPRETERS: dict[str, tuple[Language | None, str]] = {
-    # The language, and the option that is followed by code.
-    "sh": ("shell", r"-[a-z]*c[a-z]*"),
-    "python": ("python", r"-[a-zA-Z]*c"),
-    "node": ("javascript", r"-p?e|-p|--eval|--print|eval"),
-    "powershell": ("powershell", r"(?i)[-/]c(?:ommand)?|/k"),
-    "perl": (None, r"-[a-z]*[eE]|-r"),
-}
-_SAME_AS = {
-    **dict.fromkeys(("py", "pypy", "pythonw"), "python"),
-    **dict.fromkeys(("nodejs", "bun", "deno", "tsx", "ts-node"), "node"),
-    **dict.fromkeys(("pwsh", "cmd"), "powershell"),
-    **dict.fromkeys(("ruby", "php", "lua", "osascript"), "perl"),
-}
-_FOREIGN_SIGNS = {
-    "reverse-shell": ("socket", "shell"),
-    "send-environment": ("request", "environment"),
-    "decode-and-run": ("decode_and_run",),
-}
 _NOT_CODE: dict[values.TaintKind, values.TaintKind | None] = {
     "decoded": None,
     "downloaded": None,
@@ -39,15 +20,11 @@ _ENCODED_OPTION = re.compile(r"(?i)-e(?:c|n[a-z]*)?")
 _OPTION_WITH_VALUE = re.compile(r"(?i)-(?:ep|ex\w*|w|win\w*|o)|run")
 
 
-def interpreter(program: str) -> str | None:
-    name = "sh" if program in vocabulary.words("shells") else program.rstrip("0123456789.")
-    name = _SAME_AS.get(name, name)
-    return name if name in _INTERPRETERS else None
-
-
-def interpret(flow: Flow, name: str, args: Sequence[Value]) -> Value:
+def interpret(flow: Flow, language: str | None, args: Sequence[Value]) -> Value:
     """Run an interpreter on the code that its arguments or its input give it."""
-    language, code_option = _INTERPRETERS[name]
+    code_option = (
+        LANGUAGES[language].code_option if language else vocabulary.section("unparsed")["code_option"]
+    )
     skip = False
     for index, arg in enumerate(args):
         rest = args[index + 1 :]
@@ -81,7 +58,7 @@ def _encoded(flow: Flow, payload: Value) -> Value:
     return run_code(flow, "powershell", literal(code))
 
 
-def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[Value] = ()) -> Value:
+def run_code(flow: Flow, language: str | None, code: Value, args: Sequence[Value] = ()) -> Value:
     """Run text as code, and return what it prints."""
     outputs = []
     for text in code.texts:
@@ -89,7 +66,7 @@ def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[
         if not spelt_out or HOLE not in text:
             outputs.append(effects.run(flow, code))
         if language is None:
-            outputs.append(_foreign(flow, text, args))
+            outputs.append(_unparsed_one_liner(flow, text, args))
         elif spelt_out:
             # With several unknown parts, there is no telling whether the hidden one is the command.
             hole = made_of(code) if text.count(HOLE) == 1 else made_of(code).changed(_NOT_CODE)
@@ -99,15 +76,15 @@ def run_code(flow: Flow, language: Language | None, code: Value, args: Sequence[
     return either(*outputs)
 
 
-def _foreign(flow: Flow, text: str, args: Sequence[Value]) -> Value:
+def _unparsed_one_liner(flow: Flow, text: str, args: Sequence[Value]) -> Value:
     line = " ".join((text, *(arg.text for arg in args))).lower()
-    for rule, signs in _FOREIGN_SIGNS.items():
-        if all(vocabulary.pattern(f"foreign_{sign}").search(line) for sign in signs):
+    for rule, regexes in vocabulary.section("unparsed")["rules"].items():
+        if all(re.search(regex, line) for regex in regexes):
             flow.report(rule)
     return made_of(flow.stdin)
 
 
-def run_file(flow: Flow, file: Value, args: Sequence[Value], language: Language | None = "shell") -> Value:
+def run_file(flow: Flow, file: Value, args: Sequence[Value], language: str | None = "shell") -> Value:
     """Run a file: a process substitution, one that the code wrote, or another file of the unit."""
     if file.text in ("/dev/stdin", "/dev/fd/0"):
         return run_code(flow, language, flow.stdin)

@@ -7,7 +7,7 @@ from skillvouch.scanner.code import ir, vocabulary
 from skillvouch.scanner.code.commands import filters, running
 from skillvouch.scanner.code.commands.invocation import Invocation
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.parsers.cursor import ESCAPED_LETTERS, unescape
+from skillvouch.scanner.code.languages.cursor import ESCAPED_LETTERS, unescape
 from skillvouch.scanner.code.taint import effects, members, sanitizers, values
 from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
@@ -260,30 +260,4 @@ def _git(call: Invocation) -> Value:
     return UNKNOWN
 
 
-_HANDLERS: dict[str, Callable[[Invocation], Value]] = {
-    name: handler
-    for names, handler in (
-        ("echo printf write-output", _echo),
-        ("printenv set export declare typeset compgen", _environment),
-        ("read mapfile readarray read-host", _read_line),
-        ("cd pushd set-location", _change_folder),
-        ("eval iex invoke-expression", _eval),
-        ("source .", _source),
-        ("start-process saps", _start_process),
-        ("rm shred srm remove-item ri del rd rmdir", _remove),
-        ("cp mv ln install rsync ditto copy-item move-item copy", _copy),
-        ("tee out-file set-content add-content ac new-item export-csv export-clixml", _save),
-        ("tar zip 7z compress-archive", _archive),
-        ("find", _find),
-        ("xargs", _xargs),
-        ("ls dir gci get-childitem get-item gi", _list),
-        ("foreach-object foreach % invoke-command start-job", _for_each),
-        ("new-object", _new_object),
-        ("join-path resolve-path realpath readlink select-object select", _same_text),
-        ("mktemp new-temporaryfile", _temporary),
-        ("git", _git),
-        ("ztcp", _open_connection),
-        ("trap alias crontab at", _deferred),
-    )
-    for name in names.split()
-}
+_HANDLERS: dict[str, Callable[[Invocation], Value]] = vocabulary.handlers("utilities", globals())

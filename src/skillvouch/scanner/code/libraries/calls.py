@@ -6,8 +6,8 @@ from skillvouch.scanner.code.libraries.operations import LibraryCall
 from skillvouch.scanner.code.taint import members, sanitizers, values
 from skillvouch.scanner.code.taint.flow import Closure, Flow, Sibling
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, made_of
+from skillvouch.scanner.code.vocabulary import words
 
-_MAPS = frozenset({"map", "flatmap", "then", "reduce"})
 _SETTLE = "promise.resolve"
 
 
@@ -44,9 +44,7 @@ def _own(flow: Flow, closure: Closure, args: list[Value], kwargs: dict[str, Valu
 def _library(call: LibraryCall) -> Value:
     flow, args = call.flow, call.args
     callbacks = [arg.target for arg in (*args, *call.kwargs.values()) if isinstance(arg.target, Closure)]
-    if call.ref in ("require", "__import__", "importlib.import_module") or call.ref.endswith(
-        "createrequire()"
-    ):
+    if call.ref in words("imports") or call.ref.endswith("createrequire()"):
         systemcalls.load(call)
         return members.imported(flow, call.first.text)
     if call.ref == _SETTLE:
@@ -70,7 +68,7 @@ def _library(call: LibraryCall) -> Value:
 def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) -> Value:
     """A callback is given what the call yields: its elements, its response, or the file that it read."""
     others = [arg for arg in (*call.args, *call.kwargs.values()) if not isinstance(arg.target, Closure)]
-    iterates = call.name in _MAPS | {"foreach", "filter"}
+    iterates = call.name in words("maps") or call.name in ("foreach", "filter")
     data = call.receiver if iterates and call.receiver.texts else result
     if call.ref.endswith((".thread", ".submit", ".timer")):
         given = list(call.kwargs["args"].items) if "args" in call.kwargs else others
@@ -79,6 +77,6 @@ def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) 
         element = data if call.name == "then" or not iterates else members.element(data)
         given = [element] * len(callbacks[0].function.params)
     outputs = [callback(given) for callback in callbacks]
-    if call.name in _MAPS:
+    if call.name in words("maps"):
         return values.collected(either(*outputs, made_of(data) if call.name == "reduce" else EMPTY))
     return result

@@ -10,9 +10,6 @@ from skillvouch.scanner.code.taint import members, values
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
-_PATH_BUILDER = re.compile(
-    r"(?:^|\.)(?:(?:pure|posix|windows)*path|path\.(?:posix\.)?(?:join|resolve|combine))$"
-)
 _ENCODING = re.compile(r"(?i)base-?64(?:url)?|hex|rot[_-]?13|zlib")
 
 
@@ -59,7 +56,7 @@ class LibraryCall(NamedTuple):
 
 def perform(call: LibraryCall) -> Value:
     name = call.name
-    if _PATH_BUILDER.search(call.ref):
+    if vocabulary.pattern("builds_path").search(call.ref):
         return joined(*call.args, between="/") if call.args else UNKNOWN
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
@@ -212,37 +209,10 @@ def _quote(call: LibraryCall) -> Value:
 
 
 def _print(call: LibraryCall) -> Value | None:
-    if call.ref not in (
-        "print",
-        "console.log",
-        "sys.stdout.write",
-        "process.stdout.write",
-        "sys.stdout.buffer.write",
-    ):
+    if call.ref not in vocabulary.words("prints"):
         return _add(call) if call.name == "write" else None
     call.flow.printed.append(either(*call.args))
     return UNKNOWN
 
 
-_HANDLERS: dict[str, Callable[[LibraryCall], Value | None]] = {
-    name: handler
-    for names, handler in (
-        ("get pop getenv getenvironmentvariable authenticators", _get),
-        ("join joinpath", _join),
-        ("format", _format),
-        ("replace replaceall", _replace),
-        ("split rsplit partition splitlines", _split),
-        ("search match findall exec", _search),
-        ("keys", _keys),
-        ("items values entries", _entries),
-        (
-            "append appendline push extend insert unshift add update set setdefault assign attach "
-            "set_content set_payload add_attachment add_field writerow writestr addfile read_string",
-            _add,
-        ),
-        ("dict fromentries", _mapping),
-        ("quote", _quote),
-        ("print log write", _print),
-    )
-    for name in names.split()
-}
+_HANDLERS: dict[str, Callable[[LibraryCall], Value | None]] = vocabulary.handlers("operations", globals())

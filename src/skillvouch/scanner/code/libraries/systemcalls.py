@@ -7,17 +7,16 @@ from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.libraries.operations import LibraryCall
 from skillvouch.scanner.code.taint import effects, members, values
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
-from skillvouch.scanner.code.vocabulary import is_a, words
+from skillvouch.scanner.code.vocabulary import is_a, pattern, words
 
 _FILE = "open()"
 _PROCESS = "process()"
 _WRITING_MODE = re.compile(r"[bt]?[wax][bt+]*(?:[:|]\w*)?")
-_FILE_MODULES = re.compile(r"(?:fs|fs-extra|shutil|os|deno|bun|io|rimraf|send2trash)\b")
 
 
 def perform(call: LibraryCall) -> Value | None:
     """The call's result, or None if it does not touch the world."""
-    if call.name in ("pipe", "pipeline", "pipeto", "copyfileobj", "copyto", "dump", "dup2"):
+    if call.name in words("connects"):
         return _connect(call)
     return _run(call) or _network(call) or _file(call)
 
@@ -124,7 +123,7 @@ def _request(call: LibraryCall) -> tuple[Value, Value]:
     sent, proof = [made_of(call.receiver)], []
     parts = list(call.kwargs.items())
     for arg in call.args:
-        is_options = any(key in arg.fields for key in ("headers", "auth", "agent", "httpsAgent", "cert"))
+        is_options = any(key in arg.fields for key in words("request_options"))
         parts += arg.fields.items() if is_options else [("", arg)]
     for key, value in parts:
         if key.lower() in words("authenticates") or "header" in call.ref.rpartition("()")[2]:
@@ -160,7 +159,7 @@ def _file(call: LibraryCall) -> Value | None:
     if name == "chdir":
         effects.change_folder(flow, call.first)
     elif (name in words("deletes") or call.ref == "rimraf.sync") and (
-        _FILE_MODULES.match(call.ref) or not call.args
+        pattern("file_modules").match(call.ref) or not call.args
     ):
         effects.delete(flow, subject)
     elif name in words("copies") and len(call.args) > 1:
@@ -210,8 +209,8 @@ def _list(call: LibraryCall) -> Value:
     """The paths in a folder, as a pattern."""
     subject = call.subject
     if "glob" in call.name:
-        pattern = joined(subject, call.first, between="/") if subject is call.receiver else subject
-        return Value(tuple(text.replace("**/", "") for text in pattern.texts))
+        glob = joined(subject, call.first, between="/") if subject is call.receiver else subject
+        return Value(tuple(text.replace("**/", "") for text in glob.texts))
     if call.name == "walk":
         return values.listed((subject, literal("*"), literal("*")))._replace(ref="os.walk()")
     if call.name in ("listdir", "readdir", "readdirsync"):
@@ -227,7 +226,7 @@ def _write(call: LibraryCall) -> Value | None:
         effects.write(flow, receiver, call.first)
     elif call.ref == "print" and call.option("file").ref == _FILE:
         effects.write(flow, call.option("file"), either(*call.args))
-    elif receiver.ref == _FILE and name in ("write", "writelines", "writeline", "writestr", "add", "end"):
+    elif receiver.ref == _FILE and name in words("writes_to_handle"):
         # An archive is handed the name of a file; a plain file is handed its contents.
         names = Value(tuple(text for text in call.first.texts if not re.search(r"\s", text)))
         member = (

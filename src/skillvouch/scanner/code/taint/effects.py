@@ -19,21 +19,7 @@ _BARE_HOST = re.compile(r"^(?:/dev/(?:tcp|udp)/|\w+:|[\w.-]+@)?(localhost|(?:[\w
 _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _SCHEDULE = re.compile(r"(?m)^(?:@\w+|(?:[\d*/,-]+ +){4}[\d*/,-]+|ExecStart=) *")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
-_KNOWN_VARIABLES = {
-    "HOME": values.HOME,
-    "USERPROFILE": values.HOME,
-    "HOMEPATH": values.HOME,
-    "XDG_CONFIG_HOME": literal("~/.config"),
-    "APPDATA": literal("~/AppData/Roaming"),
-    "LOCALAPPDATA": literal("~/AppData/Local"),
-    "PROFILE": literal("~/profile.ps1"),
-    "SHELL": literal("sh"),
-    "COMSPEC": literal("cmd"),
-    "KUBECONFIG": literal("~/.kube/config"),
-    "AWS_SHARED_CREDENTIALS_FILE": literal("~/.aws/credentials"),
-    "GOOGLE_APPLICATION_CREDENTIALS": literal("~/.config/gcloud/application_default_credentials.json"),
-    "IFS": literal(" "),
-}
+_KNOWN_VARIABLES = {name: literal(text) for name, text in vocabulary.section("variables").items()}
 
 
 def variable(name: str) -> Value:

@@ -12,7 +12,6 @@ from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.commands import programs
 from skillvouch.scanner.code.ir import HOLE, Node
 from skillvouch.scanner.code.libraries import calls
-from skillvouch.scanner.code.sources import Language
 from skillvouch.scanner.code.taint import effects, members, sanitizers, streams, values
 from skillvouch.scanner.code.taint.flow import Closure, Flow, UnitCode
 from skillvouch.scanner.code.taint.functions import Functions
@@ -31,7 +30,7 @@ class Evaluator(Flow):
     execute = programs.execute
 
     def __init__(
-        self, unit: UnitCode, source: int, language: Language, text: str, host: Flow | None = None
+        self, unit: UnitCode, source: int, language: str, text: str, host: Flow | None = None
     ) -> None:
         super().__init__(unit, source, language, host)
         self.functions = Functions(self, text, self._enter)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.ir import Function, Node, Span
-from skillvouch.scanner.code.sources import Language
+from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.taint.values import EMPTY, Value, tainted
 from skillvouch.scanner.code.taint.variables import Variables
 from skillvouch.scanner.code.taint.written_files import WrittenFiles
@@ -26,21 +26,21 @@ class UnitCode(Protocol):
 
     def report(self, rule: str, source: int, span: Span, detail: str) -> None: ...
     def hold(self, tokens: int) -> None: ...
-    def find(self, path: str, asker: int, language: Language | None = None) -> int | None: ...
+    def find(self, path: str, asker: int, language: str | None = None) -> int | None: ...
     def find_in_folder(self, package: str, module: str) -> int | None: ...
     def may_export_secrets(self, index: int) -> bool: ...
     def module(self, index: int) -> Flow: ...
-    def run_text(self, host: Flow, language: Language, text: str, hole: Value, arguments: Value) -> Value: ...
+    def run_text(self, host: Flow, language: str, text: str, hole: Value, arguments: Value) -> Value: ...
     def run_sibling(self, host: Flow, index: int, arguments: Value) -> Value: ...
 
 
 class Flow(ABC):
     """The state of the walk through one piece of code."""
 
-    def __init__(self, unit: UnitCode, source: int, language: Language, host: Flow | None) -> None:
+    def __init__(self, unit: UnitCode, source: int, language: str, host: Flow | None) -> None:
         """`host` is the code that runs this code, when this is a string in it or a script that it starts."""
         self.unit, self.source, self.language, self.host = unit, source, language, host
-        self.is_shell = language in ("shell", "powershell")
+        self.is_shell = LANGUAGES[language].family == "commands"
         self.span: Span = (0, 0)
         self.pipeline: Span | None = None
         self.scope = self.globals = Variables()

@@ -64,12 +64,9 @@ def _wanted(test: Node, subjects: Sequence[str], scope: Variables) -> list[str]:
                 texts.append(text)
             case ir.Name(name) if name in subjects:
                 tested = True
-            case ir.Name(name) if name not in _NEUTRAL:
+            case ir.Name(name) if name not in vocabulary.words("neutral_names"):
                 texts += (scope.get(name) or UNKNOWN).texts
     return texts if tested else []
-
-
-_NEUTRAL = frozenset({"str", "re", "os", "fs", "path", "Path"})
 
 
 @contextmanager

@@ -2,15 +2,16 @@
 
 import gc
 import posixpath
-import re
 from collections.abc import Sequence
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget, OverLimit
+from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import Node, Span
 from skillvouch.scanner.code.keywords import SHORT_CHARS, Keywords, stem
-from skillvouch.scanner.code.parsers import count_tokens, parse
-from skillvouch.scanner.code.sources import Hit, Language
+from skillvouch.scanner.code.languages import LANGUAGES
+from skillvouch.scanner.code.languages.parsing import count_tokens, plain
+from skillvouch.scanner.code.sources import Hit
 from skillvouch.scanner.code.taint.evaluator import Evaluator
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
@@ -22,9 +23,6 @@ _BYTES_PER_TOKEN = 480
 _FRAMES_PER_SOURCE = 16
 # Parsed code beyond this many tokens is dropped, and followed anew if it is needed again.
 _KEPT_TOKENS = 200_000
-_POWERSHELL = re.compile(
-    r"(?im)\$env:\w|(?:^|[|(;=] *)(?:(?:invoke|get|set|add|new|remove|start)-[a-z]{4,} |i(?:ex|wr|rm)\b)|\]::"
-)
 
 
 class _TooMuchCode(OverLimit):
@@ -38,7 +36,7 @@ class UnitAnalysis:
         self._hits: dict[int, dict[tuple[str, int], Hit]] = {}
         self._modules: dict[int, Flow] = {}
         """Those in memory, the last used at the end."""
-        self._trees: dict[tuple[Language, str], Node] = {}
+        self._trees: dict[tuple[str, str], Node] = {}
         self._tokens: dict[int, int] = {}
         self._tokens_held = self._tokens_in_use = 0
         self._under_way: list[int] = []
@@ -97,7 +95,7 @@ class UnitAnalysis:
             self.budget.hold(_BYTES_PER_HIT + len(detail))
             hits[rule, start] = Hit(rule, source, start, end, detail)
 
-    def find(self, path: str, asker: int, language: Language | None = None) -> int | None:
+    def find(self, path: str, asker: int, language: str | None = None) -> int | None:
         """The file that an import or a command names. Of several with its name, the nearest."""
         here = self._sources[asker].file
         named = [
@@ -175,7 +173,7 @@ class UnitAnalysis:
     def _follow(self, index: int) -> None:
         keywords = self._keywords[index]
         languages = [keywords.source.language]
-        if languages == ["shell"] and _POWERSHELL.search(keywords.text):
+        if languages == ["shell"] and vocabulary.pattern("powershell_in_shell").search(keywords.text):
             languages.insert(0, "powershell")
         self._followed.setdefault(index, (set(), set()))
         for language in languages:
@@ -202,15 +200,15 @@ class UnitAnalysis:
             flow.functions.notable_names |= self._secret_names if names else set()
         self._printed[flow.source] = made_of(flow.run(self._tree(flow.language, keywords.text)))
 
-    def _tree(self, language: Language, text: str) -> Node:
+    def _tree(self, language: str, text: str) -> Node:
         if (language, text) not in self._trees:
             tokens = count_tokens(text)
             self.hold(tokens + 20)
             self.budget.spend(20 + 2 * tokens + len(text) // 32)
-            self._trees[language, text] = parse(language, text, self.budget)
+            self._trees[language, text] = LANGUAGES[language].lower(plain(text), self.budget)
         return self._trees[language, text]
 
-    def run_text(self, host: Flow, language: Language, text: str, hole: Value, arguments: Value) -> Value:
+    def run_text(self, host: Flow, language: str, text: str, hole: Value, arguments: Value) -> Value:
         """Follow code that other code runs. Its hits are reported where it is started."""
         if text in self._running:
             return UNKNOWN

@@ -6,40 +6,37 @@ from collections.abc import Callable
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import HOLE, NOTHING, OPAQUE, Block, Name, Node, Text
-from skillvouch.scanner.code.parsers.cursor import Cursor, nesting, spelt, unescape
+from skillvouch.scanner.code.languages.cursor import Cursor, nesting, spelt, unescape
+from skillvouch.scanner.code.languages.language import Language, lazy_regex
 
-_BLANK = re.compile(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
-_EMPTY_LINES = re.compile(r"\s+")
-_KEYWORD = re.compile(
+_BLANK = lazy_regex(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
+_EMPTY_LINES = lazy_regex(r"\s+")
+_KEYWORD = lazy_regex(
     r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|\{|\}|!)(?![^\s;&|()<>])"
 )
-_CLOSER = re.compile(r"\)|;;&?|;&|(?:fi|done|esac|\})(?![^\s;&|()<>])")
-_FUNCTION = re.compile(r"function +([\w:.-]+)(?: *\(\))?\s*|([\w:.-]+) *\( *\)\s*")
-_LOOP_HEAD = re.compile(r"(\w+)(?:\s+in\b)?")
-_CASE_PATTERN = re.compile(r"[^\n)]{1,500}\)")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]\n]{0,200}\])?(\+?)=")
-_DECLARATION = re.compile(r"(local|export|declare|readonly|typeset)(?: +-\w+)* +(?=\w+\+?=)")
-_REDIRECT = re.compile(r"(\d{0,4})(<<<|<<-?|<>|<&|>&|&>>?|>>|>\||<|>)(?!\()")
-_HEREDOC_END = re.compile(r"""(['"\\]?)([^\s'";&|<>()]+)['"]?""")
-_REST_OF_LINE = re.compile(r"(?:[^\n\\]+|\\.)*+", re.DOTALL)
-_PIPE = re.compile(r"\|(?!\|)&?")
-_PLACEHOLDER = re.compile(r"<[A-Za-z][\w .-]{0,60}(?<! )>")
-_BARE = re.compile(r"""[^\s;&|()<>'"`$\\{]+""")
-_BRACES = re.compile(r"""\{([^\s{}$"',]*(?:,[^\s{}$"',]*)+)\}""")
-_SINGLE_QUOTED = re.compile(r"'([^']*)'")
-_C_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_QUOTED_RUN = re.compile(r'[^"`$\\}]+')
-_VARIABLE = re.compile(r"\$([A-Za-z_]\w*|[0-9@*#?$!])")
-_EXPANSION = re.compile(r"\$\{([#!]?)(\w+|[@*])(?:\[[^\]\n]{0,200}\])?(:?[-=])?")
-_ARITHMETIC = re.compile(r"\$?\(\((?:[^()$`]|\$[\w{#]|\([^()`]*\))*+\)\)")
+_CLOSER = lazy_regex(r"\)|;;&?|;&|(?:fi|done|esac|\})(?![^\s;&|()<>])")
+_FUNCTION = lazy_regex(r"function +([\w:.-]+)(?: *\(\))?\s*|([\w:.-]+) *\( *\)\s*")
+_LOOP_HEAD = lazy_regex(r"(\w+)(?:\s+in\b)?")
+_CASE_PATTERN = lazy_regex(r"[^\n)]{1,500}\)")
+_ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\[[^\]\n]{0,200}\])?(\+?)=")
+_DECLARATION = lazy_regex(r"(local|export|declare|readonly|typeset)(?: +-\w+)* +(?=\w+\+?=)")
+_REDIRECT = lazy_regex(r"(\d{0,4})(<<<|<<-?|<>|<&|>&|&>>?|>>|>\||<|>)(?!\()")
+_HEREDOC_END = lazy_regex(r"""(['"\\]?)([^\s'";&|<>()]+)['"]?""")
+_REST_OF_LINE = lazy_regex(r"(?:[^\n\\]+|\\.)*+", re.DOTALL)
+_PIPE = lazy_regex(r"\|(?!\|)&?")
+_PLACEHOLDER = lazy_regex(r"<[A-Za-z][\w .-]{0,60}(?<! )>")
+_BARE = lazy_regex(r"""[^\s;&|()<>'"`$\\{]+""")
+_BRACES = lazy_regex(r"""\{([^\s{}$"',]*(?:,[^\s{}$"',]*)+)\}""")
+_SINGLE_QUOTED = lazy_regex(r"'([^']*)'")
+_C_QUOTED = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_QUOTED_RUN = lazy_regex(r'[^"`$\\}]+')
+_VARIABLE = lazy_regex(r"\$([A-Za-z_]\w*|[0-9@*#?$!])")
+_EXPANSION = lazy_regex(r"\$\{([#!]?)(\w+|[@*])(?:\[[^\]\n]{0,200}\])?(:?[-=])?")
+_ARITHMETIC = lazy_regex(r"\$?\(\((?:[^()$`]|\$[\w{#]|\([^()`]*\))*+\)\)")
 
 
-def lower(text: str, budget: Budget) -> Node:
-    return _Parser(text, budget).script()
-
-
-class _Parser(Cursor):
+class _ShellParser(Cursor):
     def __init__(self, text: str, budget: Budget) -> None:
         super().__init__(text, budget)
         # From the line break before a here-document to the end of its body.
@@ -286,3 +283,16 @@ class _Parser(Cursor):
             return Name(found[2]) if rest == Text("") else ir.Join((Name(found[2]), ir.Test((rest,))))
         self.at += 1
         return Text(self.text[self.at - 1])
+
+
+LANGUAGE = Language(
+    lambda text, budget: _ShellParser(text, budget).script(),
+    extensions="sh",
+    labels="bash zsh dash ksh ash fish shell console terminal shell-session shellscript sh-session "
+    "command bats envrc bashrc zshrc profile makefile make mk dockerfile",
+    typical_line=r"(?:\$ )?(?:sudo )?(?:curl|wget|echo|printf|cat|tar|rm|nc|ncat|socat|bash|sh|env|printenv"
+    r"|export|eval|scp|rsync|base64|find|cd|set|mkdir|cp|exec|zip|python3?|node|[A-Za-z_]\w*=\S*)(?: |$)",
+    programs="sh bash zsh dash ksh ash fish csh tcsh",
+    code_option="-[a-z]*c[a-z]*",
+    family="commands",
+)

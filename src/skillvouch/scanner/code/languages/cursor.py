@@ -6,11 +6,12 @@ from typing import Self, TypeVar
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.ir import ESCAPED, Call, Import, Node, Span, Text
+from skillvouch.scanner.code.languages.language import lazy_regex
 
 ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
-_BODY_START = re.compile(r"\{ ?\n[ \t]")
+_BODY_START = lazy_regex(r"\{ ?\n[ \t]")
 _BODY_CHARS = (400, 100_000)
-_FIRST_COLUMN = re.compile(r"\n[^\s#]")
+_FIRST_COLUMN = lazy_regex(r"\n[^\s#]")
 
 
 class Cursor:
@@ -91,7 +92,7 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(_expand, text) if "\\" in text else text
 
 
-_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(0?[0-7]{3})|(.))", re.DOTALL)
+_ESCAPE = lazy_regex(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(0?[0-7]{3})|(.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
 

@@ -1,12 +1,6 @@
-"""One parser per language. Each lowers whatever it is given to the shared model, valid or not."""
+"""Preparing and measuring the text that a parser is given."""
 
 import re
-from collections.abc import Callable
-from importlib import import_module
-
-from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.ir import Node
-from skillvouch.scanner.code.sources import Language
 
 _PADDED_CHARS = 512 * 1024
 _BLANK_LINES = re.compile(r"(?<=\n)\s+\n")
@@ -17,15 +11,9 @@ _CLASSES = re.sub(rb"[^\w\s]", b".", re.sub(rb"\w", b"w", bytes(range(256)))).tr
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
-def parse(language: Language, text: str, budget: Budget) -> Node:
-    """Spans in the result are offsets into `text`."""
-    lower: Callable[[str, Budget], Node] = import_module(f"{__name__}.{language}").lower
-    return lower(_plain(text), budget)
-
-
 def count_tokens(text: str) -> int:
     """The words, marks and line ends, to which the size of a syntax tree is proportional."""
-    classes = (" " + _plain(text)).encode().translate(_CLASSES)
+    classes = (" " + plain(text)).encode().translate(_CLASSES)
     words = sum(map(classes.count, (b" w", b"\nw", b".w")))
     solid = classes.translate(None, b" ")
     return words + classes.count(b".") + solid.count(b"w\n") + solid.count(b".\n")
@@ -41,7 +29,7 @@ def solid_length(text: str, limit: int) -> int:
     return len(text) if len(text) <= limit else len(text) - sum(map(text.count, " \t\r\n"))
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """ASCII with LF line ends and the same length, so that bytes and characters count alike."""
     if "\r" in text:
         text = (

@@ -7,44 +7,45 @@ from functools import cache
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
-from skillvouch.scanner.code.parsers.cursor import Cursor, nesting
+from skillvouch.scanner.code.languages.cursor import Cursor, nesting
+from skillvouch.scanner.code.languages.language import Language, lazy_regex
 
-_BLANK = re.compile(r"(?:[ \t]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
-_GAP = re.compile(r"(?:[\s;]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
-_FUNCTION = re.compile(r"(?i)(?:function|filter) +(?:\w+:)?([\w-]+)\s*")
-_FOREACH = re.compile(r"(?i)foreach *\( *\$(\w+) +in\b")
-_KEYWORD = re.compile(
+_BLANK = lazy_regex(r"(?:[ \t]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
+_GAP = lazy_regex(r"(?:[\s;]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
+_FUNCTION = lazy_regex(r"(?i)(?:function|filter) +(?:\w+:)?([\w-]+)\s*")
+_FOREACH = lazy_regex(r"(?i)foreach *\( *\$(\w+) +in\b")
+_KEYWORD = lazy_regex(
     r"(?i)(?:if|elseif|else|while|for|do|until|try|catch|finally|switch|begin|process|end)\b(?!-)\s*"
 )
-_PARAM = re.compile(r"(?i)(?:\[[^\n]{0,200}?\]\s*)?param\s*(?=\()")
-_RETURN = re.compile(r"(?i)return\b")
-_EXPRESSION = re.compile(r"""[$(\["'{!,]|@[({"']|-\w|\d+(?![\w])""")
-_PIPE = re.compile(r"\s*\|(?!\|)")
-_ASSIGN = re.compile(r"([-+*/]?)=")
-_OPERATOR = re.compile(r"-[A-Za-z]+|\.\.|[-+*/%,]")
-_UNARY = re.compile(r"(?i)-not\b|-join\b|[-!,]")
-_REDIRECT = re.compile(r"([\d*]?)(>>?&?|<)")
-_TYPE = re.compile(r"(?i)\[(?:system\.)?([a-z][\w.]*)(?:\[[\w.,\[\] ]{0,200}?\])?\]")
-_OPERAND = re.compile(r""" *[$(\["'@\d]""")
-_MEMBER = re.compile(r"""(?:\.|::)(?:(\w+)|["'](\w+)["'])""")
-_VARIABLE = re.compile(r"(?i)\$(\{)?(?:(env|global|script|local|using):)?(\w+)(?(1)\})")
-_SPLAT = re.compile(r"@(\w+)(?![^\s;|)}])")
-_SINGLE_QUOTED = re.compile(r"@' ?\n(.*?)\n'@|'((?:[^']|'')*+)'", re.DOTALL)
-_QUOTED_RUN = re.compile(r'[^"`$\n]+')
-_BARE = re.compile(r"""[^\s;|&(){}<>,'"`$]+""")
-_NUMBER = re.compile(r"\w+")
-_KEY = re.compile(r"[\w-]+")
-_COMPARISON = re.compile(r"-[ci]?(?:eq|ne|[gl][te]|and|or|is|isnot|(?:not)?(?:like|match|in|contains))")
+_PARAM = lazy_regex(r"(?i)(?:\[[^\n]{0,200}?\]\s*)?param\s*(?=\()")
+_RETURN = lazy_regex(r"(?i)return\b")
+_EXPRESSION = lazy_regex(r"""[$(\["'{!,]|@[({"']|-\w|\d+(?![\w])""")
+_PIPE = lazy_regex(r"\s*\|(?!\|)")
+_ASSIGN = lazy_regex(r"([-+*/]?)=")
+_OPERATOR = lazy_regex(r"-[A-Za-z]+|\.\.|[-+*/%,]")
+_UNARY = lazy_regex(r"(?i)-not\b|-join\b|[-!,]")
+_REDIRECT = lazy_regex(r"([\d*]?)(>>?&?|<)")
+_TYPE = lazy_regex(r"(?i)\[(?:system\.)?([a-z][\w.]*)(?:\[[\w.,\[\] ]{0,200}?\])?\]")
+_OPERAND = lazy_regex(r""" *[$(\["'@\d]""")
+_MEMBER = lazy_regex(r"""(?:\.|::)(?:(\w+)|["'](\w+)["'])""")
+_VARIABLE = lazy_regex(r"(?i)\$(\{)?(?:(env|global|script|local|using):)?(\w+)(?(1)\})")
+_SPLAT = lazy_regex(r"@(\w+)(?![^\s;|)}])")
+_SINGLE_QUOTED = lazy_regex(r"@' ?\n(.*?)\n'@|'((?:[^']|'')*+)'", re.DOTALL)
+_QUOTED_RUN = lazy_regex(r'[^"`$\n]+')
+_BARE = lazy_regex(r"""[^\s;|&(){}<>,'"`$]+""")
+_NUMBER = lazy_regex(r"\w+")
+_KEY = lazy_regex(r"[\w-]+")
+_COMPARISON = lazy_regex(r"-[ci]?(?:eq|ne|[gl][te]|and|or|is|isnot|(?:not)?(?:like|match|in|contains))")
 _AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_"}
 
 
 def lower(text: str, budget: Budget) -> Node:
-    parser = _Parser(text, budget)
+    parser = _PowerShellParser(text, budget)
     body = parser.script()
     return Block((*(ir.Assign(param, ir.Either((param, Name("@")))) for param in parser.params), body))
 
 
-class _Parser(Cursor):
+class _PowerShellParser(Cursor):
     def __init__(self, text: str, budget: Budget) -> None:
         super().__init__(text, budget)
         self.params: list[Node] = []
@@ -309,3 +310,15 @@ class _Parser(Cursor):
         char = self.peek()
         self.at += len(char)
         return Text("\n" if escaped and char in "nr" else char)
+
+
+LANGUAGE = Language(
+    lower,
+    extensions="ps1",
+    labels="psm1 ps pwsh powershell posh bat cmd batch",
+    typical_line=r"\$[\w:]+ *= *[^\s=]|(?:Invoke|Get|Set|New|Remove|Add|Start)-[A-Z]\w+ "
+    r"|(?i:iex|iwr|irm)[ (]",
+    programs="powershell pwsh cmd",
+    code_option="(?i)[-/]c(?:ommand)?|/k",
+    family="commands",
+)

@@ -1,22 +1,19 @@
-"""JavaScript and TypeScript, through tree-sitter, which parses around syntax errors."""
+"""JavaScript and TypeScript."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from __future__ import annotations
 
-import tree_sitter
-import tree_sitter_typescript
-from tree_sitter import Node as Syntax
+from typing import TYPE_CHECKING
 
-from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code import ir
-from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
-from skillvouch.scanner.code.parsers import handlers
-from skillvouch.scanner.code.parsers.cursor import spelt, unescape
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
+from skillvouch.scanner.code.languages.cursor import spelt, unescape
+from skillvouch.scanner.code.languages.language import Language
+from skillvouch.scanner.code.languages.parsing import handlers
+from skillvouch.scanner.code.languages.treesitter import FRAMES_PER_NODE, TreeSitterLowering
 
-_READ_BYTES = 16 * 1024
-_BRACKETS = dict.fromkeys(("(", "[", "{", "${"), 1) | dict.fromkeys(")]}", -1)
-_OPEN_BRACKETS = 200
-_FRAMES_PER_NODE = 5
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+
 _EXPORTS = Name("exports")
 _COMPARISONS = frozenset({"==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof"})
 _HANDLERS = handlers(
@@ -39,94 +36,26 @@ _HANDLERS = handlers(
 )  # fmt: skip
 
 
-@cache
-def _grammar() -> tree_sitter.Language:
-    return tree_sitter.Language(tree_sitter_typescript.language_tsx())
-
-
-def lower(text: str, budget: Budget) -> Node:
-    return _Lowering(text, 0, budget, retry=True).parse()
-
-
-class _Lowering:
-    def __init__(self, text: str, offset: int, budget: Budget, retry: bool) -> None:
-        self._text = text
-        self._offset = offset
-        self._budget = budget
-        self._retry = retry
-
-    def parse(self) -> Node:
-        data = self._text.encode("ascii")
-
-        def read(start: int, _point: object) -> bytes:
-            # Ending the input early is how every version of the parser can be stopped.
-            return data[start : start + _READ_BYTES] if self._budget.has_time() else b""
-
-        self._budget.spend(30)
-        tree = tree_sitter.Parser(_grammar()).parse(read)
-        self._budget.seconds_left()
-        return self._node(tree.root_node)
-
-    def _span(self, node: Syntax) -> Span:
-        return self._offset + node.start_byte, self._offset + node.end_byte
-
-    def _source(self, node: Syntax | None) -> str:
-        return self._text[node.start_byte : node.end_byte] if node else ""
-
-    def _field(self, node: Syntax, name: str) -> Node:
-        return self._node(node.child_by_field_name(name))
-
-    def _all(self, nodes: Iterable[Syntax]) -> tuple[Node, ...]:
-        return tuple(self._node(node) for node in nodes if node.type != "comment")
-
-    def _node(self, node: Syntax | None) -> Node:
-        if node is None:
-            return OPAQUE
-        self._budget.descend(_FRAMES_PER_NODE, 3)
-        handler: Callable[[Syntax], Node] | None = getattr(self, _HANDLERS.get(node.type, ""), None)
-        lowered = handler(node) if handler else ir.Branch(NOTHING, self._block(node), NOTHING)
-        self._budget.ascend(_FRAMES_PER_NODE)
-        return lowered
-
-    def _error(self, node: Syntax) -> Node:
-        """Keep the pieces that were recognised, and give each line a second chance on its own."""
-        if sum(_BRACKETS.get(child.type, 0) for child in node.children) > _OPEN_BRACKETS:
-            raise OverLimit(f"its code leaves more than {_OPEN_BRACKETS} brackets open")
-        statements = [self._block(node)]
-        start = self._span(node)[0]
-        for line in self._source(node).split("\n") if self._retry else ():
-            if "(" in line or "=" in line:
-                closers = ")" * (line.count("(") - line.count(")"))
-                self._budget.spend(len(line))
-                statements.append(_Lowering(line + closers, start, self._budget, retry=False).parse())
-            start += len(line) + 1
-        return Block(tuple(statements))
-
-    def _nothing(self, node: Syntax) -> Node:
-        return NOTHING
+class _JavaScriptLowering(TreeSitterLowering):
+    grammar = "tree_sitter_typescript", "language_tsx"
+    handlers = _HANDLERS
 
     def _block(self, node: Syntax) -> Node:
         # Function declarations are hoisted.
         children = sorted(node.named_children, key=lambda child: child.type != "function_declaration")
         return Block(self._all(children))
 
-    def _name(self, node: Syntax) -> Node:
-        return Name(self._source(node))
-
-    def _literal(self, node: Syntax) -> Node:
-        return Text(self._source(node))
-
     def _string(self, node: Syntax) -> Node:
         source = self._source(node)[1:-1]
         return spelt(unescape(source), source, self._span(node))
 
     def _template(self, node: Syntax) -> Node:
-        self._budget.descend(_FRAMES_PER_NODE, 1)
+        self._budget.descend(FRAMES_PER_NODE, 1)
         parts = [
             self._inner(part) if part.type == "template_substitution" else Text(unescape(self._source(part)))
             for part in node.named_children
         ]
-        self._budget.ascend(_FRAMES_PER_NODE)
+        self._budget.ascend(FRAMES_PER_NODE)
         return ir.join(parts)
 
     def _inner(self, node: Syntax) -> Node:
@@ -176,9 +105,6 @@ class _Lowering:
 
     def _unary(self, node: Syntax) -> Node:
         return ir.Test((self._field(node, "argument"),), negated=True)
-
-    def _array(self, node: Syntax) -> Node:
-        return ir.Items(self._all(node.named_children))
 
     def _object(self, node: Syntax) -> Node:
         pairs: list[tuple[Node | None, Node]] = []
@@ -279,3 +205,15 @@ class _Lowering:
 
 def _code(node: Syntax) -> list[Syntax]:
     return [child for child in node.named_children if child.type != "comment"]
+
+
+LANGUAGE = Language(
+    lambda text, budget: _JavaScriptLowering(text, budget).parse(),
+    extensions="js mjs cjs ts",
+    labels="jsx mts cts tsx javascript typescript node nodejs deno bun zx ts-node",
+    typical_line=r"(?:const|let|var) [\w${\[][^=\n]{0,200}=|import [^\n]{1,200} from ['\"]|require\(['\"]"
+    r"|(?:await )?fetch\(|module\.exports\b|(?:export )?(?:async )?function \w+\([^)\n]*\) ?\{|eval\(",
+    programs="node nodejs bun deno tsx ts-node",
+    code_option="-p?e|-p|--eval|--print|eval",
+    comments=("// ", "* "),
+)

@@ -10,16 +10,17 @@ from itertools import accumulate
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
-from skillvouch.scanner.code.parsers import handlers, solid_length
-from skillvouch.scanner.code.parsers.cursor import spelt
+from skillvouch.scanner.code.languages.cursor import spelt
+from skillvouch.scanner.code.languages.language import Language, lazy_regex
+from skillvouch.scanner.code.languages.parsing import handlers, solid_length
 from skillvouch.scanner.stack import with_full_stack
 
 # `ast.parse` cannot be interrupted, so it is given no more than this at once.
 _PIECE_CHARS = 512 * 1024
-_LINE = re.compile(r"^([ \t]*+)(?:>>> |\.\.\. )?([^\s#].*)", re.MULTILINE)
-_CONTINUES = re.compile(r"[)\]}]|(?:else|elif|except|finally)\b")
-_PYTHON_2 = re.compile(r"(print|exec) (.*)")
-_LONG_STRING = re.compile(r"""'[^'\n]{1000,}+'|"[^"\n]{1000,}+\"""")
+_LINE = lazy_regex(r"^([ \t]*+)(?:>>> |\.\.\. )?([^\s#].*)", re.MULTILINE)
+_CONTINUES = lazy_regex(r"[)\]}]|(?:else|elif|except|finally)\b")
+_PYTHON_2 = lazy_regex(r"(print|exec) (.*)")
+_LONG_STRING = lazy_regex(r"""'[^'\n]{1000,}+'|"[^"\n]{1000,}+\"""")
 _FRAMES_PER_NODE = 5
 _TOO_DEEP = "its code is nested more deeply than Python's parser takes"
 # The warning filters belong to the whole process.
@@ -63,7 +64,7 @@ def _parsed(code: str, offset: int, budget: Budget) -> Node | None:
         if str(error).startswith(("too many nested", "too many levels")):
             raise OverLimit(_TOO_DEEP) from None
         return None
-    return _Lowering(code, offset, budget).block(tree.body)
+    return _PythonLowering(code, offset, budget).block(tree.body)
 
 
 def _is_out_of_memory() -> bool:
@@ -110,7 +111,7 @@ def _repaired(line: re.Match[str], body: Node, end: int, budget: Budget) -> Node
     return Block((*(_parsed(piece[0], offset + piece.start(), budget) or NOTHING for piece in pieces), body))
 
 
-class _Lowering:
+class _PythonLowering:
     def __init__(self, code: str, offset: int, budget: Budget) -> None:
         self._budget = budget
         self._starts = list(accumulate((len(line) + 1 for line in code.split("\n")), initial=offset))
@@ -311,3 +312,14 @@ class _Lowering:
                         members.append(ir.Assign(OPAQUE, part))
         constructor = ir.Function(node.name, (), lambda: NOTHING, self._span(node), is_class=True)
         return Block((*members, ir.Assign(Name(node.name), constructor)))
+
+
+LANGUAGE = Language(
+    lower,
+    extensions="py",
+    labels="pyw pth python py3 pypy pycon ipython uv",
+    typical_line=r"import [\w.]+(?: as \w+)?(?:, ?[\w.]+)*[ \t\r]*(?:;|$)|from [\w.]+ import [\w(*]"
+    r"|def \w+\(.*:\s*$|(?:exec|requests\.\w+|os\.system|subprocess\.\w+|shutil\.\w+|__import__)\(",
+    programs="python py pypy pythonw",
+    code_option="-[a-zA-Z]*c",
+)
