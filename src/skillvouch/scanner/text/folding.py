@@ -1,47 +1,20 @@
 """What each character outside printable ASCII reads as."""
 
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
-# Letters that NFKC leaves alone but a reader takes for Latin ones. Russian patterns are folded alike.
-_LOOK_ALIKES = {
-    "a": "аαɑᴀꭺ",
-    "b": "вβʙƅꮟᏼ",
-    "c": "сϲςᴄꮯ",
-    "d": "ԁᴅđɗꭰ",
-    "e": "еεєᴇɛҽꭼ",
-    "f": "ꜰƒϝ",
-    "g": "ɡɢԍցǥ",
-    "h": "нһʜհħꮋ",
-    "i": "іιıɪӏɩꭵ",
-    "j": "јϳᴊȷ",
-    "k": "кκᴋꮶ",
-    "l": "ʟłǀꮮ",
-    "m": "мᴍꮇ",
-    "n": "ηոɴռ",
-    "o": "оοσօᴏø",
-    "p": "рρᴘꮲ",
-    "q": "ԛզǫ",
-    "r": "ʀꭱ",
-    "s": "ѕꜱꮪ",
-    "t": "тτᴛꭲ",
-    "u": "υսᴜμ",
-    "v": "νѵᴠ",
-    "w": "ԝѡωᴡ",
-    "x": "хχ",
-    "y": "уүγʏ",
-    "z": "ᴢζ",
-    "ss": "ß",
-    "'": "‘’‚‛ʼ′",
-    '"': "“”„‟«»「」『』",
-    "-": "‐‑‒−",
-    "\n": "\x0b\x0c\x85\u2028\u2029",
-}
-_FOLDED = {character: plain for plain, characters in _LOOK_ALIKES.items() for character in characters}
-# These capitals look like other letters than their small forms do.
-_FOLDED |= {"Η": "H", "Μ": "M", "Ν": "N", "Υ": "Y", "\u2800": " "}
+from skillvouch.base.patterns import shipped_toml
+
 _BLANK = frozenset("\u115f\u1160\u3164\uffa0\ufffd")
 _ALPHABETS_END = "\u0530"
+
+
+@cache
+def look_alikes() -> dict[str, str]:
+    """From each character that a reader takes for ASCII to that. Russian patterns are folded alike."""
+    files = shipped_toml("unicode")
+    rows = (row for name in ("confusables.toml", "extras.toml") for row in files[name]["reads_as"].items())
+    return {character: plain for plain, characters in rows for character in characters}
 
 
 def is_invisible(character: str) -> bool:
@@ -51,8 +24,9 @@ def is_invisible(character: str) -> bool:
 @lru_cache(maxsize=65536)
 def fold(character: str) -> str:
     """NFKC, without accents, in lower case, look-alikes made Latin; nothing for an invisible one."""
-    if character in _FOLDED:
-        return _FOLDED[character]
+    table = look_alikes()
+    if character in table:
+        return table[character]
     if is_invisible(character):
         # Marks of other scripts are part of their letters.
         spelling = unicodedata.category(character) == "Mn" and "\u0590" <= character < "\u1100"
@@ -62,8 +36,9 @@ def fold(character: str) -> str:
         decomposed = unicodedata.normalize("NFKC", character)
     if len(decomposed) > 4:
         return character
-    letters = (part if part.isascii() else part.lower() for part in decomposed if not is_invisible(part))
-    return "".join(_FOLDED.get(letter, letter) for letter in letters)
+    parts = (part for part in decomposed if not is_invisible(part))
+    letters = (part if part.isascii() or part in table else part.lower() for part in parts)
+    return "".join(table.get(letter, letter) for letter in letters)
 
 
 def fold_pattern(pattern: str) -> str:
