@@ -21,13 +21,13 @@ SLOW_SCANNER = f"""
 import threading
 from skillvouch.pipeline.installed import timed
 from skillvouch.pipeline.content import ContentJudges
-scan = timed.TimedJudge._scan
+scan = timed.TimedJudge.scan
 def slowly(self, snapshot, digest):
     if any(b"{SLOW}" in file.data for file in snapshot.files.values()):
         self.deadline = timed.time.monotonic() + 0.01
         ContentJudges.examine = lambda *_: threading.Event().wait()
     return scan(self, snapshot, digest)
-timed.TimedJudge._scan = slowly
+timed.TimedJudge.scan = slowly
 """
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0}))"
 

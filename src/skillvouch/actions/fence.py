@@ -21,7 +21,6 @@ from skillvouch.lock.compare import compare
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.writer import editing_lock
-from skillvouch.pipeline.batch import decide_all
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trifecta.combinations import Participant, lethal_sets, member_of
@@ -29,7 +28,7 @@ from skillvouch.trifecta.evidence import Evidence, gather
 from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.proposal import Proposal, propose
 from skillvouch.trifecta.registry import Registry, load_registry
-from skillvouch.trust.verdict import Verdict
+from skillvouch.trust.verdict import Verdict, decide_all
 from skillvouch.units.describe import describe
 from skillvouch.units.model import Resource, Snapshot, Unit
 

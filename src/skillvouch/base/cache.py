@@ -18,6 +18,7 @@ from skillvouch.base.version import __version__
 T = TypeVar("T")
 
 _CHECKSUM_BYTES = 32
+_NOT_STAMPED = ("__pycache__", "patterns", "cli", "report")
 
 
 def key(*parts: bytes | str) -> str:
@@ -57,17 +58,19 @@ def _checksum(key: str, payload: bytes) -> bytes:
 
 @cache
 def _build() -> bytes:
-    """The version, the shipped rules, and a stamp of the code: two git installs can share a version."""
-    hasher = hashlib.sha256(f"{__version__} {sys.version} {marshal.version}".encode())
-    for folder, folders, names in os.walk(PACKAGE_DIR):
-        folders[:] = sorted(set(folders) - {"__pycache__", "patterns", "cli", "report"})
-        for name in sorted(names):
-            status = os.stat(os.path.join(folder, name))
-            hasher.update(f"{name} {status.st_size} {status.st_mtime_ns}".encode())
-    for folder, _, names in sorted(os.walk(patterns_dir())):
-        for name in sorted(names):
-            hasher.update(read_regular(os.path.join(folder, name), limits.SETTINGS_BYTES)[0])
-    return hasher.digest()
+    """The version, and a stamp of the code and the shipped rules: two git installs can share a version.
+
+    The hook needs this on every run, so no file is read. Unlike a skill's, these files are trusted.
+    """
+    stamps, folders = [], [PACKAGE_DIR, patterns_dir()]
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if not entry.is_dir():
+                status = entry.stat()
+                stamps.append((entry.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            elif entry.name not in _NOT_STAMPED:
+                folders.append(entry.path)
+    return hashlib.sha256(marshal.dumps((__version__, sys.version, sorted(stamps)), 2)).digest()
 
 
 def cached(parts: tuple[str | bytes, ...], build: Callable[[], T]) -> T:

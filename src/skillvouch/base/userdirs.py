@@ -10,14 +10,19 @@ _XDG_DEFAULTS = {"cache": ".cache", "config": ".config", "data": ".local/share",
 def _folder(kind: str) -> str:
     # Importing platformdirs takes longer than the hook may; a test keeps this shortcut equal to it.
     if sys.platform == "linux":
-        base = os.environ.get(f"XDG_{kind.upper()}_HOME", "").strip()
-        if not os.path.isabs(base):
-            base = os.path.join(os.path.expanduser("~"), _XDG_DEFAULTS[kind])
-        return os.path.join(base, "skillvouch")
+        return _xdg_folder(kind, os.environ.get(f"XDG_{kind.upper()}_HOME", ""), os.environ.get("HOME"))
     else:  # noqa: RET505 - mypy skips a platform's branch only in this form
         import platformdirs
 
         return str(getattr(platformdirs, f"user_{kind}_dir")("skillvouch", appauthor=False))
+
+
+@cache
+def _xdg_folder(kind: str, moved_to: str, home_variable: str | None) -> str:
+    """`home_variable` is here only to key the memo."""
+    base = moved_to.strip()
+    base = base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), _XDG_DEFAULTS[kind])
+    return os.path.join(base, "skillvouch")
 
 
 def home() -> str:

@@ -22,13 +22,8 @@ def read_settings(path: str) -> Settings:
 
 def parse_settings(data: bytes, path: str, read_beside: Callable[[str], bytes]) -> Settings:
     """`read_beside` gives the bytes of a pattern file, by the name that the config uses for it."""
-    key = cache.key("config", data)
-    plain = cache.load(key)
-    if plain is None:
-        plain = _validated(
-            Table.parse(data, path, ConfigError, "Mend it; docs/configuration.md lists the keys.")
-        )
-        cache.save(key, plain)
+    remedy = "Mend it; docs/configuration.md lists the keys."
+    plain = cache.cached(("config", data), lambda: _validated(Table.parse(data, path, ConfigError, remedy)))
     typed = {
         "patterns": tuple(PatternFile(name, read_beside(name)) for name in plain["patterns"]),
         "units": {unit: UnitSettings(*row) for unit, row in plain["units"].items()},

@@ -1,4 +1,4 @@
-"""The answer to an event that concerns a unit. Whether a unit may load is `trust.decide`'s to say."""
+"""The answer to an event that concerns a unit: it gathers the facts, and `trust` decides."""
 
 import time
 from contextlib import suppress
@@ -10,14 +10,14 @@ from skillvouch.agents.locations import Loadable, Workspace
 from skillvouch.base import audit, limits
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.gate import messages
-from skillvouch.gate.lost_writes import UNKNOWN
-from skillvouch.gate.session import DamagedSession, RefusedVersion, Session, UnscannedVersion, first_time
+from skillvouch.gate.session import DamagedSession, Session, first_time, kept_snapshot
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, is_run_by_hooks, runs_by_itself
 from skillvouch.pipeline.installed.declared import declared_by
 from skillvouch.pipeline.installed.names import NameIndex, is_bundled, role_of
 from skillvouch.pipeline.installed.timed import OutOfTime, TimedJudge
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
-from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.project import Project, without_settings
+from skillvouch.trust.session import UNKNOWN, UnscannedVersion, held_against
 from skillvouch.trust.verdict import decide
 
 
@@ -57,8 +57,8 @@ class Gate:
         except DamagedSession:
             return self._deny(_Denied(messages.DAMAGED_SESSION, "error"))
         except SkillvouchError as error:
-            project = self._units.bare_project(self._units.location.owner)
-            return self._deny(_Denied(messages.no_answer(error, project, self._workspace), "error"))
+            project = without_settings(self._workspace.start, self._units.location.owner)
+            return self._deny(_Denied(messages.unreadable(error, project, self._workspace), "error"))
         if answer.outcome == "deny":
             return answer
         notice = "\n".join(filter(None, [answer.notice, *map(self._let_load, self._loading.values())]))
@@ -120,7 +120,7 @@ class Gate:
         if self._event.stage == "prompt":
             for refused in self._session.refused.values():
                 if refused.listed:
-                    raise _Denied(messages.stale(refused), "cached")
+                    raise _Denied(messages.earlier_version(refused), "cached")
             if self._session.lost_a_listing():
                 raise _Denied(messages.unrecorded(), "cached")
 
@@ -171,7 +171,7 @@ class Gate:
                 self._check_cached(request.role, name, found)
             else:
                 self._check_earlier_versions(request.role, name, [])
-            pending += [inner for judged in found for inner in self._agent_loads_with(judged)]
+            pending += [inner for judged in found for inner in self._preloaded_by(judged)]
 
     def _check_cached(self, role: str, name: str, found: list[JudgedUnit]) -> None:
         """The agent may serve any version that was on disk in this session."""
@@ -184,22 +184,20 @@ class Gate:
             raise _Denied(messages.unrecorded(), "cached")
 
     def _check_earlier_versions(self, role: str, name: str, found: list[JudgedUnit]) -> None:
-        projects = {judged.verdict.unit.location: judged.project for judged in found}
-        held: list[RefusedVersion | UnscannedVersion] = [*self._session.refused.values()]
-        held += self._session.unscanned.values()
-        for seen in held:
-            if seen.location in projects or (seen.role == role and name in seen.names):
-                if not (
-                    isinstance(seen, UnscannedVersion)
-                    and self._passes_scan(seen, projects.get(seen.location))
-                ):
-                    raise _Denied(messages.stale(seen), "cached")
-                self._session.mark_scanned(seen)
+        session, projects = self._session, {judged.verdict.unit.location: judged.project for judged in found}
+        for seen in held_against(
+            (*session.refused.values(), *session.unscanned.values()), role, name, projects
+        ):
+            if not (
+                isinstance(seen, UnscannedVersion) and self._passes_scan(seen, projects.get(seen.location))
+            ):
+                raise _Denied(messages.earlier_version(seen), "cached")
+            session.mark_scanned(seen)
 
     def _passes_scan(self, earlier: UnscannedVersion, project: Project | None) -> bool:
         """Scan the text of an earlier version. Once its unit is gone, only the user's own settings count."""
         project = project or self._units.project(None)
-        snapshot = earlier.snapshot()
+        snapshot = kept_snapshot(earlier)
         if snapshot is None:
             return False
         with suppress(OutOfTime):
@@ -211,7 +209,7 @@ class Gate:
         entries = self._names.resolve(request)
         if entries or not request.certain:
             return entries
-        if is_bundled(self._agent, request, self._units.project(self._workspace.start).config.hook_bundled):
+        if is_bundled(self._agent, request, self._units.project(self._workspace.start).config):
             return []
         self._workspace.opened = self._agent.folders_below(self._workspace)
         if entries := NameIndex(self._agent, self._agent.entries(self._workspace)).resolve(request):
@@ -225,7 +223,7 @@ class Gate:
             return []
         return self._units(Loadable("plugin", location.plugin, location.prefix, location))
 
-    def _agent_loads_with(self, judged: JudgedUnit) -> list[Request]:
+    def _preloaded_by(self, judged: JudgedUnit) -> list[Request]:
         if not self._agent.preloads or judged.entry.kind == "plugin":
             return []
         declared = declared_by(judged.text or b"")

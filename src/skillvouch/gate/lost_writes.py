@@ -9,9 +9,7 @@ from contextlib import suppress
 
 from skillvouch.base import userdirs
 from skillvouch.base.digests import digest_of
-
-UNKNOWN = "unknown"
-"""A gap that nothing but a restart closes."""
+from skillvouch.trust.session import UNKNOWN
 
 
 class LostWrites:
@@ -23,11 +21,11 @@ class LostWrites:
             os.environ.get("XDG_RUNTIME_DIR", ""),
             temporary,
         )
-        # One name to look for, so that folders are listed only once there has been a gap.
+        # One name to look for, so that folders are listed only once a write has been lost.
         name = f"skillvouch-{digest_of(os.fsencode(record))[-32:]}.gap"
         self._flags = [os.path.join(folder, name) for folder in folders if os.path.isabs(folder)]
 
-    def ever(self) -> bool:
+    def any_marked(self) -> bool:
         return any(map(_is_mine, self._flags))
 
     def labels(self) -> set[str]:

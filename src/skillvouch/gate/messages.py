@@ -16,12 +16,10 @@ from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.files import write_atomic
 from skillvouch.base.paths import ancestors, is_within
 from skillvouch.base.results import Finding
-from skillvouch.config import Config
-from skillvouch.gate.session import RefusedVersion, UnscannedVersion
-from skillvouch.pipeline.governing import governing_root
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
-from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.project import Project, without_settings
 from skillvouch.pipeline.trusted_configs import has_untrusted_settings
+from skillvouch.trust.session import HeldVersion, RefusedVersion
 from skillvouch.units.model import Unit
 
 DAMAGED_SESSION = "skillvouch refused this because its record of this session is damaged. Restart the agent."
@@ -41,7 +39,7 @@ def _unit(path: str, kind: str) -> str:
 
 def _command(project: Project, words: str, workspace: Workspace) -> str:
     """A command that works both where the session began and where it is now."""
-    roots = {governing_root(folder, folder, Config(), Project) for folder in (workspace.cwd, workspace.start)}
+    roots = {without_settings(folder, folder).root for folder in (workspace.cwd, workspace.start)}
     if project.user or roots == {project.root}:
         return f"`{project.command(words)}`"
     return _command_in(project.root, words, workspace)
@@ -111,17 +109,10 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
         advice = f"After a review, {command('lock')} approves it."
     else:
         advice = f"{command('fence')} proposes a fence."
-    if _needs_trust(project):
+    if has_untrusted_settings(project):
         trust = _command(project, "trust", workspace)
         advice += f" The project's waivers and looser settings count only after {trust}."
     return advice
-
-
-def _needs_trust(project: Project) -> bool:
-    try:
-        return has_untrusted_settings(project)
-    except (SkillvouchError, OSError, KeyError):
-        return False
 
 
 def refusal(refused: list[JudgedUnit], workspace: Workspace, *, to_model: bool) -> str:
@@ -157,7 +148,7 @@ def _more(items: list[JudgedUnit] | list[tuple[JudgedUnit, bool]]) -> list[str]:
     return [f"The same goes for {len(items) - _SHOWN} more."] if len(items) > _SHOWN else []
 
 
-def stale(seen: RefusedVersion | UnscannedVersion) -> str:
+def earlier_version(seen: HeldVersion) -> str:
     version = "that nobody approved" if isinstance(seen, RefusedVersion) else "that has not passed the scan"
     return (
         f"skillvouch refused {_unit(seen.path, seen.role)}: a version {version} was on disk during "
@@ -167,7 +158,7 @@ def stale(seen: RefusedVersion | UnscannedVersion) -> str:
 
 def too_slow(unit: Unit, project: Project, location: Location, workspace: Workspace) -> str:
     # `verify` does not find an administrator's units, and scans under settings that hooks may withhold.
-    if not (location.managed or _needs_trust(project)):
+    if not (location.managed or has_untrusted_settings(project)):
         command = _on_unit(project, unit.path, "verify", workspace)
     elif location.owner is None or location.owner == workspace.start == workspace.cwd:
         command = "`skillvouch doctor`"
@@ -239,7 +230,7 @@ def question(action: str, *, can_ask: bool) -> str:
     )
 
 
-def no_answer(error: SkillvouchError, project: Project, workspace: Workspace) -> str:
+def unreadable(error: SkillvouchError, project: Project, workspace: Workspace) -> str:
     """The error's own text may quote the project's files."""
     what = {LockError: "the lock (skillvouch.lock)", ConfigError: "a skillvouch.toml"}.get(
         type(error), "a file"

@@ -1,8 +1,5 @@
-"""What the gate remembers about one run of an agent.
+"""The record of the versions that one run of an agent has seen. `trust.session` says what they mean.
 
-Agents read skills once and serve them from memory. So a version that was refused may still be what
-the model gets after the disk is mended, and it is held against its unit until it is approved. So is a
-version whose body was not scanned, until it has been.
 The record is a file of appended lines, which hooks that run in parallel can share without a lock.
 """
 
@@ -11,63 +8,34 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Event
 from skillvouch.base import cache, limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
-from skillvouch.base.results import Kind
-from skillvouch.gate.lost_writes import UNKNOWN, LostWrites
+from skillvouch.gate.lost_writes import LostWrites
 from skillvouch.lock import store
-from skillvouch.lock.entry import Entry as LockEntry
+from skillvouch.lock.entry import Entry
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
+from skillvouch.trust.session import (
+    UNKNOWN,
+    RefusedVersion,
+    UnscannedVersion,
+    is_approved,
+    is_complete,
+    is_lockable,
+)
 from skillvouch.units.model import Resource, Snapshot, Unit
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _LISTED = "listed"
-"""The gap left by a sighting that has to stop prompts."""
+"""Labels the lost record of a description that has to stop prompts."""
 
 
 class DamagedSession(Exception):
     pass
-
-
-class RefusedVersion(NamedTuple):
-    """A version of a unit that was refused."""
-
-    location: str
-    version: str
-    path: str
-    role: str
-    names: list[str]
-    """The names that led to it. They stay refused even if the unit is renamed or removed."""
-    lockable: bool
-    """Locking this version is all that it lacks."""
-    listed: bool
-    """Its description must not reach the model, and the agent keeps it until a restart."""
-    awaits: str = ""
-    """The digest of the text that the agent caches, if nobody had approved it when it was seen."""
-
-
-class UnscannedVersion(NamedTuple):
-    """A version of a unit whose body was not scanned. The cache keeps its text, to be scanned on need."""
-
-    location: str
-    version: str
-    file: str
-    path: str
-    kind: Kind
-    role: str
-    names: list[str]
-    digest: str
-
-    def snapshot(self) -> Snapshot | None:
-        text = cache.load(cache.key("unscanned", self.digest))
-        if text is None:
-            return None
-        return Snapshot(Unit(self.path, self.kind, self.location), {self.file: Resource.of(text)}, {})
 
 
 class Session:
@@ -96,7 +64,7 @@ class Session:
         previous = self._latest_session()
         # A resumed session is in a new process, unless the agent shows that it is not.
         resumed_anew = source == "resume" and not (
-            self._process and (previous or self._inherited_lost.ever())
+            self._process and (previous or self._inherited_lost.any_marked())
         )
         if source == "startup" or resumed_anew:
             for path in (self.path, self.guard_path) if source == "startup" else (self.path,):
@@ -106,7 +74,7 @@ class Session:
             self._inherited_lost.clear()
             _remove_old(os.path.dirname(self.path))
         elif source in ("clear", "resume") and previous != os.path.basename(self.path):
-            if self._inherited_lost.ever():
+            if self._inherited_lost.any_marked():
                 self._lost.add(self._inherited_lost.labels())
             try:
                 before = os.path.join(os.path.dirname(self.path), os.path.basename(previous))
@@ -139,8 +107,8 @@ class Session:
             try:
                 self._apply(*json.loads(line))
             except (ValueError, TypeError, IndexError):
-                # A full disk tears a line, and the gap that was marked then stands for what it held.
-                self._damaged = self._damaged or not self._lost.ever()
+                # A full disk tears a line, and the lost write that was marked then stands for what it held.
+                self._damaged = self._damaged or not self._lost.any_marked()
 
     def _apply(self, what: str, *fields: Any) -> None:
         if what == "refused":
@@ -166,13 +134,13 @@ class Session:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def save(self) -> bool:
-        """False if the record could not be written. The caller then surveys, and marks the gap."""
+        """False if the record could not be written. The caller then marks a lost write."""
         try:
             if self._unsaved:
                 self._append(b"".join(json.dumps(row).encode() + b"\n" for row in self._unsaved))
         except OSError:
             return False
-        if self.on_disk is not None and self._lost.ever():
+        if self.on_disk is not None and self._lost.any_marked():
             # Sessions without a process of their own share the inherited marks, so those stay.
             for lost_writes in (self._lost, self._inherited_lost) if self._process else (self._lost,):
                 lost_writes.remove(self._versions_label())
@@ -187,12 +155,12 @@ class Session:
         return self._lost.add(labels)
 
     def _versions_label(self) -> str:
-        """A later survey that finds the same versions sees all that the record lacks, and closes the gap."""
+        """Names the versions on disk, so that a later event can tell that it sees the same ones."""
         return UNKNOWN if self.on_disk is None else _name(ascii(sorted(self.on_disk)))
 
     def is_complete(self) -> bool:
         """Whether every version that the agent may have cached is accounted for."""
-        if self._damaged or self._lost.labels() - ({self._versions_label()} - {UNKNOWN}):
+        if not is_complete(self._lost.labels(), self._versions_label(), damaged=self._damaged):
             return False
         # If nothing of this session was ever written, perhaps nothing can be, not even a mark.
         return self._latest_session() == os.path.basename(self.path) or self._lost.can_add()
@@ -210,7 +178,7 @@ class Session:
         """Note a unit's present state, and return its version."""
         verdict = judged.verdict
         location, version = verdict.unit.location, _version(verdict.results.current)
-        lockable = {"unlocked", "changed"}.issuperset(verdict.reasons)
+        lockable = is_lockable(verdict)
         if judged.unscanned:
             self._keep_unscanned(judged, version, role, names)
         elif lockable and (scanned := self.unscanned.get((location, version, judged.file))):
@@ -255,10 +223,15 @@ def _unapproved_text(judged: JudgedUnit) -> str:
 
 
 def _is_approved(earlier: RefusedVersion, judged: JudgedUnit) -> bool:
-    """The lock holds only the latest approval. The store shows one that was replaced since, too."""
     locked = judged.lock.get(judged.verdict.path)
-    in_lock = locked is not None and _version(locked) == earlier.version
-    return earlier.lockable and (in_lock or bool(earlier.awaits and store.fetch(earlier.awaits) is not None))
+    in_store = bool(earlier.awaits) and store.fetch(earlier.awaits) is not None
+    return is_approved(earlier, _version(locked) if locked else None, text_in_store=in_store)
+
+
+def kept_snapshot(earlier: UnscannedVersion) -> Snapshot | None:
+    text = cache.load(cache.key("unscanned", earlier.digest))
+    unit = Unit(earlier.path, earlier.kind, earlier.location)
+    return None if text is None else Snapshot(unit, {earlier.file: Resource.of(text)}, {})
 
 
 def first_time(*facts: str) -> bool:
@@ -272,7 +245,7 @@ def first_time(*facts: str) -> bool:
         return not isinstance(error, FileExistsError)
 
 
-def _version(entry: LockEntry) -> str:
+def _version(entry: Entry) -> str:
     return _name(
         ascii((sorted(entry.resources.items()), sorted(entry.executable), sorted(entry.links.items())))
     )

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from skillvouch.base.results import Mismatch
-from skillvouch.pipeline.batch import decide_all, with_nested
+from skillvouch.pipeline.batch import with_nested
 from skillvouch.pipeline.judge import Judge
-from skillvouch.trust.verdict import Policy, Results, Verdict
+from skillvouch.trust.verdict import Policy, Results, Verdict, decide_all
 from skillvouch.units.model import Snapshot, Unit
 
 

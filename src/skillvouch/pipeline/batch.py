@@ -1,10 +1,10 @@
-"""The one pass: every unit to its verdict."""
+"""Many units to their verdicts, in parallel when that pays."""
 
 from collections.abc import Iterable, Iterator
 
 from skillvouch.base.paths import is_within
 from skillvouch.pipeline.judge import Judge
-from skillvouch.trust.verdict import Policy, Results, Verdict, decide
+from skillvouch.trust.verdict import Policy, Results, Verdict, decide_all
 from skillvouch.units.model import Unit
 
 # Starting workers costs about as much as scanning this many units, or hashing that many.
@@ -24,35 +24,14 @@ def judge_all(
     return decide_all(_results(judge, ordered, jobs), policy)
 
 
-def decide_all(all_results: Iterable[Results], policy: Policy) -> Iterator[Verdict]:
-    """Verdicts in the order given, except that a unit waits for the units nested in it."""
-    refused: dict[str, Verdict] = {}
-    decided: set[str] = set()
-    waiting: list[Results] = []
-
-    def settle(results: Results) -> Verdict:
-        verdict = decide(results, policy, [refused[at] for at in results.unit.nested if at in refused])
-        decided.add(results.unit.location)
-        if verdict.refused:
-            refused[results.unit.location] = verdict
-        return verdict
-
-    for results in all_results:
-        if decided.issuperset(results.unit.nested):
-            yield settle(results)
-        else:
-            waiting.append(results)
-    yield from map(settle, sorted(waiting, key=lambda results: -len(results.unit.location)))
-
-
 def with_nested(chosen: Iterable[Unit], units: Iterable[Unit]) -> list[Unit]:
     """The chosen units, and the skills inside the chosen skills."""
     wanted = set(chosen)
-    holders = [unit.location for unit in wanted if unit.kind == "skill" and unit.nested]
+    holders = [unit.location for unit in wanted if unit.traits.nests and unit.nested]
     return [
         unit
         for unit in units
-        if unit in wanted or (unit.kind == "skill" and any(is_within(unit.location, at) for at in holders))
+        if unit in wanted or (unit.traits.nests and any(is_within(unit.location, at) for at in holders))
     ]
 
 

@@ -1,4 +1,4 @@
-"""One unit, one read: snapshot in, results out."""
+"""Reading one unit once, and running the lock check, the scan and the trifecta grade on those bytes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _OF_UNITS = ("structure", "trifecta")
 
 
 class Judge:
-    """Runs the three judges. With `lock=None` integrity is not judged, and a root skill is read whole."""
+    """With `lock=None` integrity is not judged, and a root skill is read whole."""
 
     def __init__(self, project: Project, lock: Lock | None, *, use_cache: bool = True) -> None:
         self.project, self.lock, self.use_cache = project, lock, use_cache
@@ -148,20 +148,25 @@ class Judge:
         return () if self.lock is None else compare(snapshot, self.lock.get(snapshot.unit.path))
 
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
-        unit = snapshot.unit
+        return self.cached(snapshot, digest) or self.scan(snapshot, digest)
+
+    def cached(self, snapshot: Snapshot, digest: str) -> Content | None:
         if not (snapshot.files or snapshot.links or snapshot.problems):
             return Content()
-        if not self.use_cache:
-            self.cache_misses += 1
-            return self.content_judges().examine(snapshot)
-        context = ascii((unit.kind, unit.default_name, snapshot.problems, snapshot.left_out))
-        key = cache.key("content", digest, context, self._settings)
-        if (row := cache.load(key)) is not None:
-            return _from_row(row)
+        row = cache.load(self._cache_key(snapshot, digest)) if self.use_cache else None
+        return None if row is None else _from_row(row)
+
+    def scan(self, snapshot: Snapshot, digest: str) -> Content:
+        """The slow step, for what the cache lacks. The hook's judges override it to bound their work."""
         self.cache_misses += 1
         content = self.content_judges().examine(snapshot)
-        cache.save(key, _plain(content))
+        if self.use_cache:
+            cache.save(self._cache_key(snapshot, digest), _plain(content))
         return content
+
+    def _cache_key(self, snapshot: Snapshot, digest: str) -> str:
+        context = (snapshot.unit.kind, snapshot.unit.default_name, snapshot.problems, snapshot.left_out)
+        return cache.key("content", digest, ascii(context), self._settings)
 
 
 def _ignores_nothing(path: str) -> bool:

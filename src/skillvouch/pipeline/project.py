@@ -8,18 +8,18 @@ from typing import NamedTuple
 from skillvouch.agents import registry
 from skillvouch.base import userdirs
 from skillvouch.base.digests import digest_of
-from skillvouch.base.errors import LockError, SkillvouchError
+from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config.file import read_settings
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
-from skillvouch.pipeline.governing import governing_root
-from skillvouch.trust.settings import LoweredRule, for_project, for_user, lowered_rules
+from skillvouch.trust.locks import approvals, governing_root
+from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
-from skillvouch.units.folders import DEPENDENCY_FOLDERS
+from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
 from skillvouch.units.model import Unit
 from skillvouch.units.places import home_folders, under_agent_folder
-from skillvouch.units.root import installed_under
+from skillvouch.units.root import enclosing_root, find_root, installed_under
 from skillvouch.units.scope import Scope, at_project_root, scope_of
 from skillvouch.units.walk import find_units, with_nesting
 
@@ -81,7 +81,7 @@ class Project(NamedTuple):
         if required and shared is None and local is None:
             message = f"There is no lock at {self.lock_path}, so nothing has been approved."
             raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
-        return (local or {}) | (shared or {})
+        return approvals(shared=shared, local=local)
 
     def units(
         self, lock: Lock | None = None, *, as_locked: bool = True, also: Iterable[str] = ()
@@ -102,7 +102,7 @@ class Project(NamedTuple):
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
         found = find_units(self.root, [path], agents_own=True)
-        inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.kind == "skill")
+        inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.traits.nests)
         return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
 
     def units_sharing(self, path: str, lock: Lock) -> list[Unit]:
@@ -127,12 +127,9 @@ class Project(NamedTuple):
         return os.path.normpath(os.path.join(self.root, key))
 
     def excludes(self, unit: Unit) -> bool:
-        """`exclude` is for samples and test data. It cannot hide what an agent would load."""
-        if not self.config.exclude or self.user or unit.via or under_agent_folder(unit.path):
-            return False
-        from fnmatch import fnmatchcase
-
-        return any(fnmatchcase(f"{unit.path}/", f"{pattern}/*") for pattern in self.config.exclude)
+        return excludes(
+            self.config, unit.path, loaded=self.user or bool(unit.via) or under_agent_folder(unit.path)
+        )
 
     def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
         """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""
@@ -181,7 +178,7 @@ class Project(NamedTuple):
         paths = {unit.path for unit in found}
         gone = {Unit(key, lock[key].kind, self.location(key)) for key in keys if key not in paths}
         if as_locked:
-            owners = {unit for unit in gone if unit.kind == "skill"}
+            owners = {unit for unit in gone if unit.traits.nests}
             intruders = {unit for unit in found if unit.path not in lock and _takes_locked_files(unit, lock)}
             if owners or intruders:
                 found, gone = with_nesting([*owners, *(set(found) - intruders)]), gone - owners
@@ -198,11 +195,36 @@ class Project(NamedTuple):
 
 def _takes_locked_files(unit: Unit, lock: Lock) -> bool:
     """Whether a SKILL.md has turned up in a folder that another skill locked. It is then just a new file."""
-    for folder in prefixes(unit.path)[:-1] if unit.kind == "skill" else ():
+    for folder in prefixes(unit.path)[:-1] if unit.traits.nests else ():
         inner = unit.path[len(folder) + 1 :]
         if folder in lock and any(is_under(name, inner) for name in lock[folder].resources):
             return True
     return False
+
+
+class _ProjectsOnDisk:
+    nearest_root, enclosing_root = staticmethod(find_root), staticmethod(enclosing_root)
+    worktrees = staticmethod(linked_worktrees)
+
+    def __init__(self, user_config: Config) -> None:
+        self._user_config, self.home = user_config, userdirs.home()
+
+    def has_lock(self, root: str) -> bool:
+        return os.path.lexists(Project(root).lock_path) or os.path.lexists(Project(root).local_lock_path)
+
+    def has_locked_in(self, root: str, folder: str) -> bool:
+        try:
+            return any(is_under(unit, key_of(root, folder)) for unit in Project(root).lock())
+        except LockError:
+            # It may have, and whatever needs it then names the fault.
+            return True
+
+    def is_stricter(self, inner: str, outer: str) -> bool:
+        try:
+            settings = [read_settings(Project(root).config_path) for root in (inner, outer)]
+        except ConfigError:
+            return True
+        return is_stricter(self._user_config, *settings)
 
 
 def user_config_path() -> str:
@@ -211,6 +233,13 @@ def user_config_path() -> str:
 
 def user_config() -> Config:
     return for_user(read_settings(user_config_path()))
+
+
+def without_settings(start: str | None, owner: str | None) -> Project:
+    """The project that governs the folder `owner`, or the user's for None. Its settings may be broken."""
+    if owner is None:
+        return Project(userdirs.home(), user=True)
+    return Project(governing_root(start or owner, owner, _ProjectsOnDisk(Config())))
 
 
 def open_project(
@@ -226,7 +255,7 @@ def open_project(
     folder = os.path.realpath(start)
     if not os.path.isdir(folder):
         raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
-    root = governing_root(folder, owner or folder, config, Project)
+    root = governing_root(folder, owner or folder, _ProjectsOnDisk(config))
     if root == home == installed_under(owner or folder) and not os.path.lexists(
         os.path.join(home, LOCK_NAME)
     ):

@@ -86,7 +86,7 @@ class Selector:
         return next((unit for unit in units if unit_id(unit.path) == query), None)
 
     def _with_contents(self, unit: Unit) -> list[Unit]:
-        if unit.kind != "plugin":
+        if not unit.traits.is_bundle:
             return [unit]
         return [inner for inner in self._units if is_within(inner.location, unit.location)]
 
@@ -125,7 +125,7 @@ class Selector:
         # The entry of a skill that was moved must not make its name ambiguous.
         units = [unit for unit in units if os.path.lexists(unit.location)] or units
         # A plugin is often named after its one skill, and it is the skill that is meant.
-        return [unit for unit in units if unit.kind != "plugin"] or units
+        return [unit for unit in units if not unit.traits.is_bundle] or units
 
     @cached_property
     def _by_name(self) -> dict[str, list[Unit]]:

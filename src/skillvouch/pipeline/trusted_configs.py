@@ -1,10 +1,11 @@
-"""Which project configs the user has trusted. Until then a config counts in hooks only where it tightens."""
+"""The records of `skillvouch trust`, and opening a project as the hook sees it."""
 
 import os
 from contextlib import suppress
 
 from skillvouch.base import limits, userdirs
 from skillvouch.base.digests import digest_of
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.config import Config
 from skillvouch.config.file import parse_settings
@@ -22,8 +23,11 @@ def project_for_hooks(start: str, owner: str | None = None) -> Project:
 
 def has_untrusted_settings(project: Project) -> bool:
     """Whether `trust` would change anything for a project that `project_for_hooks` gave."""
-    data = config_bytes(project)
-    return data is not None and full_config(project, data) != project.config
+    try:
+        data = config_bytes(project)
+        return data is not None and full_config(project, data) != project.config
+    except (SkillvouchError, OSError, KeyError):
+        return False
 
 
 def config_bytes(project: Project) -> bytes | None:

@@ -8,6 +8,7 @@ Invariants:
   its config has the bytes that the user accepted with `skillvouch trust`.
 - An untrusted project's settings count only where they make a check stricter.
 - Under `--base` the project's settings are those of the base commit, so a change cannot waive itself.
+- `exclude` is for samples and test data. It cannot hide what an agent would load.
 - Someone else's repository or upload sets nothing, and no setting that names one of our paths applies to it.
 """
 
@@ -42,6 +43,14 @@ def for_project(user: Config, project: Settings, *, trusted: bool) -> Config:
 def for_foreign_source(ours: Config) -> Config:
     """Our rules apply to someone else's files. Our waivers and exclusions, which name our paths, do not."""
     return ours._replace(units={}, waivers=(), exclude=())
+
+
+def excludes(config: Config, path: str, *, loaded: bool) -> bool:
+    if loaded or not config.exclude:
+        return False
+    from fnmatch import fnmatchcase
+
+    return any(fnmatchcase(f"{path}/", f"{pattern}/*") for pattern in config.exclude)
 
 
 def trust_record(config_file: bytes) -> bytes:

@@ -1,6 +1,6 @@
-"""The verdict. Every decision to trust is made here, and nothing here does I/O.
+"""Whether a unit may load. The CLI, the library and the hooks all call `decide`.
 
-The CLI, the library and the hooks all call `decide`. It keeps these invariants:
+Invariants:
 
 - A unit that was not read in full is refused, whatever is waived or switched off.
 - A block finding refuses its unit unless an unexpired waiver names that very finding.
@@ -11,7 +11,7 @@ The CLI, the library and the hooks all call `decide`. It keeps these invariants:
 - A warning never refuses, and the unfenced default is not even a warning.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from skillvouch.base.paths import is_outside, is_under
@@ -107,7 +107,9 @@ def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> 
     findings, waived = _apply_waivers(results, policy)
     states = {mismatch.state for mismatch in results.integrity}
     refused_nested = tuple(
-        inner.path for inner in nested if inner.refused and inner.kind == results.unit.kind == "skill"
+        inner.path
+        for inner in nested
+        if inner.refused and inner.kind == results.unit.kind and inner.unit.traits.nests
     )
     checks: dict[Reason, bool] = {
         "unread": not results.complete,
@@ -120,6 +122,27 @@ def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> 
     reasons = tuple(reason for reason, applies in checks.items() if applies)
     status: Status = "refused" if reasons else "warn" if findings else "ok"
     return Verdict(status, reasons, findings, waived, refused_nested, results)
+
+
+def decide_all(all_results: Iterable[Results], policy: Policy) -> Iterator[Verdict]:
+    """Verdicts in the order given, except that a unit waits for the units nested in it."""
+    refused: dict[str, Verdict] = {}
+    decided: set[str] = set()
+    waiting: list[Results] = []
+
+    def settle(results: Results) -> Verdict:
+        verdict = decide(results, policy, [refused[at] for at in results.unit.nested if at in refused])
+        decided.add(results.unit.location)
+        if verdict.refused:
+            refused[results.unit.location] = verdict
+        return verdict
+
+    for results in all_results:
+        if decided.issuperset(results.unit.nested):
+            yield settle(results)
+        else:
+            waiting.append(results)
+    yield from map(settle, sorted(waiting, key=lambda results: -len(results.unit.location)))
 
 
 def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:

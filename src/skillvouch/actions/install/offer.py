@@ -14,11 +14,10 @@ from skillvouch.base.paths import is_under, is_within, key_of, prefixes
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.revisions import find_revisions
-from skillvouch.pipeline.batch import decide_all
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
-from skillvouch.trust.verdict import Verdict
+from skillvouch.trust.verdict import Verdict, decide_all
 from skillvouch.units.describe import describe
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Snapshot, Unit

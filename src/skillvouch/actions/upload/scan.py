@@ -11,11 +11,10 @@ from skillvouch.base.errors import UnknownUnit
 from skillvouch.base.paths import ancestors, key_of, names_git_folder
 from skillvouch.base.results import Problem
 from skillvouch.lock.bytecode import bytecode_problems
-from skillvouch.pipeline.batch import decide_all
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project, user_config
 from skillvouch.trust.settings import for_foreign_source
-from skillvouch.trust.verdict import Results, Verdict
+from skillvouch.trust.verdict import Results, Verdict, decide_all
 from skillvouch.units.export import private_folder
 from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.snapshot import take_snapshot

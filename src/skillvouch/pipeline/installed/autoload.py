@@ -9,12 +9,13 @@ from skillvouch.base.files import read_regular
 from skillvouch.base.paths import key_of
 from skillvouch.base.results import Finding
 from skillvouch.pipeline.installed.verdicts import JudgedUnit, file_alone, listing_alone
+from skillvouch.trust.session import hooks_stop_prompt, listing_stops_prompt, may_be_unsafe_to_list
 from skillvouch.trust.verdict import Verdict
 
 
 def runs_by_itself(judged: JudgedUnit) -> bool:
     """A refused plugin that has hooks, or a refused part of a plugin that its hooks run or print."""
-    return judged.verdict.refused and is_run_by_hooks(judged)
+    return hooks_stop_prompt(judged.verdict, run_by_hooks=is_run_by_hooks(judged))
 
 
 def is_run_by_hooks(judged: JudgedUnit) -> bool:
@@ -34,7 +35,7 @@ def is_run_by_hooks(judged: JudgedUnit) -> bool:
 def has_unsafe_listing(judged: JudgedUnit, deadline: float | None = None) -> bool:
     """Whether the text that the agent lists up front has a block finding, or could not be scanned."""
     verdict, entry = judged.verdict, judged.entry
-    if entry.kind == "plugin" or {"blocked", "unread"}.isdisjoint(verdict.reasons):
+    if entry.kind == "plugin" or not may_be_unsafe_to_list(verdict):
         return False
     if judged.text is None and not verdict.unit.is_file:
         judged = file_alone(judged, deadline)
@@ -43,14 +44,11 @@ def has_unsafe_listing(judged: JudgedUnit, deadline: float | None = None) -> boo
     blocks = _blocks(judged.verdict, judged.file)
     if any(found.category == "unscanned" for found in blocks):
         blocks = _blocks(listing_alone(judged, judged.text, deadline), judged.file)
-    if any(found.category == "unscanned" for found in blocks):
-        return True
     if not blocks:
         return False
     from skillvouch.pipeline.installed.listing import listed_lines
 
-    spans = listed_lines(judged.text)
-    return any(first <= found.line <= last for found in blocks for first, last in spans)
+    return listing_stops_prompt(blocks, listed_lines(judged.text))
 
 
 def _blocks(verdict: Verdict, file: str) -> list[Finding]:

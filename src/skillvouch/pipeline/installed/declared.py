@@ -28,11 +28,7 @@ class Declared(NamedTuple):
 def declared_by(data: bytes) -> Declared:
     """Cached, because importing a YAML parser would take longer than the rest of an activation."""
     head = _cut(data) or data
-    key = cache.key("declared", head)
-    row = cache.load(key)
-    if row is None:
-        cache.save(key, row := tuple(parse(head)))
-    return Declared._make(row)
+    return Declared._make(cache.cached(("declared", head), lambda: tuple(parse(head))))
 
 
 def read_head(path: str) -> bytes:

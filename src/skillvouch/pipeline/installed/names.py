@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request
@@ -13,6 +13,7 @@ from skillvouch.agents.locations import Loadable
 from skillvouch.base import cache, limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.shipped import patterns_dir
+from skillvouch.config import Config
 from skillvouch.pipeline.installed.declared import parse, read_head
 
 if TYPE_CHECKING:
@@ -32,11 +33,8 @@ class NameIndex:
         self.entries = list(entries)
         heads = [b"" if entry.kind == "plugin" else read_head(entry.file) for entry in self.entries]
         places = [(each.kind, each.name, each.location.rank, each.location.prefix) for each in self.entries]
-        key = cache.key("names", agent.name, marshal.dumps((places, heads), 0))
-        self._claims: dict[tuple[Role, str], list[_Claim]] = cache.load(key)
-        if self._claims is None:
-            self._claims = self._index(heads)
-            cache.save(key, self._claims)
+        key = ("names", agent.name, marshal.dumps((places, heads), 0))
+        self._claims = cache.cached(key, lambda: self._index(heads))
 
     def _index(self, heads: list[bytes]) -> dict[tuple[Role, str], list[_Claim]]:
         agent = self._agent
@@ -83,15 +81,15 @@ def role_of(entry: Loadable) -> Role:
     return "subagent" if entry.kind == "subagent" else "skill"
 
 
-def is_bundled(agent: Agent, request: Request, extra: Iterable[str]) -> bool:
+def is_bundled(agent: Agent, request: Request, config: Config) -> bool:
     """Whether the agent ships this name, or the user says so."""
-    key = cache.key("bundled")
-    shipped = cache.load(key)
-    if shipped is None:
+
+    def parse_shipped() -> dict[str, Any]:
         import tomllib
 
         path = os.path.join(patterns_dir(), "bundled-skills.toml")
-        shipped = tomllib.loads(read_regular(path, limits.SETTINGS_BYTES)[0].decode())
-        cache.save(key, shipped)
-    known = (*shipped.get(agent.name, {}).get(request.role, ()), *extra)
+        return tomllib.loads(read_regular(path, limits.SETTINGS_BYTES)[0].decode())
+
+    shipped = cache.cached(("bundled",), parse_shipped)
+    known = (*shipped.get(agent.name, {}).get(request.role, ()), *config.hook_bundled)
     return agent.fold(request.role, request.name) in {agent.fold(request.role, name) for name in known}

@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import NoReturn
 
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.judge import Judge
@@ -19,22 +17,12 @@ class OutOfTime(BaseException):
         self.unit, self.project = unit, project
 
 
-class _NotCached(Exception):
-    pass
-
-
-class _CachedJudge(Judge):
-    def content_judges(self) -> NoReturn:
-        raise _NotCached
-
-
 class TimedJudge(Judge):
     """Gives up on a scan at `deadline`, a time of the monotonic clock. With None it waits."""
 
     def __init__(self, project: Project, lock: Lock | None, deadline: float | None) -> None:
         super().__init__(project, lock)
         self.deadline = deadline
-        self._cached = _CachedJudge(project, lock)
 
     def results(self, snapshot: Snapshot) -> Results:
         try:
@@ -43,13 +31,8 @@ class TimedJudge(Judge):
             # The slow file may be one that the unit refers to, which no command can name.
             raise OutOfTime(snapshot.unit, self.project) from None
 
-    def _content(self, snapshot: Snapshot, digest: str) -> Content:
-        with suppress(_NotCached):
-            return self._cached._content(snapshot, digest)
-        return self._scan(snapshot, digest)
-
-    def _scan(self, snapshot: Snapshot, digest: str) -> Content:
-        scan = super()._content
+    def scan(self, snapshot: Snapshot, digest: str) -> Content:
+        scan = super().scan
         if self.deadline is None:
             return scan(snapshot, digest)
         content = _within(self.deadline - time.monotonic(), lambda: scan(snapshot, digest))
@@ -69,35 +52,36 @@ class ListingJudge(TimedJudge):
         self.listed_files: dict[str, str] = {}
         """By a unit's location, the file that is listed where that is not its entry file."""
         self.unscanned: set[str] = set()
+        self._skipped_references: set[str] = set()
 
     def results(self, snapshot: Snapshot) -> Results:
         self.unscanned.discard(snapshot.unit.location)
-        with suppress(_NotCached):
-            return self._cached.results(snapshot)
-        self.unscanned.add(snapshot.unit.location)
-        return super().results(snapshot)
+        results = super().results(snapshot)
+        if any(reference.file.digest in self._skipped_references for reference in snapshot.references):
+            self.unscanned.add(snapshot.unit.location)
+        return results
 
-    def _content(self, snapshot: Snapshot, digest: str) -> Content:
+    def scan(self, snapshot: Snapshot, digest: str) -> Content:
         location = snapshot.unit.location
-        with suppress(_NotCached):
-            return self._cached._content(snapshot, digest)
-        if location not in self.unscanned:
-            # A file that the unit refers to. No agent lists it.
+        if not location:
+            # A file that a unit refers to. No agent lists it.
+            self._skipped_references.update(file.digest for file in snapshot.files.values())
             return Content()
-        entry = None if snapshot.unit.kind == "plugin" else snapshot.entry
+        self.unscanned.add(location)
+        entry = None if snapshot.unit.traits.is_bundle else snapshot.entry
         return self.listing(snapshot, self.listed_files.get(location) or entry or "")
 
     def listing(self, snapshot: Snapshot, name: str) -> Content:
         files = {name: snapshot.files[name]} if name in snapshot.files else {}
         alone = Snapshot(snapshot.unit, files, {}, snapshot.problems, snapshot.complete, snapshot.left_out)
         digest = f"listing of {alone.digest}"
-        with suppress(_NotCached):
-            return self._cached._content(alone, digest)
+        if cached := self.cached(alone, digest):
+            return cached
         from skillvouch.pipeline.installed.listing import listed_head
 
         # Each keeps the whole file's digest, which waivers are tied to.
         heads = {name: file._replace(data=listed_head(file.data)) for name, file in files.items()}
-        return self._scan(alone._replace(files=heads), digest)
+        return super().scan(alone._replace(files=heads), digest)
 
 
 def _within(seconds: float, work: Callable[[], Content]) -> Content | None:

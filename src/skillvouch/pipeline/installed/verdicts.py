@@ -6,23 +6,23 @@ from typing import NamedTuple
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request
 from skillvouch.agents.locations import Loadable, Location
-from skillvouch.base import userdirs
 from skillvouch.base.errors import ConfigError, LockError
 from skillvouch.base.paths import is_within, key_of
-from skillvouch.config import Config
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.activation import admit
-from skillvouch.pipeline.governing import governing_root
 from skillvouch.pipeline.installed.names import is_bundled
 from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
-from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.project import Project, open_project, without_settings
 from skillvouch.pipeline.trusted_configs import project_for_hooks
+from skillvouch.trust.locks import approvals, needs_no_lock
 from skillvouch.trust.verdict import Verdict, decide
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Resource, Snapshot, Unit
 
 
 class JudgedUnit(NamedTuple):
+    """A verdict, with the agent's entry that led to it and the project that gave it."""
+
     entry: Loadable
     verdict: Verdict
     project: Project
@@ -49,12 +49,6 @@ class InstalledUnits:
         self.location = Location(owner)
         return open_project(user=True) if owner is None else project_for_hooks(self._start or owner, owner)
 
-    def bare_project(self, owner: str | None) -> Project:
-        """The same project without its settings, which may be broken."""
-        if owner is None:
-            return Project(userdirs.home(), user=True)
-        return Project(governing_root(self._start or owner, owner, Config(), Project))
-
     def __call__(self, entry: Loadable, *, must_exist: bool = False) -> list[JudgedUnit]:
         """One verdict, or one for each unit in a `folder` entry, or none if the path holds no unit."""
         return self._judge(self._judge_for(entry, TimedJudge), entry, must_exist)
@@ -65,7 +59,7 @@ class InstalledUnits:
         try:
             return self._judge(self._judge_for(entry, kind), entry, False)
         except (LockError, ConfigError):
-            judge = kind(self.bare_project(entry.location.owner), {}, self.deadline)
+            judge = kind(without_settings(self._start, entry.location.owner), {}, self.deadline)
             return [each._replace(without_lock=True) for each in self._judge(judge, entry, False)]
 
     def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
@@ -92,7 +86,9 @@ class InstalledUnits:
                 units = chosen = [Unit(key, entry.kind, real)]
         if not chosen:
             units = chosen = project.units_sharing(entry.path, lock)
-        policy = project.policy(allow_unlocked=self._needs_no_lock(entry, project))
+        bundled = self._is_bundled(entry, project)
+        exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
+        policy = project.policy(allow_unlocked=exempt)
         found = []
         for unit in chosen:
             is_part = in_plugin and real != unit.location and is_within(real, unit.location)
@@ -107,15 +103,11 @@ class InstalledUnits:
             )
         return found
 
-    def _needs_no_lock(self, entry: Loadable, project: Project) -> bool:
-        if project.config.hook_allow_unlocked or entry.location.managed:
-            return True
-        bundled = self._agent.bundled_folder()
-        if not bundled or not is_within(os.path.realpath(entry.path), os.path.realpath(bundled)):
+    def _is_bundled(self, entry: Loadable, project: Project) -> bool:
+        folder = self._agent.bundled_folder()
+        if not folder or not is_within(os.path.realpath(entry.path), os.path.realpath(folder)):
             return False
-        return is_bundled(
-            self._agent, Request("skill", os.path.basename(entry.path)), project.config.hook_bundled
-        )
+        return is_bundled(self._agent, Request("skill", os.path.basename(entry.path)), project.config)
 
 
 def file_alone(judged: JudgedUnit, deadline: float | None) -> JudgedUnit:
@@ -145,4 +137,4 @@ def _text(snapshot: Snapshot, file: str) -> bytes | None:
 
 def _lock_of(project: Project) -> Lock:
     # `skillvouch lock` without `--user`, run in the home directory, approves the same skills.
-    return Project(project.root).lock() | project.lock() if project.user else project.lock()
+    return approvals(shared=project.lock(), local=Project(project.root).lock() if project.user else None)

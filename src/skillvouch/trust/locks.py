@@ -1,0 +1,64 @@
+"""Which lock and config govern a unit, and which units need no lock.
+
+Invariants:
+
+- The project that a command or session starts in, if it has a lock, governs all that its `verify` finds.
+  So nothing nested in it can approve itself.
+- Otherwise the nearest project governs. One without a lock gives way to a project around it that has
+  locked units in it, unless that would drop a stricter setting.
+- The shared lock wins over the user's local one.
+- Only an administrator's units and an agent's own load without a lock, unless the settings allow all.
+"""
+
+from typing import Protocol
+
+from skillvouch.base.paths import is_within
+from skillvouch.config import Config
+from skillvouch.lock.lockfile import Lock
+
+
+class ProjectTree(Protocol):
+    """Facts about the projects on disk, each asked for only when it is needed."""
+
+    home: str
+
+    def nearest_root(self, folder: str) -> str: ...
+    def enclosing_root(self, root: str) -> str | None: ...
+    def worktrees(self, root: str) -> set[str]: ...
+    def has_lock(self, root: str) -> bool: ...
+    def has_locked_in(self, root: str, folder: str) -> bool: ...
+    def is_stricter(self, inner: str, outer: str) -> bool: ...
+
+
+def governing_root(start: str, folder: str, tree: ProjectTree) -> str:
+    """The project that governs the units in `folder`, for a command or a session started in `start`."""
+    root = nearest = tree.nearest_root(start)
+    passed: list[str] = []
+    while not tree.has_lock(root) and (outer := tree.enclosing_root(root)):
+        passed.append(root)
+        root = outer
+    if passed and not (
+        _covers(root, nearest, tree)
+        and tree.has_locked_in(root, nearest)
+        and not any(tree.is_stricter(inner, root) for inner in passed)
+    ):
+        root = nearest
+    if folder in (start, root) or _covers(root, folder, tree):
+        return root
+    return governing_root(folder, folder, tree)
+
+
+def _covers(root: str, folder: str, tree: ProjectTree) -> bool:
+    # A lock in the home directory is for the user's own skills, not for every project below it.
+    if root == tree.home or not (is_within(folder, root) and tree.has_lock(root)):
+        return False
+    return not any(is_within(folder, worktree) for worktree in tree.worktrees(root))
+
+
+def approvals(*, shared: Lock | None, local: Lock | None) -> Lock:
+    return (local or {}) | (shared or {})
+
+
+def needs_no_lock(config: Config, *, managed: bool, bundled: bool) -> bool:
+    """Whether the hook lets a unit load on a clean scan alone."""
+    return config.hook_allow_unlocked or managed or bundled
