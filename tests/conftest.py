@@ -1,26 +1,44 @@
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import in_process
-from support import Repo
+from support import ATTACK, ROLEPLAY, Repo
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
+_HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 _MACHINE_SETTINGS = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "GITHUB_", "SKILLVOUCH_", "NO_COLOR")
 
 
+@pytest.fixture(scope="session")
+def _warm_home(tmp_path_factory):
+    """A home whose cache holds the compiled rules, which take two thirds of a first run."""
+    folder, sample = tmp_path_factory.mktemp("warm"), Repo(tmp_path_factory.mktemp("sample"))
+    sample.skill("sample", body=f"{ATTACK}\n\n{ROLEPLAY}", files={"scripts/run.py": "print('sample')\n"})
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_MACHINE_SETTINGS)}
+    env |= dict.fromkeys(_HOME_VARIABLES, str(folder))
+    command = [sys.executable, "-m", "skillvouch", "scan"]
+    assert subprocess.run(command, cwd=sample.path, env=env, capture_output=True).returncode == 1
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch):
     """A scratch home directory, so that no test sees or touches the machine's own settings."""
     folder = tmp_path_factory.mktemp("home").resolve()
+    if "repo" in request.fixturenames:
+        shutil.copytree(request.getfixturevalue("_warm_home"), folder, dirs_exist_ok=True)
     for name in [name for name in os.environ if name.startswith(_MACHINE_SETTINGS)]:
         monkeypatch.delenv(name)
-    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+    for name in _HOME_VARIABLES:
         monkeypatch.setenv(name, str(folder))
     # Without bytecode caches, each of the many runs of the CLI would compile it anew.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -2,37 +2,13 @@
 
 import itertools
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 import skillvouch
+from sabotage import cut_short
 from support import ATTACK, PDF, Repo, tree
 
-SABOTEUR = """
-import errno, os, sys
-from skillvouch.cli.main import main
-
-fault, countdown, *watched = sys.argv[1:5]
-countdown = int(countdown)
-del sys.argv[1:5]
-
-def on_event(event, arguments):
-    global countdown
-    creates = event == "open" and arguments[2] & os.O_CREAT
-    writes = creates or event in ("os.rename", "os.remove", "os.symlink")
-    if writes and any(str(path).startswith(tuple(watched)) for path in arguments[:2]):
-        countdown -= 1
-        if countdown < 0 and fault == "kill":
-            os._exit(9)
-        if countdown < 0 and event != "os.remove":
-            named = arguments[1] if event in ("os.rename", "os.symlink") else arguments[0]
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), named)
-
-sys.addaudithook(on_event)
-main()
-"""
 MINE = "Something only the user has."
 
 
@@ -82,11 +58,10 @@ def test_the_next_run_recovers_and_nothing_is_lost(tmp_path, monkeypatch, prepar
     for writes_allowed in itertools.count():
         shutil.rmtree(world)
         shutil.copytree(saved, world)
-        saboteur = [sys.executable, "-c", SABOTEUR, fault, str(writes_allowed), repo.path, world / "DATA"]
-        cut_short = subprocess.run([*saboteur, *command], cwd=repo.path, capture_output=True, text=True)
-        if cut_short.returncode == 0:
+        done = cut_short(command, repo.path, fault, writes_allowed, [repo.path, world / "DATA"])
+        if done.returncode == 0:
             break
-        assert "Traceback" not in cut_short.stderr and "bug" not in cut_short.stderr
+        assert "Traceback" not in done.stderr and "bug" not in done.stderr
         catalog = skillvouch.discover(repo.path)
         assert catalog.error is None
         if PDF in [listing.path for listing in catalog]:
@@ -123,8 +98,7 @@ def test_a_folder_that_cannot_be_written_is_named_and_no_skill_is_blamed(tmp_pat
     source.commit()
     command = prepare(repo, source)
     for full in (repo.path,) if prepare is to_waive else (world / "DATA", repo.path):
-        saboteur = [sys.executable, "-c", SABOTEUR, "full disk", "0", full, full]
-        done = subprocess.run([*saboteur, *command], cwd=repo.path, capture_output=True, text=True)
+        done = cut_short(command, repo.path, "full disk", 0, [full])
         said = done.stdout + done.stderr
         assert done.returncode and f"Free some space on the disk that holds {full}" in said, said
         assert "unreadable" not in said and ".tmp" not in said

@@ -10,8 +10,6 @@ import skillvouch
 from skillvouch.cli.app import _MODULES
 from support import ATTACK, PDF, ROOT
 
-pytestmark = pytest.mark.real_process
-
 COMMAND = [sys.executable, "-m", "skillvouch"]
 
 
@@ -34,6 +32,7 @@ def in_terminal(repo, *arguments, keys="", **env):
     return process.wait(), output.decode()
 
 
+@pytest.mark.real_process
 def test_help_lists_every_command_and_version_prints(repo):
     listed = repo.run("--help", expect=0).stdout.split("Commands:")[1]
     names = {line.split()[0] for line in listed.splitlines() if line.startswith("  ") and line[2] != " "}
@@ -41,11 +40,13 @@ def test_help_lists_every_command_and_version_prints(repo):
     assert repo.run("--version", expect=0).stdout == f"skillvouch {skillvouch.__version__}\n"
 
 
+@pytest.mark.real_process
 def test_the_shell_completes_commands(repo):
     env = {"_SKILLVOUCH_COMPLETE": "complete_bash", "COMP_WORDS": "skillvouch ver", "COMP_CWORD": "1"}
     assert repo.run(env=env, expect=0).stdout.split() == ["verify"]
 
 
+@pytest.mark.real_process
 def test_the_json_report_keeps_its_contract(locked):
     locked.skill(body=ATTACK)
     report = locked.json("verify", "--strict", expect=1)
@@ -73,6 +74,7 @@ def test_the_json_report_keeps_its_contract(locked):
         ["verify", "pdf", "--integrity", "--strict", "--format", "json"],
     ],
 )
+@pytest.mark.real_process
 def test_the_shortcut_gives_what_typer_gives(locked, arguments):
     locked.skill(body=ATTACK)
     short = locked.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
@@ -81,6 +83,7 @@ def test_the_shortcut_gives_what_typer_gives(locked, arguments):
     assert "typer" not in short.stderr
 
 
+@pytest.mark.real_process
 def test_plain_verify_and_list_never_fail(repo):
     repo.skill(body=ATTACK)
     assert "--strict would fail" in repo.run("verify", expect=0).stdout
@@ -104,6 +107,7 @@ def test_a_unit_is_a_name_a_path_or_a_file_inside_it(locked, cwd, query):
     assert list(locked.units("verify", "--strict", query, cwd=cwd, expect=0)) == [PDF]
 
 
+@pytest.mark.real_process
 def test_directory_option_works_before_and_after_the_command(locked):
     locked.run("-C", "project", "verify", "--strict", cwd="..", expect=0)
     locked.run("verify", "--strict", "-C", f"project/{PDF}", cwd="..", expect=0)
@@ -123,6 +127,7 @@ def test_bad_usage_exits_2_and_names_the_cause(locked, arguments, named):
     assert named in locked.run(*arguments, expect=2).stderr
 
 
+@pytest.mark.real_process
 def test_an_error_is_json_too(repo):
     assert "no lock" in repo.json("verify", "--strict", expect=2)["error"]
 
@@ -135,6 +140,7 @@ def test_scan_judges_whatever_it_is_pointed_at(repo):
     assert list(repo.units("scan", f"{PDF}/SKILL.md", expect=1)) == [PDF]
 
 
+@pytest.mark.real_process
 def test_jsonl_has_one_unit_a_line(repo):
     repo.skill()
     repo.skill("skills/evil", body=ATTACK)
@@ -142,6 +148,7 @@ def test_jsonl_has_one_unit_a_line(repo):
     assert [json.loads(line)["status"] for line in lines] == ["ok", "refused"]
 
 
+@pytest.mark.real_process
 def test_output_survives_a_legacy_console(repo):
     repo.skill(".claude/skills/日本語", body=f"{ATTACK} 日本語 \U0001f600")
     assert "\\u65e5" in repo.run("scan", env={"PYTHONIOENCODING": "cp1252"}, expect=1).stdout
