@@ -13,7 +13,11 @@ from support import ATTACK, PDF, ROOT, Repo
 pytestmark = [pytest.mark.packaging, pytest.mark.real_process]
 
 RELEASE = "db74b78"
-SETTINGS = {"claude": ".claude/settings.json", "gemini": ".gemini/settings.json", "codex": ".codex/hooks.json"}
+SETTINGS = {
+    "claude": ".claude/settings.json",
+    "gemini": ".gemini/settings.json",
+    "codex": ".codex/hooks.json",
+}
 DOCUMENTED_IMPORTS = """
 import skillvouch
 from skillvouch import *
@@ -21,7 +25,8 @@ from skillvouch.config import EgressRow
 from skillvouch.project import open_project
 
 assert Guard.from_config(open_project(".").config).check("fs.read")
-assert Guard(egress=[EgressRow("a.invalid", methods=("GET",))]).check("web.fetch", "https://a.invalid/", "GET")
+guard = Guard(egress=[EgressRow("a.invalid", methods=("GET",))])
+assert guard.check("web.fetch", "https://a.invalid/", "GET")
 assert discover(".").activate("pdf").read("a.md") == b"Never committed.\\n"
 print(*skillvouch.__all__)
 """
@@ -124,7 +129,14 @@ def test_everything_that_the_release_stored_works_after_an_upgrade(release, repo
 
     # The lock, the local lock and the waiver.
     units = json.loads(skillvouch("verify", "--strict", "--format", "json"))["units"]
-    assert {Path(unit["path"]).stem for unit in units} == {"pdf", "quoted", "notes", "ship", "added", "personal"}
+    assert {Path(unit["path"]).stem for unit in units} == {
+        "pdf",
+        "quoted",
+        "notes",
+        "ship",
+        "added",
+        "personal",
+    }
     skillvouch("lock")
     assert repo.read("skillvouch.lock") == lock
 

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import subprocess
 import sys
 
@@ -95,6 +96,23 @@ def test_lock_warns_when_git_would_store_other_bytes(repo):
     assert repo.json("lock")["warnings"] == []
 
 
+@pytest.mark.parametrize(
+    ("submodule", "line"),
+    [("vendor", "pdf/** -text"), ("vendor/pdf", "* -text"), ("vendor/pdf/docs", "* -text")],
+)
+def test_the_line_endings_hint_names_the_attributes_of_the_submodule(repo, tmp_path, submodule, line):
+    library = Repo.create(tmp_path / "library")
+    library.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", library.path.as_uri(), submodule)
+    repo.skill("vendor/pdf", files={"docs/a.md": "a\n"})
+    repo.run("lock", expect=0)
+    repo.write("vendor/pdf/docs/a.md", "a\r\n")
+    assert f"Add to {submodule}/.gitattributes: {line}" in repo.run("verify", "--integrity", expect=1).stdout
+    repo.write(f"{submodule}/.gitattributes", line)
+    file = os.path.relpath("vendor/pdf/docs/a.md", submodule)
+    assert Repo(repo.path / submodule).git("check-attr", "text", file).endswith("unset")
+
+
 def test_changes_to_different_skills_merge(locked):
     locked.skill("skills/other")
     locked.run("lock", expect=0)
@@ -178,6 +196,13 @@ def test_a_hostile_entry_is_rejected(unit, fields):
 def test_a_version_1_lock_with_every_field_opens_whole():
     data = (ROOT / "fixtures/formats/version-1.lock").read_bytes()
     assert render_lock(parse_lock(data, "skillvouch.lock")).encode() == data
+
+
+def test_a_version_2_lock_opens_whole_and_is_version_1_without_its_shared_files():
+    old, new = ((ROOT / f"fixtures/formats/version-{number}.lock").read_bytes() for number in (1, 2))
+    lock = parse_lock(new, "skillvouch.lock")
+    assert render_lock(lock).encode() == new
+    assert render_lock({unit: entry.without_shared() for unit, entry in lock.items()}).encode() == old
 
 
 @given(st.dictionaries(NAMES, st.tuples(NAMES, TEXT), max_size=3))

@@ -17,7 +17,7 @@ from skillvouch.lock.compare import attributes_line
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.other_locks import foreign_origins
-from skillvouch.lock.portability import Surprise, surprises
+from skillvouch.lock.portability import PortabilityIssue, portability_issues
 from skillvouch.lock.revisions import find_revisions, pathspecs
 from skillvouch.lock.submodules import absent_submodules
 from skillvouch.lock.writer import create_lock, editing_lock
@@ -25,8 +25,8 @@ from skillvouch.pipeline.advice import argument, remedy
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Results, Verdict
+from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
-from skillvouch.units.places import under_agent_folder
 
 
 class ApprovingJudge(Judge):
@@ -158,8 +158,8 @@ def record(
 def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]:
     """Why a clone would not have the bytes that `entries` lock, and what to do about it."""
     warnings = []
-    converted: dict[Repository, list[Surprise]] = {}
-    for surprise in () if project.user else surprises(entries):
+    converted: dict[Repository, list[PortabilityIssue]] = {}
+    for surprise in () if project.user else portability_issues(entries):
         if surprise.kind == "renormalize":
             converted.setdefault(surprise.repository, []).append(surprise)
         else:
@@ -196,7 +196,7 @@ def _is_installed(unit: Unit) -> bool:
     return under_agent_folder(unit.path) or unit.path == f"skills/{unit.default_name}"
 
 
-def _warning(project: Project, surprise: Surprise, entry: Entry) -> str:
+def _warning(project: Project, surprise: PortabilityIssue, entry: Entry) -> str:
     unit, files = surprise.unit, surprise.files
     named = _named([unit.path_of(file) for file in files])
     if surprise.kind == "line-endings":

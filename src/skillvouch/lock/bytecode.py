@@ -12,7 +12,7 @@ from skillvouch.units.snapshot import source_of
 
 
 def bytecode_problems(snapshot: Snapshot, *, is_locked: bool, is_foreign: bool) -> Iterator[Problem]:
-    """A locked unit's caches are cleared before each load. Any other unit may be run without the gate."""
+    """Report caches that are shipped, and those of an unlocked unit, which no load will clear."""
     caches = snapshot.bytecode
     tracked = set(caches if is_foreign else committed([*caches, *map(source_of, caches)]))
     for path in caches:

@@ -1,10 +1,11 @@
 """The integrity judge: a snapshot against its lock entry."""
 
+import os
 import posixpath
 from collections.abc import Iterator
 
 from skillvouch.base.digests import digest_of
-from skillvouch.base.paths import is_outside, is_under
+from skillvouch.base.paths import ancestors, is_git_root, is_outside, is_under, prefixes
 from skillvouch.base.results import Mismatch
 from skillvouch.lock.entry import Entry
 from skillvouch.units.model import Snapshot, Unit
@@ -66,6 +67,18 @@ def attributes_line(unit: Unit, file: str) -> str:
     return f"{pattern.replace(' ', '[[:space:]]')} -text"
 
 
+def _attributes_hint(unit: Unit, file: str) -> str:
+    """The project's own `.gitattributes` does not reach into a submodule."""
+    folders = ancestors(os.path.normpath(os.path.join(unit.folder, file)))[1:]
+    for key, folder in zip(reversed(prefixes(unit.path_of(file))[:-1]), folders, strict=False):
+        if is_git_root(folder):
+            inner = unit._replace(path=unit.path.removeprefix(f"{key}/"))
+            return (
+                f"Add to {key}/.gitattributes: {'* -text' if inner == unit else attributes_line(inner, file)}"
+            )
+    return f"Add to .gitattributes: {attributes_line(unit, file)}"
+
+
 def via_name(unit: Unit, link: str) -> str:
     """A link to the unit, named relative to the unit like its files."""
     folder = posixpath.dirname(unit.path) if unit.is_file else unit.path
@@ -82,9 +95,7 @@ def _differences(snapshot: Snapshot, locked: Entry, name: str) -> Iterator[Misma
             yield Mismatch(name, "drift", "What this link reaches has changed.")
     else:
         if file.digest != digest and digest in map(digest_of, other_line_endings(file.data)):
-            yield Mismatch(
-                name, "line-endings", f"Add to .gitattributes: {attributes_line(snapshot.unit, name)}"
-            )
+            yield Mismatch(name, "line-endings", _attributes_hint(snapshot.unit, name))
         elif file.digest != digest:
             yield Mismatch(name, "drift")
         if file.executable != (name in locked.executable):

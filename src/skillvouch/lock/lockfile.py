@@ -35,7 +35,7 @@ def read_lock(path: str, *, absolute_keys: bool = False) -> Lock | None:
 
 
 def parse_lock(data: bytes, path: str, *, absolute_keys: bool = False) -> Lock:
-    """`absolute_keys` is for the user's own lock: their plugins may live outside the home directory."""
+    """Validate a lock. `absolute_keys` is for the user's own, whose units may lie outside home."""
     key = cache.key("lock", data, str(absolute_keys))
     rows = cache.load(key)
     if rows is None:
@@ -127,7 +127,7 @@ def _absent(table: Table) -> tuple[str, ...]:
 
 
 def _is_shared_name(name: str) -> bool:
-    """Such a name is only ever compared with what the unit itself refers to, so it can aim at nothing."""
+    """Whether it is a safe `../` name. It is only compared with the unit's references, never opened."""
     inner = name
     while is_outside(inner):
         inner = inner.removeprefix("../")

@@ -20,7 +20,7 @@ def with_known_modes(snapshot: Snapshot, locked: Entry | None, root: str) -> Sna
 
 @cache
 def has_exec_bits(folder: str) -> bool:
-    """Found by trying, not from git's `core.fileMode`, which whoever tampers could set."""
+    """Whether the filesystem keeps exec bits. It is probed, since an attacker could set `core.fileMode`."""
     if os.name == "nt":
         return False
     import tempfile

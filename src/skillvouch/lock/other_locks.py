@@ -16,7 +16,7 @@ FOREIGN_LOCK = "skills-lock.json"
 
 
 def foreign_origins(root: str) -> dict[str, Origin]:
-    """By skill name. Another tool writes a file of the same name in another shape, which gives none."""
+    """The origins in `skills-lock.json`, by skill name. A file of another shape gives none."""
     path = os.path.join(root, FOREIGN_LOCK)
     if not os.path.lexists(path):
         return {}

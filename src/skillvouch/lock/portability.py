@@ -15,22 +15,24 @@ from skillvouch.units.model import Unit
 _UNSET = ("unspecified", "unset")
 
 
-class Surprise(NamedTuple):
+class PortabilityIssue(NamedTuple):
+    """Files of a unit that git would convert, filter or leave out."""
+
     unit: Unit
     kind: Literal["line-endings", "renormalize", "filter", "ignored"]
     files: tuple[str, ...]
     repository: Repository
 
 
-def surprises(entries: Mapping[Unit, Entry]) -> list[Surprise]:
-    found: list[Surprise] = []
+def portability_issues(entries: Mapping[Unit, Entry]) -> list[PortabilityIssue]:
+    found: list[PortabilityIssue] = []
     for repository, units in by_repository(entries).items():
         with suppress(GitError):
             found += _in_repository(repository, {unit: entries[unit] for unit in units})
     return found
 
 
-def _in_repository(repository: Repository, entries: dict[Unit, Entry]) -> Iterator[Surprise]:
+def _in_repository(repository: Repository, entries: dict[Unit, Entry]) -> Iterator[PortabilityIssue]:
     paths = {unit: tree_paths(repository, unit, entry) for unit, entry in entries.items()}
     # `./` keeps a name that starts with `:` from being read as pathspec magic.
     query = b"".join(os.fsencode(f"./{path}\0") for files in paths.values() for path in files.values())
@@ -49,14 +51,16 @@ def _in_repository(repository: Repository, entries: dict[Unit, Entry]) -> Iterat
         converts = tuple(n for n in names if _converts(attributes[files[n]], autocrlf, digests[n]))
         filtered = tuple(name for name in names if _is_filtered(attributes[files[name]]))
         stale = tuple(n for n in names if files[n] in converted and n not in converts and n not in filtered)
-        for surprise in (
-            Surprise(unit, "ignored", tuple(name for name in files if files[name] in ignored), repository),
-            Surprise(unit, "filter", filtered, repository),
-            Surprise(unit, "line-endings", converts, repository),
-            Surprise(unit, "renormalize", stale, repository),
+        for issue in (
+            PortabilityIssue(
+                unit, "ignored", tuple(name for name in files if files[name] in ignored), repository
+            ),
+            PortabilityIssue(unit, "filter", filtered, repository),
+            PortabilityIssue(unit, "line-endings", converts, repository),
+            PortabilityIssue(unit, "renormalize", stale, repository),
         ):
-            if surprise.files:
-                yield surprise
+            if issue.files:
+                yield issue
 
 
 def _converted_earlier(repository: Repository, specs: list[str]) -> set[str]:

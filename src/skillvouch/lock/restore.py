@@ -53,7 +53,7 @@ class _CannotRestore(Exception):
 
 
 class Restorer:
-    """With no `backup` nothing is changed, and the repairs are a preview."""
+    """Restores units. With no `backup` nothing is changed, and the repairs are a preview."""
 
     def __init__(
         self, root: str, may_write: Callable[[str], bool], sources: Sources, backup: Backup | None
@@ -115,7 +115,7 @@ class _Round:
         return repairs + [self._clear_bytecode(path) for path in self._snapshot.bytecode]
 
     def _objection(self, search: Search) -> str:
-        """A lock can name any folder, so one that is no unit now must show that it was one."""
+        """Why not to restore here, if so: a lock can name any folder, even one that never was a unit."""
         unit, files, locked = self._unit, self._snapshot.files, self._entry.resources
         if unit.is_file or holds_skill(unit.folder) or holds_plugin(unit.folder):
             return ""
@@ -198,7 +198,7 @@ class _Round:
         return Repair(self._unit, name, "restored", "the lock")
 
     def _restore_shared(self, name: str, search: Search) -> Repair:
-        """A lock can name any path, so only the unit's own text can show that a file is shared."""
+        """Restore a `../` file only if the unit's own text names it, since a lock can name any path."""
         if name not in self._snapshot.files and name not in self._snapshot.absent:
             raise _CannotRestore("The unit does not refer to it as a shared file, so --fix leaves it alone.")
         path = self._place(name)

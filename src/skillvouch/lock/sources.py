@@ -36,7 +36,7 @@ class Search(NamedTuple):
 
 
 class Sources:
-    """Remembers what it has read of each repository, for one run over many units."""
+    """Looks for locked bytes in the store, git and the origin. One serves a run over many units."""
 
     def __init__(self, locations: Iterable[str] = (), *, fetch: bool = False) -> None:
         """`locations` are those of the units that may be asked for, so that one walk serves them all."""

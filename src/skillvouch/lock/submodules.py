@@ -9,8 +9,8 @@ from typing import NamedTuple
 from skillvouch.base.git import SUBMODULE_MODE, GitError, Repository
 from skillvouch.base.paths import is_under, is_within, posix_name
 from skillvouch.lock.lockfile import Lock, is_safe_name
+from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Unit
-from skillvouch.units.places import under_agent_folder
 
 
 class Submodule(NamedTuple):
@@ -38,7 +38,7 @@ class Submodule(NamedTuple):
 
 
 def absent_submodules(root: str, units: Iterable[Unit], lock: Lock) -> dict[Submodule, list[Unit]]:
-    """Those that matter to `units` or to an agent, each with the units that have locked files in it."""
+    """The empty submodules that `units` or an agent need, each with the units locked in it."""
     units = list(units)
     repositories = {Repository.containing(folder) for folder in {root, *(unit.folder for unit in units)}}
     found: dict[Submodule, list[Unit]] = {}
@@ -69,7 +69,7 @@ def _has_locked_files_in(folder: str, unit: Unit, lock: Lock) -> bool:
 
 
 def _empty(repository: Repository) -> list[Submodule]:
-    """A folder that holds anything does not count: git would refuse to check out into it."""
+    """The submodules whose folder is empty or gone. Git would refuse to check out into any other."""
     listing = os.path.join(repository.top, ".gitmodules")
     if not os.path.isfile(listing):
         return []

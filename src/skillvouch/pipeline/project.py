@@ -17,8 +17,8 @@ from skillvouch.trust.locks import approvals, governing_root
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
+from skillvouch.units.locations import home_folders, under_agent_folder
 from skillvouch.units.model import Unit
-from skillvouch.units.places import home_folders, under_agent_folder
 from skillvouch.units.root import enclosing_root, find_root, installed_under
 from skillvouch.units.scope import Scope, at_project_root, scope_of
 from skillvouch.units.walk import find_units, with_nesting

@@ -17,7 +17,7 @@ _ENVIRONMENT_FOLDERS = frozenset({"lib", "lib64", "Lib"})
 
 
 def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
-    """A name alone must not hide a unit: a skill may well be called `venv`."""
+    """Whether a folder holds installed packages. Not by name alone: a skill may be called `venv`."""
     parent, name = os.path.split(folder)
     if name not in DEPENDENCY_FOLDERS and not (name in _ENVIRONMENT_FOLDERS and "pyvenv.cfg" in siblings):
         return False
@@ -27,7 +27,7 @@ def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
 
 
 def looks_like_collection(folder: str) -> bool:
-    """A folder beside other parts of a plugin, or one with files that describe themselves to an agent."""
+    """Whether a `commands/` or `agents/` is an agent's, going by its siblings and its frontmatter."""
     parent, name = os.path.split(folder)
     siblings = {"skills", *(kind.collection for kind in KINDS.values())} - {"", name.lower()}
     if not {"doc", "docs"}.isdisjoint(parent.lower().split(os.sep)[-3:]):

@@ -37,7 +37,7 @@ class _Vocabulary(NamedTuple):
 
 
 def mentions_in(data: bytes, is_wanted: Callable[[str], bool]) -> list[Mention]:
-    """Each path once. Where its start is in doubt, every reading is given."""
+    """The paths that a file names, each once. Where a path's start is in doubt, every candidate."""
     if b"\0" in data[:1024] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return []
     text, vocabulary = decode(data), _vocabulary()

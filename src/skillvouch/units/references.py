@@ -20,12 +20,14 @@ from skillvouch.base.results import Problem
 from skillvouch.units import mentions
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Reference, Resource, Snapshot, Unit
-from skillvouch.units.neighbourhood import Neighbourhood
+from skillvouch.units.resolver import PathResolver
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import UNREAD_RULES
 
 
-class Named(NamedTuple):
+class NamedPath(NamedTuple):
+    """A path that a file's text names."""
+
     folder: str
     """Of the file that names it, relative to the unit's."""
     path: str
@@ -38,7 +40,7 @@ class ReferenceFinder:
 
     def __init__(self, root: str, is_ignored: Callable[[str], bool], *, use_cache: bool = True) -> None:
         self.root, self.is_ignored, self._use_cache = root, is_ignored, use_cache
-        self._known: dict[str, list[Named]] = {}
+        self._known: dict[str, list[NamedPath]] = {}
 
     def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
         unit = snapshot.unit
@@ -49,37 +51,37 @@ class ReferenceFinder:
             named = list(filter(self._may_be_elsewhere, named))
         if not named:
             return snapshot
-        return _Follower(self, snapshot, Neighbourhood(unit, scope(unit), self.root)).follow(named)
+        return _Follower(self, snapshot, PathResolver(unit, scope(unit), self.root)).follow(named)
 
-    def named_by(self, name: str, file: Resource) -> list[Named]:
-        """For a file outside the unit. Many units may refer to it, so the answer is kept."""
+    def named_by(self, name: str, file: Resource) -> list[NamedPath]:
+        """The paths that a file outside the unit names. Cached, since many units may refer to it."""
         key = f"{name} {file.digest}"
         if key not in self._known:
             self._known[key] = self._named_in({name: file})
         return self._known[key]
 
-    def _named_in(self, files: dict[str, Resource]) -> list[Named]:
+    def _named_in(self, files: dict[str, Resource]) -> list[NamedPath]:
         key = cache.key("mentions", ascii([(name, file.digest) for name, file in files.items()]))
         rows = cache.load(key) if self._use_cache else None
         if rows is None:
             rows = [tuple(named) for named in dict.fromkeys(_find_named(files))]
             if self._use_cache:
                 cache.save(key, rows)
-        return list(map(Named._make, rows))
+        return list(map(NamedPath._make, rows))
 
-    def _may_be_elsewhere(self, named: Named) -> bool:
+    def _may_be_elsewhere(self, named: NamedPath) -> bool:
         """A quick test that spares most paths the full search: they are examples, and lead nowhere."""
         path = named.path
         return "../" in path or "skills" in path or path[0] in "/~" or os.path.lexists(f"{self.root}/{path}")
 
 
-def _find_named(files: dict[str, Resource]) -> Iterator[Named]:
+def _find_named(files: dict[str, Resource]) -> Iterator[NamedPath]:
     for name, file in files.items():
         folder = posixpath.dirname(name)
         for path, is_order in mentions.mentions_in(file.data, partial(_may_lead_out, files, folder)):
             file_type = mentions.file_type(path)
             if file_type != "other" or "../" in path:
-                yield Named(folder, path, is_order, file_type)
+                yield NamedPath(folder, path, is_order, file_type)
 
 
 def _may_lead_out(files: dict[str, Resource], folder: str, path: str) -> bool:
@@ -88,8 +90,8 @@ def _may_lead_out(files: dict[str, Resource], folder: str, path: str) -> bool:
 
 
 class _Follower:
-    def __init__(self, finder: ReferenceFinder, snapshot: Snapshot, around: Neighbourhood) -> None:
-        self._finder, self._snapshot, self._around = finder, snapshot, around
+    def __init__(self, finder: ReferenceFinder, snapshot: Snapshot, resolver: PathResolver) -> None:
+        self._finder, self._snapshot, self._resolver = finder, snapshot, resolver
         self._shared: dict[str, Resource] = {}
         self._scanned: list[Reference] = []
         self._absent: set[str] = set()
@@ -98,10 +100,10 @@ class _Follower:
         self._seen: set[str] = set()
         self._bytes = sum(len(file.data) for file in snapshot.files.values())
         # Both grow as files are read. Only what a locked file names can join the lock.
-        self._named_by_locked: list[Named] = []
-        self._named_by_others: list[Named] = []
+        self._named_by_locked: list[NamedPath] = []
+        self._named_by_others: list[NamedPath] = []
 
-    def follow(self, named: list[Named]) -> Snapshot:
+    def follow(self, named: list[NamedPath]) -> Snapshot:
         self._named_by_locked += named
         for each in self._named_by_locked:
             self._follow(each, may_lock=self._is_portable(each.path))
@@ -118,47 +120,47 @@ class _Follower:
 
     def _is_portable(self, path: str) -> bool:
         """A path into a project from the home folder or the disk's root leads elsewhere for a teammate."""
-        root = self._around.root
-        return not (path.startswith(("~", root)) and self._around.in_project(root))
+        root = self._resolver.root
+        return not (path.startswith(("~", root)) and self._resolver.in_project(root))
 
-    def _follow(self, named: Named, *, may_lock: bool) -> None:
-        around, upward = self._around, "../" in named.path
-        places = around.places(named.folder, named.path)
+    def _follow(self, named: NamedPath, *, may_lock: bool) -> None:
+        resolver, upward = self._resolver, "../" in named.path
+        places = resolver.candidates(named.folder, named.path)
         present = [place for place in places if os.path.lexists(place)]
         for place in present:
-            if around.in_project(place):
+            if resolver.in_project(place):
                 self._take(place, named.file_type, named.is_order, may_lock=may_lock)
             elif upward and named.file_type != "other":
-                self._not_covered[around.name(place)] = "it lies outside the project"
+                self._not_covered[resolver.name(place)] = "it lies outside the project"
         if may_lock and not present:
             self._note_absent(named, places[0] if upward else places[-1])
 
-    def _note_absent(self, named: Named, place: str) -> None:
+    def _note_absent(self, named: NamedPath, place: str) -> None:
         """A shared file that turns up later must count as a change to the unit."""
         is_run = named.is_order and (named.file_type == "script" or named.path.endswith("/"))
         # Skills often name their own files by where they expect to be installed.
-        means_itself = f"/{self._around.unit.default_name}/" in named.path
+        means_itself = f"/{self._resolver.unit.default_name}/" in named.path
         is_needed = (is_run or named.file_type == "markdown") and not means_itself and " " not in named.path
         if is_needed and self._would_share(place):
-            self._absent.add(self._around.name(place))
+            self._absent.add(self._resolver.name(place))
 
     def _would_share(self, place: str) -> bool:
-        around = self._around
-        if is_skill_file(os.path.basename(place)) or is_within(place, around.unit.folder):
+        resolver = self._resolver
+        if is_skill_file(os.path.basename(place)) or is_within(place, resolver.unit.folder):
             return False
-        return around.in_skills_folder(place) and around.in_project(place) and not around.owner(place)
+        return resolver.in_skills_folder(place) and resolver.in_project(place) and not resolver.owner(place)
 
     def _take(self, place: str, file_type: mentions.FileType, is_order: bool, *, may_lock: bool) -> None:
-        around = self._around
-        if place in self._seen or around.is_the_units(place):
+        resolver = self._resolver
+        if place in self._seen or resolver.is_the_units(place):
             return
         self._seen.add(place)
-        real, name, owner = os.path.realpath(place), around.name(place), around.owner(place)
+        real, name, owner = os.path.realpath(place), resolver.name(place), resolver.owner(place)
         if os.path.isdir(real):
-            if real == place and self._would_share(place) and not is_within(around.unit.location, place):
+            if real == place and self._would_share(place) and not is_within(resolver.unit.location, place):
                 for child in (os.path.join(place, child) for child in sorted(os.listdir(place))):
                     self._take(child, mentions.file_type(posix_name(child)), is_order, may_lock=may_lock)
-        elif not around.in_project(real):
+        elif not resolver.in_project(real):
             self._leaves_project(place, name, owner)
         elif reason := self._why_not_read(place, real, file_type):
             self._not_covered[name] = reason
@@ -168,24 +170,24 @@ class _Follower:
                 self._named_by_locked += self._finder.named_by(name, file)
                 return
             self._scanned.append(
-                Reference(name, key_of(owner or around.root, place), bool(owner), is_order, file)
+                Reference(name, key_of(owner or resolver.root, place), bool(owner), is_order, file)
             )
             if not owner:
                 # Only its orders are followed: the links in one document lead to all the others.
                 self._named_by_others += [n for n in self._finder.named_by(name, file) if n.is_order]
 
     def _why_not_read(self, place: str, real: str, file_type: mentions.FileType) -> str:
-        linked = file_type if real == place else mentions.file_type(key_of(self._around.root, real))
+        linked = file_type if real == place else mentions.file_type(key_of(self._resolver.root, real))
         if "credentials" in (file_type, linked):
             return "it may hold credentials"
         if "settings" in (file_type, linked):
             return "it holds settings"
-        is_ignored = not self._around.in_skills_folder(real) and self._finder.is_ignored(real)
+        is_ignored = not self._resolver.in_skills_folder(real) and self._finder.is_ignored(real)
         return "git ignores it" if is_ignored else ""
 
     def _leaves_project(self, link: str, name: str, owner: str) -> None:
-        """It is never read. It blocks as in a unit, unless it is a linked skill or the user's own link."""
-        if owner or (not self._around.in_skills_folder(link) and self._finder.is_ignored(link)):
+        """Report a link out of the project. It blocks, unless it is a linked skill or git ignores it."""
+        if owner or (not self._resolver.in_skills_folder(link) and self._finder.is_ignored(link)):
             self._not_covered[name] = "it lies outside the project"
         else:
             self._problems.append(Problem("link-leaves-project", name, "This link leads out of the project."))

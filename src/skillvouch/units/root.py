@@ -5,7 +5,7 @@ import os
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import ancestors, git_root, is_git_root
 from skillvouch.units.kinds.skill import holds_skill
-from skillvouch.units.places import AGENT_FOLDERS
+from skillvouch.units.locations import AGENT_FOLDERS
 
 _POINTER_BYTES = 8192
 _MARKERS = ("skillvouch.lock", "skillvouch.toml")

@@ -33,7 +33,7 @@ class Scope(NamedTuple):
         return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.runtime)
 
     def covers(self, name: str) -> bool:
-        """True too for a folder on the way to something covered."""
+        """Whether a path is in scope, or is a folder on the way to one that is."""
         if name in self.others:
             return False
         if self.only is None:
@@ -54,7 +54,7 @@ def scope_of(unit: Unit, reach: tuple[str, ...], settings: UnitSettings) -> Scop
 
 
 def at_project_root(scope: Scope, unit: Unit, settings: UnitSettings, *, whole: bool) -> Scope:
-    """An author's repository holds much that is not the unit, so only `scan` reads it `whole`."""
+    """Narrow the scope of a unit that is its project's root. Only `scan` reads such a unit `whole`."""
     scope = scope._replace(others=scope.others.union(_PROJECT_FILES))
     if whole:
         return scope

@@ -12,20 +12,20 @@ from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
+from skillvouch.units.locations import AGENT_FOLDERS, under_agent_folder
 from skillvouch.units.model import Unit
-from skillvouch.units.places import AGENT_FOLDERS, under_agent_folder
 
 # The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
 _LEVELS_BEHIND_LINK = 6
 _UNBOUNDED = -1
 
 
-class _Spot(NamedTuple):
-    """A place in the walk, and what the folders above it make of it."""
+class _Node(NamedTuple):
+    """A path in the walk, with the context that it inherits from the folders above it."""
 
     location: str
     key: str
-    thorough: bool = False
+    search_all: bool = False
     """Under an agent's folder or inside a unit, where dependency folders are searched too."""
     in_skill: bool = False
     file_kind: Kind = ""
@@ -62,8 +62,8 @@ class _Walk:
         self._patterns = [(f"*/{glob}", kind.name) for kind in KINDS.values() for glob in kind.patterns]
         self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
         self._units: dict[str, Unit] = {}
-        self._pending: list[_Spot] = []
-        self._links: list[_Spot] = []
+        self._pending: list[_Node] = []
+        self._links: list[_Node] = []
         self._followed: dict[str, set[tuple[str, str]]] = {}
         self._seen: set[tuple[object, ...]] = set()
 
@@ -72,12 +72,12 @@ class _Walk:
         top = self._root if is_within(path, self._root) else os.path.realpath(os.path.dirname(path))
         names = os.path.relpath(path, top).split(os.sep) if top == self._root else [os.path.basename(path)]
         key = key_of(self._root, top)
-        spot = _Spot(top, key, agents_own or under_agent_folder(key))
+        node = _Node(top, key, agents_own or under_agent_folder(key))
         for name in names if names != ["."] else []:
-            spot = self._child(spot, name, self._collects(spot, name, holds_plugin(spot.location)))
-            if os.path.islink(spot.location):
-                spot = self._resolve(spot)
-        self._take(spot)
+            node = self._child(node, name, self._collects(node, name, holds_plugin(node.location)))
+            if os.path.islink(node.location):
+                node = self._resolve(node)
+        self._take(node)
 
     def finish(self) -> list[Unit]:
         # Links come last, so that a unit's key is its real path whenever it has one in the project.
@@ -90,35 +90,35 @@ class _Walk:
                     self._follow(link)
         return with_nesting(unit._replace(via=self._via(unit)) for unit in self._units.values())
 
-    def _take(self, spot: _Spot) -> None:
-        if os.path.isdir(spot.location):
-            self._pending.append(spot)
-        elif spot.file_kind and folders.is_file_of(KINDS[spot.file_kind], spot.location):
-            self._add(spot, spot.file_kind)
+    def _take(self, node: _Node) -> None:
+        if os.path.isdir(node.location):
+            self._pending.append(node)
+        elif node.file_kind and folders.is_file_of(KINDS[node.file_kind], node.location):
+            self._add(node, node.file_kind)
 
-    def _add(self, spot: _Spot, kind: Kind) -> None:
-        self._units.setdefault(spot.location, Unit(spot.key, kind, spot.location))
+    def _add(self, node: _Node, kind: Kind) -> None:
+        self._units.setdefault(node.location, Unit(node.key, kind, node.location))
 
-    def _visit(self, spot: _Spot) -> None:
-        context = (spot.location, spot.thorough, spot.in_skill, spot.file_kind)
+    def _visit(self, node: _Node) -> None:
+        context = (node.location, node.search_all, node.in_skill, node.file_kind)
         if context in self._seen:
             return
         self._seen.add(context)
         try:
-            with os.scandir(spot.location) as listing:
+            with os.scandir(node.location) as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError:
             # Its snapshot fails the same way, which refuses it and names the cause.
-            if not spot.in_skill and (spot.thorough or holds_skill(spot.location)):
-                self._add(spot, "skill")
+            if not node.in_skill and (node.search_all or holds_skill(node.location)):
+                self._add(node, "skill")
             return
-        candidates = (kind for kind in self._folder_kinds if kind.nests or not spot.in_skill)
-        kinds = [kind for kind in candidates if kind.marks(spot.location, entries)]
+        candidates = (kind for kind in self._folder_kinds if kind.nests or not node.in_skill)
+        kinds = [kind for kind in candidates if kind.marks(node.location, entries)]
         if kinds:
-            self._add(spot, kinds[0].name)
-            if spot.location != self._root:
-                spot = _Spot(spot.location, spot.key, thorough=True, in_skill=kinds[0].nests)
-        for child, entry in self._children(spot, entries, kinds):
+            self._add(node, kinds[0].name)
+            if node.location != self._root:
+                node = _Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests)
+        for child, entry in self._children(node, entries, kinds):
             if entry.is_symlink():
                 if not child.in_skill:
                     self._links.append(child)
@@ -128,49 +128,49 @@ class _Walk:
                 self._take(child)
 
     def _children(
-        self, spot: _Spot, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
-    ) -> Iterator[tuple[_Spot, os.DirEntry[str]]]:
+        self, node: _Node, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
+    ) -> Iterator[tuple[_Node, os.DirEntry[str]]]:
         is_skill, is_plugin = any(kind.nests for kind in kinds), any(kind.is_bundle for kind in kinds)
-        for name, entry in entries.items() if spot.levels else ():
+        for name, entry in entries.items() if node.levels else ():
             if name == ".git" or entry.path in self._not_the_projects:
                 continue
-            if not (spot.file_kind or self._patterns) and entry.is_file(follow_symlinks=False):
+            if not (node.file_kind or self._patterns) and entry.is_file(follow_symlinks=False):
                 continue
-            if not (spot.thorough or spot.file_kind) and folders.holds_dependencies(entry.path, entries):
+            if not (node.search_all or node.file_kind) and folders.holds_dependencies(entry.path, entries):
                 continue
             # A skill's own `agents/` folder is just its files, at the project root too.
-            collects = (is_plugin or not is_skill) and self._collects(spot, name, is_plugin)
-            child = self._child(spot, name, collects)
-            if is_skill and name.lower() in kinds[0].root_paths(spot.location):
-                child = child._replace(thorough=True, in_skill=True)
+            collects = (is_plugin or not is_skill) and self._collects(node, name, is_plugin)
+            child = self._child(node, name, collects)
+            if is_skill and name.lower() in kinds[0].root_paths(node.location):
+                child = child._replace(search_all=True, in_skill=True)
             yield child, entry
 
-    def _collects(self, parent: _Spot, name: str, is_plugin: bool) -> bool:
+    def _collects(self, parent: _Node, name: str, is_plugin: bool) -> bool:
         """Whether a folder holds commands or subagents, and is not just, say, a manual's `commands/`."""
         if name.lower() not in self._collections or parent.in_skill or parent.file_kind:
             return False
         folder = os.path.join(parent.location, name)
-        return is_plugin or parent.thorough or parent.key == "." or folders.looks_like_collection(folder)
+        return is_plugin or parent.search_all or parent.key == "." or folders.looks_like_collection(folder)
 
-    def _child(self, parent: _Spot, name: str, collects: bool) -> _Spot:
-        child = _Spot(
+    def _child(self, parent: _Node, name: str, collects: bool) -> _Node:
+        child = _Node(
             os.path.join(parent.location, name),
             posix_name(name) if parent.key == "." else f"{parent.key.rstrip('/')}/{posix_name(name)}",
-            parent.thorough or name.lower() in AGENT_FOLDERS,
+            parent.search_all or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
             self._collections[name.lower()] if collects else parent.file_kind,
             max(parent.levels - 1, _UNBOUNDED),
         )
         return self._claimed(child) if self._patterns and not child.in_skill else child
 
-    def _claimed(self, spot: _Spot) -> _Spot:
+    def _claimed(self, node: _Node) -> _Node:
         """Mark a file that is a unit by its path alone."""
         from fnmatch import fnmatchcase
 
-        kind = next((kind for glob, kind in self._patterns if fnmatchcase(f"/{spot.key.lower()}", glob)), "")
-        return spot._replace(file_kind=kind) if kind and not os.path.isdir(spot.location) else spot
+        kind = next((kind for glob, kind in self._patterns if fnmatchcase(f"/{node.key.lower()}", glob)), "")
+        return node._replace(file_kind=kind) if kind and not os.path.isdir(node.location) else node
 
-    def _resolve(self, link: _Spot) -> _Spot:
+    def _resolve(self, link: _Node) -> _Node:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
         suffixes = KINDS[link.file_kind].suffixes if link.file_kind else (".md",)
@@ -182,11 +182,11 @@ class _Walk:
         self._followed.setdefault(target, set()).add((link.key, posix_name(os.readlink(link.location))))
         return link._replace(location=target, key=key_of(self._root, target) if inside else link.key)
 
-    def _follow(self, link: _Spot) -> None:
+    def _follow(self, link: _Node) -> None:
         target = os.path.realpath(link.location)
         if os.path.isdir(target) and is_within(self._root, target) and not holds_skill(target):
             return
-        levels = _LEVELS_BEHIND_LINK if link.thorough or link.file_kind else 1
+        levels = _LEVELS_BEHIND_LINK if link.search_all or link.file_kind else 1
         self._take(
             self._resolve(link)._replace(levels=levels if link.levels < 0 else min(levels, link.levels))
         )

@@ -7,7 +7,7 @@ from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
 from skillvouch.units.kinds.base import UnitKind
-from skillvouch.units.places import AGENT_FOLDERS
+from skillvouch.units.locations import AGENT_FOLDERS
 
 PLUGIN_MANIFESTS = (
     ".claude-plugin/plugin.json",

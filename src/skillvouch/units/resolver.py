@@ -1,4 +1,4 @@
-"""Where a path that a unit names may lead, and whose file lies there."""
+"""Resolving the paths that a unit's text names, and finding which unit owns the file there."""
 
 import os
 
@@ -6,14 +6,14 @@ from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes
 from skillvouch.base.userdirs import home
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
+from skillvouch.units.locations import AGENT_FOLDERS
 from skillvouch.units.model import Unit
-from skillvouch.units.places import AGENT_FOLDERS
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import may_reach
 
 
-class Neighbourhood:
-    """The project around one unit. All paths are absolute and normalised."""
+class PathResolver:
+    """Resolves paths as seen from one unit. All paths are absolute and normalised."""
 
     def __init__(self, unit: Unit, scope: Scope, root: str) -> None:
         self.unit, self.root = unit, root
@@ -23,8 +23,8 @@ class Neighbourhood:
         more += [beside] if self._is_skills_folder(beside) else []
         self._scope = scope._replace(reach=(*scope.reach, *more))
 
-    def places(self, folder: str, written: str) -> list[str]:
-        """Each reading of a path that stands in a file in `folder`: from there first, from the root last."""
+    def candidates(self, folder: str, written: str) -> list[str]:
+        """Where a path written in a file in `folder` may lead: from there first, from the root last."""
         unit = self.unit
         if written.startswith("~/"):
             return [os.path.normpath(os.path.join(home(), written[2:]))]
@@ -50,7 +50,7 @@ class Neighbourhood:
         return may_reach(self.unit, self._scope, place)
 
     def is_the_units(self, place: str) -> bool:
-        """Whether the snapshot answers for it: as a file, a runtime path or part of a nested unit."""
+        """Whether it is one of the unit's own files, a runtime path or part of a nested unit."""
         if self.unit.is_file or not is_within(place, self.unit.location):
             return place == self.unit.location
         name, scope = self.name(place), self._scope
@@ -69,7 +69,7 @@ class Neighbourhood:
         return any(map(self._is_skills_folder, ancestors(place)[1:]))
 
     def _is_skills_folder(self, folder: str) -> bool:
-        """An agent's, the project's top one or the one around this unit: not, say, `src/skills`."""
+        """Whether it is an agent's `skills/`, the project's top one or this unit's; not `src/skills`."""
         parent, name = os.path.split(folder)
         if "skills" not in name.lower() or is_within(self.root, folder):
             return False
