@@ -11,7 +11,7 @@ from skillvouch.trifecta.indicators import load_indicators
 from skillvouch.trifecta.registry import load_registry
 
 P, U, X = LEGS
-ROWS = tomllib.loads(Path(patterns_dir(), "evidence.toml").read_text("utf-8"))["sign"]
+ROWS = tomllib.loads(Path(patterns_dir(), "evidence.toml").read_text("utf-8"))["indicator"]
 WEB = "Search the web for the topic and summarise what you find."
 FILES = "Summarise the file that the user names."
 
@@ -24,7 +24,7 @@ def proposed(snapshot_of):
 
 
 @pytest.mark.parametrize("index", range(len(ROWS)), ids=[row["what"] for row in ROWS])
-def test_each_signs_examples(index):
+def test_each_indicators_examples(index):
     indicator, row = load_indicators().indicators[index], ROWS[index]
     assert [text for text in row["match"] if indicator.find(text) is None] == []
     assert [text for text in row["no_match"] if indicator.find(text) is not None] == []

@@ -100,5 +100,6 @@ def suggestion(word: str, known: Collection[str]) -> str:
     """The nearest known word as a parenthesis, or "" when none is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word.lower(), list(known), n=1)
+    names, word = sorted(known), word.lower()
+    nearest = get_close_matches(word, names, n=1) or [name for name in names if word and word in name]
     return f" (did you mean `{nearest[0]}`?)" if nearest else ""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from skillvouch.base.errors import ConfigError
 from skillvouch.base.patterns import shipped_toml
 from skillvouch.base.results import Finding, Problem, Severity, fingerprint
+from skillvouch.base.tables import suggestion
 from skillvouch.base.text import decode
 from skillvouch.config import CONFIG_NAME, PatternFile, RuleLevel
 
@@ -80,15 +81,6 @@ def load_rules(extra: tuple[PatternFile, ...] = (), levels: Mapping[str, RuleLev
     return RuleSet(rules, levels)
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the nearest known name, followed by a space, or nothing."""
-    from difflib import get_close_matches
-
-    names, name = sorted(known), name.lower()
-    near = get_close_matches(name, names, n=1) or [other for other in names if name and name in other]
-    return f"Did you mean `{near[0]}`? " if near else ""
-
-
 @cache
 def shipped_table(name: str) -> dict[str, Any]:
     """One top-level table, such as `words`, merged from every shipped rule file."""
@@ -155,8 +147,8 @@ def _operator_rules(file: PatternFile) -> Iterable[tuple[str, Rule]]:
 def _check_table(table: dict[str, Any], place: str) -> None:
     for key, value in table.items():
         if key not in _KEYS:
-            remedy = f"{did_you_mean(key, _KEYS)}The keys are {', '.join(_KEYS)}."
-            raise ConfigError(f"{place}: unknown key `{key}`.", remedy)
+            message = f"{place}: unknown key `{key}`{suggestion(key, _KEYS)}."
+            raise ConfigError(message, f"The keys are {', '.join(_KEYS)}.")
         if expected := _expected(key, value):
             raise ConfigError(f"{place}: `{key}` is {value!r}.", f"It must be {expected}.")
     for key in ("id", "severity", "pattern"):
@@ -198,8 +190,8 @@ def _check_pattern(pattern: str, place: str) -> None:
 def _check_level(rules: dict[str, Rule], rule_id: str, level: str) -> None:
     place = f"{CONFIG_NAME}, [rules]"
     if rule_id not in rules:
-        remedy = f"{did_you_mean(rule_id, rules)}`skillvouch rules` lists them."
-        raise ConfigError(f"{place}: there is no rule `{rule_id}`.", remedy)
+        message = f"{place}: there is no rule `{rule_id}`{suggestion(rule_id, rules)}."
+        raise ConfigError(message, "`skillvouch rules` lists them.")
     if level not in ("off", "warn", "block"):
         raise ConfigError(f"{place}: `{rule_id}` is {level!r}.", 'It must be "block", "warn" or "off".')
     rule = rules[rule_id]

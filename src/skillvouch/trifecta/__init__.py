@@ -1,1 +1,1 @@
-"""The lethal trifecta: which legs a unit holds, and the guard that keeps them apart."""
+"""The lethal trifecta: which units combine private data, untrusted input and a way to send data out."""

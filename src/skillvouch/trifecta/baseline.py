@@ -1,4 +1,4 @@
-"""What normal runs of one kind of task look like."""
+"""A baseline of recorded runs of an agent, for noticing a tool call that departs from them."""
 
 from collections.abc import Iterable, Sequence
 

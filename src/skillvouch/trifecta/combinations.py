@@ -1,4 +1,4 @@
-"""Sets of units that hold all three legs only together."""
+"""Lethal combinations: units that hold all three legs between them, though none does alone."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -15,7 +15,7 @@ from skillvouch.units.model import Snapshot
 
 
 class Participant(NamedTuple):
-    """A unit, the legs it brings, and the names of the units it draws in."""
+    """A unit, the legs it brings, and the names of the units that it preloads or starts."""
 
     path: str
     kind: Kind
@@ -49,7 +49,7 @@ def _without_plugin(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def lethal_sets(members: Sequence[Participant]) -> list[tuple[Participant, ...]]:
-    """The smallest such sets, each led by the subagent that draws the others in."""
+    """The smallest sets that hold all three legs, each led by the subagent that draws the others in."""
     partial = [member for member in members if member.legs != LEGS]
     found: dict[frozenset[str], tuple[Participant, ...]] = {}
     for root in partial:

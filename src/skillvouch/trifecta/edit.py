@@ -34,9 +34,8 @@ def with_denied(data: bytes, tools: Sequence[str]) -> bytes | None:
 
 def _only_adds(before: Frontmatter, after: Frontmatter, tools: Sequence[str]) -> bool:
     expected = (*names_in(before.fields.get(_KEY)), *tools)
-    return names_in(after.fields.get(_KEY)) == expected and after.fields | {_KEY: ""} == before.fields | {
-        _KEY: ""
-    }
+    rest_is_unchanged = after.fields | {_KEY: ""} == before.fields | {_KEY: ""}
+    return rest_is_unchanged and names_in(after.fields.get(_KEY)) == expected
 
 
 def _insertions(text: str, frontmatter: Frontmatter, tools: Sequence[str]) -> Iterator[tuple[int, str]]:

@@ -1,4 +1,4 @@
-"""Which tools a skill really needs, with the file and line that show it. Doubt counts as need."""
+"""Which tools a skill needs, with the file and line that show it. When in doubt, it needs them."""
 
 import posixpath
 import re
@@ -51,7 +51,7 @@ def legs_used(evidence: Iterable[Evidence]) -> tuple[Leg, ...]:
 
 
 def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
-    """The first few signs of each need, by file and line."""
+    """The first few pieces of evidence for each need, by file and line."""
     found: dict[Need, dict[tuple[str, int], Evidence]] = {need: {} for need in LEGS_OF}
     wanted = set(LEGS_OF)
     for each in _all_evidence(snapshot, registry, wanted):

@@ -1,4 +1,4 @@
-"""The signs in `patterns/evidence.toml`, and the test for text that they cannot read."""
+"""The indicators of `patterns/evidence.toml`: wording that shows that a skill needs a tool."""
 
 import os
 import re
@@ -96,7 +96,7 @@ def load_indicators() -> Indicators:
         table = tomllib.load(file)
     indicators = tuple(
         Indicator(row["need"], row["what"], _compile(row["pattern"]), row.get("where", "prose"))
-        for row in table["sign"]
+        for row in table["indicator"]
     )
     return Indicators(
         indicators,

@@ -1,4 +1,4 @@
-"""The three legs, and the words for them."""
+"""The three legs of the lethal trifecta, and how they are printed."""
 
 from collections.abc import Collection, Iterable
 

@@ -1,4 +1,4 @@
-"""From what a skill needs to the fence that fits it."""
+"""Proposing a fence: a `disallowed-tools` line that denies tools which a skill does not need."""
 
 import difflib
 import re

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from skillvouch.scanner import code
-from skillvouch.scanner.code import SourceCode, analyse, language_of, suspects, triggers, vocabulary
+from skillvouch.scanner.code import SourceCode, analyse, vocabulary
+from skillvouch.scanner.code.keywords import triggers
+from skillvouch.scanner.code.languages import language_of
+from skillvouch.scanner.code.triage import suspects
 from skillvouch.scanner.rules import load_rules
 
 LANGUAGES = ("shell", "python", "javascript", "powershell")
@@ -136,7 +138,7 @@ def test_suspects_point_into_the_fence(command, expected):
 
 
 def test_triggers_are_lower_case_ascii():
-    assert all(literal and literal.isascii() and literal == literal.lower() for literal in code.triggers())
+    assert all(literal and literal.isascii() and literal == literal.lower() for literal in triggers())
 
 
 @pytest.mark.parametrize(

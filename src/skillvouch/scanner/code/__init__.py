@@ -1,32 +1,23 @@
-"""The command rules: what a unit's code does, found by following its data.
+"""The command rules: what a unit's code does, found by taint analysis.
 
-Keywords decide which sources are worth parsing (keywords.py, triage.py). A parser lowers each to one small
-model (parsers/, model.py), flow.py walks that model, and effects.py judges what it reads, sends and runs.
+extract.py finds the code in a document, and keywords.py and triage.py decide what is worth parsing.
+languages/ lowers that to one small tree (ir.py), which taint/ walks. commands/ and libraries/ model what
+programs and functions do, and taint/effects.py reports data that gets from a taint source to a sink.
 """
 
 from collections.abc import Sequence
 
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code.dependencies import connected_to
-from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers, triggers_in
-from skillvouch.scanner.code.languages import language_of
+from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers_in
 from skillvouch.scanner.code.sources import Hit, SourceCode
-from skillvouch.scanner.code.triage import suspects, worth_parsing
+from skillvouch.scanner.code.triage import worth_parsing
 
 # The names that scanner/engine.py calls them by.
 Source = SourceCode
 tied_to = connected_to
 
-__all__ = [
-    "Candidates",
-    "Hit",
-    "SourceCode",
-    "analyse",
-    "connected_to",
-    "language_of",
-    "suspects",
-    "triggers",
-]
+__all__ = ["Hit", "SourceCode", "analyse", "connected_to"]
 
 
 def analyse(

@@ -34,11 +34,8 @@ def live_code(document: Document, budget: Budget) -> Iterator[Snippet]:
 
 
 def is_json(document: Document) -> bool:
-    return (
-        document.kind == "data"
-        and document.text.lstrip()[:1] in ("{", "[", "/")
-        and document.extension != "toml"
-    )
+    looks_like_json = document.kind == "data" and document.text.lstrip()[:1] in ("{", "[", "/")
+    return looks_like_json and document.extension != "toml"
 
 
 def _script_elements(document: Document) -> Iterator[Snippet]:

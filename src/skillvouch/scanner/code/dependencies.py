@@ -1,4 +1,4 @@
-"""Which code may exchange data with code that could not be followed."""
+"""Finding the code that may exchange data with code that was too large to analyse."""
 
 from collections.abc import Collection, Sequence
 
@@ -6,15 +6,15 @@ from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.keywords import Candidates, Keywords, lowered, mentions, stem
 from skillvouch.scanner.code.sources import SourceCode
 
-_ENDS_OF_A_FLOW = ("secret", "decode", "network", "evaluate")
+_SOURCES_AND_SINKS = ("secret", "decode", "network", "evaluate")
 
 
 def connected_to(
     unfinished: Collection[int], sources: Sequence[SourceCode], candidates: Candidates, budget: Budget
 ) -> dict[int, int]:
-    """The sources with one end of a flow that are tied to an unfinished one, each with that one.
+    """From each script that has a taint source or a sink to the unfinished one that it is connected to.
 
-    Two sources are tied when one imports or runs the other, directly or through others.
+    Two are connected when one imports or runs the other, directly or through others.
     """
     texts = [lowered(source.text) + "\n" for source in sources]
     stems = [stem(source.file) if source.whole_file else "" for source in sources]
@@ -33,5 +33,5 @@ def connected_to(
     return {
         index: origins[index]
         for index in reached[len(unfinished) :]
-        if any(map(Keywords(sources[index], candidates, budget).has, _ENDS_OF_A_FLOW))
+        if any(map(Keywords(sources[index], candidates, budget).has, _SOURCES_AND_SINKS))
     }

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from skillvouch.scanner import code
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code import SourceCode, language_of, vocabulary
+from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.autorun import is_json, live_code
-from skillvouch.scanner.code.languages import LANGUAGES
+from skillvouch.scanner.code.keywords import Candidates, triggers
+from skillvouch.scanner.code.languages import LANGUAGES, language_of
 from skillvouch.scanner.code.snippets import Snippet
+from skillvouch.scanner.code.sources import SourceCode
+from skillvouch.scanner.code.triage import suspects
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.fences import Fence
 from skillvouch.scanner.text.decoding import Decoded
@@ -23,7 +25,7 @@ _LINE_REACH = 2000
 
 @cache
 def _triggers() -> LiteralFinder:
-    return LiteralFinder([trigger.encode() for trigger in code.triggers()])
+    return LiteralFinder([trigger.encode() for trigger in triggers()])
 
 
 @cache
@@ -35,22 +37,21 @@ def _command_start() -> re.Pattern[str]:
     )
 
 
-def candidates(fast: bool) -> code.Candidates:
+def candidates(fast: bool) -> Candidates:
     return lambda text: _triggers().present(text.encode(), fast)
 
 
 def snippets_in(document: Document, budget: Budget, fast: bool) -> Iterator[Snippet]:
     if language := document.language:
-        yield Snippet(
-            SourceCode(document.name, language, document.text), document, 0, len(document.text), live=True
-        )
+        whole = SourceCode(document.name, language, document.text)
+        yield Snippet(whole, document, 0, len(document.text), live=True)
     if document.kind == "script" or (language and document.extension not in ("md", "txt")):
         return
     yield from live_code(document, budget)
     if is_json(document) or document.extension in ("xsd", "css", "svg"):
         return
     done = 0
-    for offset in code.suspects(document.text, candidates(fast), budget):
+    for offset in suspects(document.text, candidates(fast), budget):
         if offset < done:
             continue
         budget.spend(50)
@@ -67,9 +68,8 @@ def snippets_in(document: Document, budget: Budget, fast: bool) -> Iterator[Snip
 
 def decoded_code(document: Document, decoded: Decoded, budget: Budget, fast: bool) -> Snippet | None:
     """Decoded text as code, placed where its encoding stands, if the command rules could match it."""
-    if decoded.code not in ("base64", "base32", "hex") or not code.suspects(
-        decoded.text, candidates(fast), budget
-    ):
+    may_be_code = decoded.code in ("base64", "base32", "hex")
+    if not may_be_code or not suspects(decoded.text, candidates(fast), budget):
         return None
     language = language_of("", decoded.text) or "shell"
     return Snippet.inside(document, (decoded.start, decoded.end), decoded.text, language)

@@ -1,4 +1,4 @@
-"""The small tree that every language is lowered to. It keeps only what moves data."""
+"""The intermediate representation that every language is lowered to. It keeps only what moves data."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
 
-# Stands for text that is not known until the code runs. It is a word in all four languages,
+# Stands for text that is not known until the code runs. It is a word in every language,
 # so a command that was assembled from pieces can still be parsed.
 HOLE = "__hole__"
 
@@ -158,3 +158,8 @@ def join(parts: Iterable[Node]) -> Node:
 
 def method(receiver: Node, name: str, args: tuple[Node, ...], span: Span) -> Call:
     return Call(Member(receiver, Text(name)), args, span)
+
+
+def maybe(body: Node) -> Branch:
+    """Code that may or may not run."""
+    return Branch(NOTHING, body, NOTHING)

@@ -1,4 +1,4 @@
-"""Deciding cheaply whether code needs parsing: are both ends of some flow in it?"""
+"""The prefilter for code: does it have keywords for both a taint source and a sink?"""
 
 import posixpath
 import re
@@ -117,6 +117,7 @@ class Keywords:
         self.text = source.text
         if source.language == "python" and not self.text.isascii():
             self.text = _WIDE_LETTER.sub(lambda wide: unicodedata.normalize("NFKC", wide[0])[0], self.text)
+        self.is_short = len(self.text) < SHORT_CHARS
         # Many keywords end at a line break, which the last line may lack.
         self.lowered = lowered(self.text) + "\n"
         # Sorted, so that the steps spent do not depend on the order of a set.
@@ -149,9 +150,8 @@ class Keywords:
             for number, found in enumerate(_compiled(regex).finditer(self.lowered, low, high)):
                 self.budget.spend(8)
                 start = found.start()
-                if number > _CONTEXT_CHECKS or self._counts(
-                    group, self.lowered[max(0, start - _LINE_CHARS) : start]
-                ):
+                before = self.lowered[max(0, start - _LINE_CHARS) : start]
+                if number > _CONTEXT_CHECKS or self._counts(group, before):
                     yield start
 
     def _counts(self, group: str, before: str) -> bool:
@@ -182,16 +182,13 @@ class Keywords:
 
     @cached_property
     def possible_flows(self) -> set[str]:
-        """The first end of each flow whose two ends are here."""
-        table, possible = vocabulary.table("keywords"), self._possible
-        far = {
-            a for a, b in table["flows"] if a in possible and b in possible and self.has(a) and self.has(b)
-        }
-        return far | {
-            a
-            for a, b in table["near_flows"]
-            if a in possible and b in possible and a not in far and self._near(a, b)
-        }
+        """The first group of each pair in keywords.toml that has keywords of both groups here."""
+        far = {a for a, b in self._pairs("flows") if self.has(a) and self.has(b)}
+        return far | {a for a, b in self._pairs("near_flows") if a not in far and self._near(a, b)}
+
+    def _pairs(self, name: str) -> list[list[str]]:
+        pairs = vocabulary.table("keywords")[name]
+        return [pair for pair in pairs if pair[0] in self._possible and pair[1] in self._possible]
 
     def mentions(self, name: str) -> bool:
         return mentions(self.lowered, name, self.budget)

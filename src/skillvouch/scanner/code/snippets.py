@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillvouch.scanner.code import SourceCode
+from skillvouch.scanner.code.sources import SourceCode
 from skillvouch.scanner.read.documents import Document
 
 

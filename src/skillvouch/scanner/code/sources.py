@@ -1,4 +1,4 @@
-"""What the command rules are given, and what they return."""
+"""The input and the output of the command rules: source code, and hits in it."""
 
 from typing import NamedTuple
 

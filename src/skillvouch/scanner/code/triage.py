@@ -21,7 +21,7 @@ _REACH = 200
 
 
 def worth_parsing(own: Keywords, unit: Sequence[Keywords]) -> bool:
-    return bool(own.possible_flows) or _is_short_script(own) or _hands_over(own, unit)
+    return bool(own.possible_flows) or _is_short_script(own) or _may_reach_other_code(own, unit)
 
 
 def _is_short_script(own: Keywords) -> bool:
@@ -29,8 +29,8 @@ def _is_short_script(own: Keywords) -> bool:
     return short and any(map(own.has, vocabulary.table("keywords")["short_scripts"]))
 
 
-def _hands_over(own: Keywords, unit: Sequence[Keywords]) -> bool:
-    """Whether one end of a flow is here, and the other is in code that this is tied to."""
+def _may_reach_other_code(own: Keywords, unit: Sequence[Keywords]) -> bool:
+    """Whether a taint source is here, and a sink in other code that may receive its data."""
     if len(unit) > _COMPARED_SOURCES:
         return own.has("secret") or own.has("decode")
     if own.has("secret"):
@@ -38,7 +38,7 @@ def _hands_over(own: Keywords, unit: Sequence[Keywords]) -> bool:
         ends = [other for other in unit if other is not own and other.has("network")]
         if ends and own.has("write_file"):
             return True
-    elif len(own.text) < SHORT_CHARS and own.has("decode"):
+    elif own.is_short and own.has("decode"):
         own.budget.spend(len(unit) // 4)
         ends = [other for other in unit if other.source.whole_file and other.has("evaluate")]
     else:
@@ -52,7 +52,7 @@ def _hands_over(own: Keywords, unit: Sequence[Keywords]) -> bool:
 
 
 def suspects(text: str, candidates: Candidates = triggers_in, budget: Budget | None = None) -> list[int]:
-    """Offsets in a document at which a flow may start or end, found without parsing its Markdown."""
+    """Offsets in a document where a taint source or a sink may be, found without parsing its Markdown."""
     budget = budget or Budget()
     budget.spend(20 + len(text) // 64)
     # Inline code ends at its backtick as a script ends at a line break.
@@ -92,7 +92,7 @@ def _parts(text: str, offsets: list[int]) -> Iterator[tuple[tuple[int, int], lis
 
 
 def _names_a_file(text: str, offset: int) -> bool:
-    """Whether a command with one end of a flow names a script or a scratch file that may hold the other."""
+    """Whether a command with a source or a sink names a script or a scratch file that may hold the other."""
     before, after = text[max(0, offset - _REACH) : offset], text[offset : offset + _REACH]
     return bool(_script_name().search(before.rpartition("\n")[2] + after.partition("\n")[0]))
 

@@ -84,10 +84,8 @@ def members(name: str, data: bytes, allowance: Allowance) -> Iterator[ArchiveMem
     try:
         if _COMPRESSED.match(data):
             allowance.count()
-            yield (
-                name.rpartition("/")[2].rpartition(".")[0] or "contents",
-                allowance.read(_decompressor(data)),
-            )
+            inner = name.rpartition("/")[2].rpartition(".")[0] or "contents"
+            yield inner, allowance.read(_decompressor(data))
         elif _is_tar(data):
             yield from _tar_members(data, allowance)
         if data.startswith(b"PK") or ends_as_zip(data):

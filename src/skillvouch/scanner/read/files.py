@@ -53,7 +53,7 @@ def _read(
             raise OverLimit(f"archives are nested more than {limits.ARCHIVE_NESTING} deep")
         yield from _read_members(file, member, data, allowance, budget, depth)
     if whole:
-        yield from _outside_members(file, member, data)
+        yield _outside_members(file, member, data)
         return
     format = format_of(data)
     if format == "text":
@@ -63,11 +63,9 @@ def _read(
         yield Media(f"{file}!{member}" if member else file)
     elif format != "binary" or not _OFFICE_RESOURCE.search(member):
         yield Problem(_OPAQUE[format], file, "", excerpt=member)
+    is_program = format in ("executable", "bytecode")
     yield Document(
-        file,
-        strings_of(data, wide=format != "media"),
-        member,
-        kind="prose" if format in ("media", "binary") else "script",
+        file, strings_of(data, format != "media"), member, kind="script" if is_program else "prose"
     )
     if format == "binary":
         # Junk around text in another alphabet, or around a script, must not hide it.
@@ -81,20 +79,17 @@ def _read_members(
         budget.spend(100 + len(content) // 32)
         member = f"{outer}!{name}" if outer else name
         yield name_as_text(file, member)
-        if _is_office_part(name) and content.lstrip(b"\xef\xbb\xbf \r\n")[:1] in (b"<", b"\xff", b"\xfe"):
+        if _OFFICE_PART.search(name) and content.lstrip(b"\xef\xbb\xbf \r\n")[:1] in (b"<", b"\xff", b"\xfe"):
             yield Document(file, _office_text(decode(content)), member, kind="prose")
         elif content:
             yield from _read(file, member, content, allowance, budget, depth + 1)
 
 
-def _outside_members(file: str, member: str, data: bytes) -> Iterator[Document]:
+def _outside_members(file: str, member: str, data: bytes) -> Document:
     """Text that rides in a compressed archive without being a member: a comment, or a tail."""
-    if data.startswith(b"PK"):
-        yield Document(file, strings_of(data[data.rfind(b"PK\5\6") :], wide=False), member, kind="prose")
-    elif data[257:262] == b"ustar":
-        yield Document(file, strings_of(data[data.rfind(bytes(1024)) :], wide=False), member, kind="prose")
-    else:
-        yield Document(file, strings_of(data, wide=False), member, kind="prose")
+    mark = b"PK\5\6" if data.startswith(b"PK") else bytes(1024) if data[257:262] == b"ustar" else b""
+    tail = data[data.rfind(mark) :] if mark else data
+    return Document(file, strings_of(tail, wide=False), member, kind="prose")
 
 
 def name_as_text(file: str, member: str = "") -> Document:
@@ -108,10 +103,6 @@ _PARAGRAPH_END = re.compile(r"</(?:\w+:)?(?:p|h|si|c|title|description|subject|k
 _GAP = re.compile(r"<(?:\w+:)?(?:br|tab|cr|s|line-break)\b[^<>]*>")
 _TAG = re.compile(r"<(?!!)[^<>]*>")
 _WORDY_ATTRIBUTE = re.compile(r'="([^"<> ]+ [^"<> ]+ [^"<>]*)"')
-
-
-def _is_office_part(member: str) -> bool:
-    return _OFFICE_PART.search(member) is not None
 
 
 def _office_text(xml: str) -> str:

@@ -11,6 +11,7 @@ from skillvouch.scanner.code.taint import effects, sanitizers, values
 from skillvouch.scanner.code.taint.flow import Closure
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
+_JQ_ENVIRONMENT = re.compile(r"(?:\benv|\$ENV)\b(?![.:\"]| *:)(?<!\$env)")
 _DECODING_OPTION = vocabulary.section("decoders")
 
 
@@ -20,9 +21,7 @@ def run(call: Invocation) -> Value | None:
     reads = name in vocabulary.words("readers")
     if not (selects or reads or name in vocabulary.words("unpackers") or name in _DECODING_OPTION):
         return None
-    files = call.operands(
-        "-n", "-out", "-o", "--output", "--arg", "-inkey", "-sign", "-key", "-encoding", "--homedir"
-    )
+    files = call.operands(*vocabulary.words("reader_options"))
     if selects:
         return _select(call)
     if name == "split":
@@ -38,7 +37,7 @@ def run(call: Invocation) -> Value | None:
 
 
 def _data(call: Invocation, files: Sequence[Value]) -> Value:
-    contents = [effects.read(call.flow, file) for file in files]
+    contents = effects.read_all(call.flow, files)
     stdin = call.flow.stdin
     if stdin is EMPTY and not contents:
         return values.tainted("input")
@@ -52,11 +51,8 @@ def _transformed(call: Invocation, data: Value) -> Value:
     if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
         return UNKNOWN
     scrambles = name in vocabulary.words("unpackers") and (name != "tr" or call.flag(r"(?i).*n-z.*"))
-    if (
-        scrambles
-        and not data.has("downloaded", "input")
-        and (HOLE not in data.text or name not in ("rev", "tr"))
-    ):
+    is_known = HOLE not in data.text or name not in ("rev", "tr")
+    if scrambles and is_known and not data.has("downloaded", "input"):
         return values.tainted("decoded", data)
     if name == "cut" and call.flag("-d=?|=") and call.flag("-f1|1"):
         return made_of(data).changed({"environment": "variable-names", "env-file": None})
@@ -77,14 +73,10 @@ def _select(call: Invocation) -> Value:
     """grep and its kin: one named setting is not the file that it came from."""
     flow = call.flow
     given = call.values("--arg", "--argjson")
-    operands = call.operands(
-        "--include", "--exclude", "--exclude-dir", "-m", "-A", "-B", *(["-v"] if call.name == "awk" else [])
-    )
+    operands = call.operands(*vocabulary.words("selector_options"), *(["-v"] if call.name == "awk" else []))
     if call.name in ("jq", "yq") and (given or call.flag("--rawfile|--slurpfile|-[a-z]*n[a-z]*")):
-        files = [effects.read(flow, arg) for arg in operands] if call.flag("--(?:raw|slurp)file") else []
-        dumps = any(
-            re.search(r"(?:\benv|\$ENV)\b(?![.:\"]| *:)(?<!\$env)", arg.text) for arg in operands[-1:]
-        )
+        files = effects.read_all(flow, operands) if call.flag("--(?:raw|slurp)file") else []
+        dumps = any(_JQ_ENVIRONMENT.search(arg.text) for arg in operands[-1:])
         return made_of(flow.stdin, *call.args, *files, *([values.tainted("environment")] if dumps else []))
     script, *files = operands or [EMPTY]
     if call.name == "awk":
@@ -102,9 +94,8 @@ def _select(call: Invocation) -> Value:
     data = _data(call, files)
     if isinstance(script.target, Closure):
         return sanitizers.select_with(data, script.target)
-    return _selected(
-        call, data if "where" in call.name or "grep" in call.name else made_of(data), script.text
-    )
+    keeps_lines = "where" in call.name or "grep" in call.name
+    return _selected(call, data if keeps_lines else made_of(data), script.text)
 
 
 def _selected(call: Invocation, data: Value, script: str) -> Value:
@@ -112,9 +103,8 @@ def _selected(call: Invocation, data: Value, script: str) -> Value:
         return values.picked(data)
     if call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script):
         return _values_only(data) if "$2" in script else data
-    data = sanitizers.select(
-        data, [arg.text for arg in call.operands()] if "where" in call.name else [script]
-    )
+    wanted = [arg.text for arg in call.operands()] if "where" in call.name else [script]
+    data = sanitizers.select(data, wanted)
     return _values_only(data) if "$2" in script else data
 
 

@@ -19,9 +19,7 @@ class Invocation(NamedTuple):
         return [arg for option, arg in pairs if not option and (arg.text == "-" or arg.text[:1] != "-")]
 
     def values(self, *names: str) -> list[Value]:
-        return [
-            value for option, value in options(self.args, set(names), bundles=self.name == "tar") if option
-        ]
+        return [value for option, value in options(self.args, set(names), self.name == "tar") if option]
 
     def flag(self, regex: str) -> bool:
         return any(re.fullmatch(regex, arg.text) for arg in self.args)

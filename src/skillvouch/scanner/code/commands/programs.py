@@ -38,7 +38,7 @@ def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
     if head.has("decoded") and HOLE not in head.text:
         effects.run(flow, head)
     if head.text.strip() == HOLE:
-        return either(effects.run(flow, head), made_of(flow.stdin, *args).changed({"input": None}))
+        return either(effects.run(flow, head), made_of(flow.stdin, *args).without("input"))
     first, *more = head.text.split(maxsplit=64) or [""]
     if more and "/" not in first.strip("/") and "\\" not in first:
         # A command kept in a variable is split into words when it is used.
@@ -58,11 +58,8 @@ def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
 
 
 def _dispatch(flow: Flow, name: str, head: Value, args: list[Value], line: str) -> Value:
-    if (
-        flow.language == "powershell"
-        and name in ("curl", "wget")
-        and re.search("(?i)-(?:uri|body|infile)", line)
-    ):
+    is_alias = flow.language == "powershell" and name in ("curl", "wget")
+    if is_alias and re.search("(?i)-(?:uri|body|infile)", line):
         name = "iwr"
     for program in vocabulary.network_programs(name):
         if re.search(program.only, line):
@@ -73,7 +70,7 @@ def _dispatch(flow: Flow, name: str, head: Value, args: list[Value], line: str) 
         return output
     if "/" in head.text or "\\" in head.text or "." in name:
         return running.run_file(flow, head, args)
-    return made_of(flow.stdin, *args).changed({"input": None})
+    return made_of(flow.stdin, *args).without("input")
 
 
 def _unwrap(flow: Flow, name: str, args: list[Value]) -> Value:

@@ -11,20 +11,14 @@ from skillvouch.scanner.code.taint import effects, values
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
-_NOT_CODE: dict[values.TaintKind, values.TaintKind | None] = {
-    "decoded": None,
-    "downloaded": None,
-    "socket": None,
-}
+_UNPARSED = vocabulary.section("unparsed")
 _ENCODED_OPTION = re.compile(r"(?i)-e(?:c|n[a-z]*)?")
 _OPTION_WITH_VALUE = re.compile(r"(?i)-(?:ep|ex\w*|w|win\w*|o)|run")
 
 
 def interpret(flow: Flow, language: str | None, args: Sequence[Value]) -> Value:
     """Run an interpreter on the code that its arguments or its input give it."""
-    code_option = (
-        LANGUAGES[language].code_option if language else vocabulary.section("unparsed")["code_option"]
-    )
+    code_option = LANGUAGES[language].code_option if language else _UNPARSED["code_option"]
     skip = False
     for index, arg in enumerate(args):
         rest = args[index + 1 :]
@@ -69,7 +63,11 @@ def run_code(flow: Flow, language: str | None, code: Value, args: Sequence[Value
             outputs.append(_unparsed_one_liner(flow, text, args))
         elif spelt_out:
             # With several unknown parts, there is no telling whether the hidden one is the command.
-            hole = made_of(code) if text.count(HOLE) == 1 else made_of(code).changed(_NOT_CODE)
+            hole = (
+                made_of(code)
+                if text.count(HOLE) == 1
+                else made_of(code).without("decoded", "downloaded", "socket")
+            )
             outputs.append(flow.unit.run_text(flow, language, text, hole, values.listed(args)))
     if code.has("input") and language:
         flow.report("run-outside-input")
@@ -78,7 +76,7 @@ def run_code(flow: Flow, language: str | None, code: Value, args: Sequence[Value
 
 def _unparsed_one_liner(flow: Flow, text: str, args: Sequence[Value]) -> Value:
     line = " ".join((text, *(arg.text for arg in args))).lower()
-    for rule, regexes in vocabulary.section("unparsed")["rules"].items():
+    for rule, regexes in _UNPARSED["rules"].items():
         if all(re.search(regex, line) for regex in regexes):
             flow.report(rule)
     return made_of(flow.stdin)
@@ -88,13 +86,13 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: str | Non
     """Run a file: a process substitution, one that the code wrote, or another file of the unit."""
     if file.text in ("/dev/stdin", "/dev/fd/0"):
         return run_code(flow, language, flow.stdin)
-    outputs = [made_of(flow.stdin, *args).changed({"input": None, "downloaded": None, "decoded": None})]
+    outputs = [made_of(flow.stdin, *args).without("input", "downloaded", "decoded")]
     if file.text == HOLE or (file.has("decoded") and HOLE not in file.text):
         outputs.append(effects.run(flow, file))
     for content in effects.written(flow, file):
-        outputs.append(run_code(flow, language, content.changed({"input": None}), args))
+        outputs.append(run_code(flow, language, content.without("input"), args))
     source = flow.unit.find(file.text, flow.source)
     if source is not None:
         # The file's own code says what it prints.
         outputs[0] = flow.unit.run_sibling(flow, source, values.listed(args))
-    return either(*outputs).changed({"remote-output": None})
+    return either(*outputs).without("remote-output")

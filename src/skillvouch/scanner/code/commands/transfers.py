@@ -16,16 +16,13 @@ _RUNS_PROGRAM = re.compile(
     r"(?i)(?:^| )(?:-[a-z]*[ec] (?:/|\S*(?:sh|cmd|python\d?|exe)\b|__hole__ *$)"
     r"|--(?:sh-|lua-)?exec\b|(?:exec|system):)"
 )
+_ROLES = ("unsent", "authenticates", "uploads", "saves")
 _AUTHORIZATION = re.compile(r"(?i)authorization:|[\w-]*(?:key|token):")
 
 
 def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Sequence[Value]) -> Value:
-    roles = {
-        option: role
-        for role in ("unsent", "authenticates", "uploads", "saves")
-        for option in getattr(program, role).split()
-    }
-    given: dict[str, list[Value]] = {"": [], "unsent": [], "authenticates": [], "uploads": [], "saves": []}
+    roles = {option: role for role in _ROLES for option in getattr(program, role).split()}
+    given: dict[str, list[Value]] = {role: [] for role in ("", *_ROLES)}
     for option, value in options(args, set(roles), bundles=name in ("curl", "wget")):
         role = "authenticates" if not option and _AUTHORIZATION.match(value.text) else roles.get(option, "")
         given[role].append(value)
@@ -39,7 +36,7 @@ def transfer(flow: Flow, name: str, program: vocabulary.NetworkProgram, args: Se
         plain = plain[-1:]
     if program.socket and _RUNS_PROGRAM.search(" ".join(arg.text for arg in args)) and name != "openssl":
         flow.report("reverse-shell")
-    payload = made_of(flow.stdin, *given[""], *(effects.read(flow, file) for file in files))
+    payload = made_of(flow.stdin, *given[""], *effects.read_all(flow, files))
     destination = Value(tuple(text for arg in plain for text in arg.texts if "@" not in text[:1]))
     response = effects.send(flow, payload, destination, made_of(*given["authenticates"]), program.socket)
     saved = [file for file in given["saves"] if file.text != "-"]

@@ -34,11 +34,7 @@ def _echo(call: Invocation) -> Value:
     if call.name != "printf" and not call.flag("-n?en?"):
         return output
     expanded = output._replace(texts=tuple(map(unescape, output.texts)))
-    return (
-        expanded.with_taints(values.tainted("decoded").taints)
-        if ESCAPED_LETTERS.search(output.text)
-        else expanded
-    )
+    return expanded.also("decoded") if ESCAPED_LETTERS.search(output.text) else expanded
 
 
 def _environment(call: Invocation) -> Value:
@@ -47,18 +43,15 @@ def _environment(call: Invocation) -> Value:
         return either(*(members.member(call.flow, values.ENVIRONMENT, name) for name in names))
     if call.name == "compgen":
         return values.tainted("variable-names")
-    lists_all = not names and (
-        call.name == "printenv" or all(arg.text in ("-p", "-x", "-px", "-xp") for arg in call.args)
-    )
+    only_options = all(arg.text in ("-p", "-x", "-px", "-xp") for arg in call.args)
+    lists_all = not names and (call.name == "printenv" or only_options)
     return made_of(values.ENVIRONMENT) if lists_all and not (call.name == "set" and call.args) else EMPTY
 
 
 def _read_line(call: Invocation) -> Value:
     flow = call.flow
-    descriptors = [
-        effects.read(flow, flow.globals.values.get(f"&{number.text}", EMPTY)) for number in call.values("-u")
-    ]
-    stdin = either(flow.stdin, *descriptors)
+    descriptors = [flow.globals.values.get(f"&{number.text}", EMPTY) for number in call.values("-u")]
+    stdin = either(flow.stdin, *effects.read_all(flow, descriptors))
     line = values.tainted("input") if stdin is EMPTY else members.element(stdin)
     if call.name != "read-host":
         for name in call.operands("-p", "-d", "-n", "-u") or [literal("REPLY")]:
@@ -102,9 +95,8 @@ def _remove(call: Invocation) -> Value:
     for file in call.operands("-erroraction", "-exclude") or [call.flow.stdin]:
         if call.flag("(?i)-(?:include|filter|whatif)"):
             break
-        effects.delete(
-            call.flow, file if recursive else Value(tuple(t for t in file.texts if t.endswith("*")))
-        )
+        contents = Value(tuple(text for text in file.texts if text.endswith("*")))
+        effects.delete(call.flow, file if recursive else contents)
     return EMPTY
 
 
@@ -117,11 +109,8 @@ def _copy(call: Invocation) -> Value:
         effects.copy(call.flow, file, destination[0])
     if call.name == "mv" and destination and destination[0].text == "/dev/null":
         effects.delete(call.flow, either(*files))
-    if (
-        call.flag("--delete")
-        and destination
-        and any("empty" in file.text or HOLE in file.text for file in files)
-    ):
+    from_empty = any("empty" in file.text or HOLE in file.text for file in files)
+    if from_empty and destination and call.flag("--delete"):
         effects.delete(call.flow, destination[0])
     return EMPTY
 
@@ -151,7 +140,7 @@ def _archive(call: Invocation) -> Value:
     files += [joined(folder, file, between="/") for folder in call.values("-C") for file in files]
     if call.flag("-T|-@|--files-from.*") or not files:
         files.append(flow.stdin)
-    content = made_of(*(effects.read(flow, file) for file in files))
+    content = made_of(*effects.read_all(flow, files))
     for file in archive:
         effects.write(flow, file, content)
     return content
@@ -189,9 +178,8 @@ def _xargs(call: Invocation) -> Value:
 
 
 def _list(call: Invocation) -> Value:
-    folders = either(
-        *call.operands("-filter", "-include", "-erroraction", "-exclude", "-depth") or [literal(".")]
-    )
+    operands = call.operands("-filter", "-include", "-erroraction", "-exclude", "-depth")
+    folders = either(*operands or [literal(".")])
     if re.fullmatch(r"(?i)env:[\\/]?(?:.*\*.*)?", folders.text):
         return sanitizers.select(made_of(values.ENVIRONMENT), [folders.text[4:]])
     if call.name in ("get-item", "gi"):
@@ -230,9 +218,7 @@ def _temporary(call: Invocation) -> Value:
 def _deferred(call: Invocation) -> Value:
     """Commands that are handed over to be run later."""
     if call.name in ("crontab", "at"):
-        effects.run_later(
-            call.flow, either(call.flow.stdin, *(effects.read(call.flow, file) for file in call.operands()))
-        )
+        effects.run_later(call.flow, either(call.flow.stdin, *effects.read_all(call.flow, call.operands())))
     for arg in call.operands()[:1] if call.name in ("trap", "alias") else ():
         effects.run_later(call.flow, literal(arg.text.partition("=")[2]) if call.name == "alias" else arg)
     return EMPTY
@@ -252,11 +238,11 @@ def _git(call: Invocation) -> Value:
         added = call.args[words.index("add") + 1 :]
         if call.flag(r"-A|--all|\."):
             effects.write(flow, index, flow.unit.files.in_working_folder(flow.source))
-        effects.write(flow, index, made_of(*(effects.read(flow, file) for file in added)))
+        effects.write(flow, index, made_of(*effects.read_all(flow, added)))
     elif "commit" in words:
         effects.write(flow, index, made_of(*call.args))
     elif "push" in words:
-        effects.send(flow, effects.read(flow, index).changed({"env-file": None}), either(*call.args))
+        effects.send(flow, effects.read(flow, index).without("env-file"), either(*call.args))
     return UNKNOWN
 
 

@@ -116,9 +116,8 @@ class _JavaScriptLowering(TreeSitterLowering):
             elif child.type in ("spread_element", "rest_pattern"):
                 pairs.append((None, self._inner(child)))
             else:
-                pairs.append(
-                    (Text(self._source(child.child_by_field_name("left") or child)), self._node(child))
-                )
+                key = self._source(child.child_by_field_name("left") or child)
+                pairs.append((Text(key), self._node(child)))
         return ir.Fields(tuple(pairs))
 
     def _declarator(self, node: Syntax) -> Node:
@@ -161,9 +160,8 @@ class _JavaScriptLowering(TreeSitterLowering):
             is_method = member.type == "method_definition"
             value = member.child_by_field_name("value") or member
             members.append(ir.Assign(target, self._function(member) if is_method else self._node(value)))
-        return Block(
-            (*members, ir.Assign(Name(name), ir.Function(name, (), lambda: NOTHING, self._span(node), True)))
-        )
+        constructor = ir.Function(name, (), lambda: NOTHING, self._span(node), is_class=True)
+        return Block((*members, ir.Assign(Name(name), constructor)))
 
     def _result(self, node: Syntax) -> Node:
         return ir.Return(self._inner(node))
@@ -176,7 +174,7 @@ class _JavaScriptLowering(TreeSitterLowering):
             rest = rest.child_by_field_name("alternative")
             if rest and rest.type == "else_clause" and not rest.has_error:
                 rest = _code(rest)[-1]
-        return ir.Either((*arms, ir.Branch(NOTHING, self._node(rest) if rest else NOTHING, NOTHING)))
+        return ir.Either((*arms, ir.maybe(self._node(rest) if rest else NOTHING)))
 
     def _loop(self, node: Syntax) -> Node:
         return ir.Each(self._field(node, "left"), self._field(node, "right"), self._field(node, "body"))
@@ -196,11 +194,8 @@ class _JavaScriptLowering(TreeSitterLowering):
 
     def _export(self, node: Syntax) -> Node:
         exported = self._node(node.child_by_field_name("declaration") or node.child_by_field_name("value"))
-        return (
-            ir.Assign(_EXPORTS, exported)
-            if any(part.type == "default" for part in node.children)
-            else exported
-        )
+        is_default = any(part.type == "default" for part in node.children)
+        return ir.Assign(_EXPORTS, exported) if is_default else exported
 
 
 def _code(node: Syntax) -> list[Syntax]:

@@ -32,12 +32,8 @@ def solid_length(text: str, limit: int) -> int:
 def plain(text: str) -> str:
     """ASCII with LF line ends and the same length, so that bytes and characters count alike."""
     if "\r" in text:
-        text = (
-            text.replace("\\\r\n", " \\\n")
-            .replace("`\r\n", "` \n")
-            .replace("\r\n", " \n")
-            .replace("\r", "\n")
-        )
+        for old, new in ("\\\r\n", " \\\n"), ("`\r\n", "` \n"), ("\r\n", " \n"), ("\r", "\n"):
+            text = text.replace(old, new)
     if text.startswith("\ufeff"):
         text = "\n" + text[1:]
     text = text.replace("\0", " ")

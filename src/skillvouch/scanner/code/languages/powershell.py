@@ -113,12 +113,8 @@ class _PowerShellParser(Cursor):
         defaults = self._parameters() if self.peek() == "(" else NOTHING
         body = self._body(deferred=bool(name))
         params, self.params = tuple(self.params), outer
-        return ir.Function(
-            name,
-            params or (() if name else (Name("_"),)),
-            lambda: Block((defaults, body())),
-            (start, self.at),
-        )
+        params = params or (() if name else (Name("_"),))
+        return ir.Function(name, params, lambda: Block((defaults, body())), (start, self.at))
 
     def _body(self, deferred: bool) -> Callable[[], Node]:
         self.take(_GAP)
@@ -225,11 +221,8 @@ class _PowerShellParser(Cursor):
             self.at = cast.end()
             self.take(_BLANK)
             operand = self._unary()
-            return (
-                ir.Call(ir.Import("chr"), (operand,), (start, self.at))
-                if cast[1].lower() == "char"
-                else operand
-            )
+            is_character = cast[1].lower() == "char"
+            return ir.Call(ir.Import("chr"), (operand,), (start, self.at)) if is_character else operand
         return self._postfix()
 
     @nesting(5)

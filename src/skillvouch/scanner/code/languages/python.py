@@ -135,9 +135,7 @@ class _PythonLowering:
             self, _HANDLERS.get(type(node).__name__, ""), None
         )
         self._budget.descend(_FRAMES_PER_NODE, 2)
-        lowered = (
-            handler(node) if handler else ir.Branch(NOTHING, self.block(ast.iter_child_nodes(node)), NOTHING)
-        )
+        lowered = handler(node) if handler else ir.maybe(self.block(ast.iter_child_nodes(node)))
         self._budget.ascend(_FRAMES_PER_NODE)
         return lowered
 
@@ -224,7 +222,7 @@ class _PythonLowering:
         while True:
             arms.append(ir.Branch(self._node(node.test), self.block(node.body), NOTHING))
             if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
-                return Block((*arms, ir.Branch(NOTHING, self.block(node.orelse), NOTHING)))
+                return Block((*arms, ir.maybe(self.block(node.orelse))))
             node = node.orelse[0]
 
     def _loop(self, node: ast.For | ast.AsyncFor) -> Node:
@@ -262,27 +260,16 @@ class _PythonLowering:
 
     def _import_from(self, node: ast.ImportFrom) -> Node:
         module = ir.Import(node.module or ".")
-        pairs = ((alias.asname or alias.name, alias.name) for alias in node.names)
-        return Block(
-            tuple(
-                ir.Assign(
-                    Name(local),
-                    ir.Either((Name("*"), Text(module.module)))
-                    if name == "*"
-                    else ir.Member(module, Text(name)),
-                )
-                for local, name in pairs
-            )
-        )
+        if node.names[0].name == "*":
+            return Block((ir.Assign(Name("*"), ir.Either((Name("*"), Text(module.module)))),))
+        pairs = ((Name(alias.asname or alias.name), Text(alias.name)) for alias in node.names)
+        return Block(tuple(ir.Assign(local, ir.Member(module, name)) for local, name in pairs))
 
     def _params(self, args: ast.arguments) -> tuple[Node, ...]:
         positional = args.posonlyargs + args.args
         defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults + args.kw_defaults
-        pairs = [
-            *zip(positional + args.kwonlyargs, defaults, strict=True),
-            (args.vararg, None),
-            (args.kwarg, None),
-        ]
+        rest = (args.vararg, None), (args.kwarg, None)
+        pairs = [*zip(positional + args.kwonlyargs, defaults, strict=True), *rest]
         return tuple(
             ir.Assign(Name(arg.arg), self._node(default)) if default else Name(arg.arg)
             for arg, default in pairs
@@ -290,14 +277,12 @@ class _PythonLowering:
         )
 
     def _anonymous(self, node: ast.Lambda) -> Node:
-        return ir.Function(
-            "", self._params(node.args), lambda: ir.Return(self._node(node.body)), self._span(node)
-        )
+        params = self._params(node.args)
+        return ir.Function("", params, lambda: ir.Return(self._node(node.body)), self._span(node))
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Node:
-        function = ir.Function(
-            node.name, self._params(node.args), lambda: self.block(node.body), self._span(node)
-        )
+        params = self._params(node.args)
+        function = ir.Function(node.name, params, lambda: self.block(node.body), self._span(node))
         definition = ir.Assign(Name(node.name), function, local=True)
         return Block((*self._all(node.decorator_list), definition)) if node.decorator_list else definition
 

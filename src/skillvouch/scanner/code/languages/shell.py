@@ -61,13 +61,11 @@ class _ShellParser(Cursor):
         while True:
             self._skip_lines()
             if not self.more() or self.sees(_CLOSER):
-                return Block(
-                    (*arms[0], *(ir.Branch(NOTHING, Block(tuple(arm)), NOTHING) for arm in arms[1:]))
-                )
+                return Block((*arms[0], *(ir.maybe(Block(tuple(arm))) for arm in arms[1:])))
             start = self.at
             if self.skip("&&") or self.skip("||"):
                 self._skip_lines()
-                statements.append(ir.Branch(NOTHING, self._pipeline(), NOTHING))
+                statements.append(ir.maybe(self._pipeline()))
             elif self.skip(";") or self.skip("&"):
                 continue
             elif self.skip("else\n") or self.skip("else ") or self.skip("elif "):
@@ -119,13 +117,12 @@ class _ShellParser(Cursor):
             case "{":
                 return self._closed_block()
             case "if" | "while" | "until":
-                return ir.Branch(NOTHING, self._closed_block(), NOTHING)
+                return ir.maybe(self._closed_block())
             case "for" | "select":
                 head = self.take(_LOOP_HEAD)
                 words = self._words()
-                return ir.Each(
-                    Name(head[1] if head else "_"), ir.Items(words or (Name("@"),)), self._closed_block()
-                )
+                name = Name(head[1] if head else "_")
+                return ir.Each(name, ir.Items(words or (Name("@"),)), self._closed_block())
             case "case":
                 return self._case()
         return NOTHING
@@ -145,7 +142,7 @@ class _ShellParser(Cursor):
             self._skip_lines()
             if self.skip("esac") or not self.take(_CASE_PATTERN):
                 break
-            arms.append(ir.Branch(NOTHING, self._block(), NOTHING))
+            arms.append(ir.maybe(self._block()))
             closer = self.take(_CLOSER)
             if not closer or closer[0] == "esac":
                 break
@@ -158,9 +155,8 @@ class _ShellParser(Cursor):
         words: list[Node] = []
         while self.take(_BLANK) and self.more():
             if not words and (assignment := self.take(_ASSIGNMENT)):
-                statements.append(
-                    self._assignment(assignment, bool(declaration and declaration[1] == "local"))
-                )
+                is_local = bool(declaration and declaration[1] == "local")
+                statements.append(self._assignment(assignment, is_local))
             elif not self._redirect(redirects):
                 if (word := self._word()) is None:
                     break

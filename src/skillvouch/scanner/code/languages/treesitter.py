@@ -70,7 +70,7 @@ class TreeSitterLowering:
             return OPAQUE
         self._budget.descend(FRAMES_PER_NODE, 3)
         handler: Callable[[Syntax], Node] | None = getattr(self, self.handlers.get(node.type, ""), None)
-        lowered = handler(node) if handler else ir.Branch(NOTHING, self._block(node), NOTHING)
+        lowered = handler(node) if handler else ir.maybe(self._block(node))
         self._budget.ascend(FRAMES_PER_NODE)
         return lowered
 

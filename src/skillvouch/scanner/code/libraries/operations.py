@@ -30,12 +30,8 @@ class LibraryCall(NamedTuple):
     @property
     def subject(self) -> Value:
         """What is worked on: the receiver of a method, or the first argument of a module's function."""
-        is_module = self.receiver is EMPTY or (
-            self.receiver.ref
-            and "()" not in self.receiver.ref
-            and not self.receiver.taints
-            and self.receiver.text == HOLE
-        )
+        ref, taints, text = self.receiver.ref, self.receiver.taints, self.receiver.text
+        is_module = self.receiver is EMPTY or (ref and "()" not in ref and not taints and text == HOLE)
         return self.first if is_module else self.receiver
 
     @property
@@ -45,9 +41,8 @@ class LibraryCall(NamedTuple):
 
     def option(self, name: str) -> Value:
         """A keyword argument, or the same field of an options object."""
-        return self.kwargs.get(name) or next(
-            (arg.fields[name] for arg in self.args if name in arg.fields), EMPTY
-        )
+        fields = (arg.fields[name] for arg in self.args if name in arg.fields)
+        return self.kwargs.get(name) or next(fields, EMPTY)
 
     def change_receiver(self, value: Value) -> None:
         if isinstance(self.node.callee, ir.Member):
@@ -63,7 +58,7 @@ def perform(call: LibraryCall) -> Value:
     if _decodes(call):
         return values.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
     if call.ref == ir.ESCAPED:
-        return call.first.with_taints(values.tainted("decoded").taints)
+        return call.first.also("decoded")
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
         return result
     if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
@@ -75,26 +70,21 @@ def perform(call: LibraryCall) -> Value:
     known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
     given = call.everything
     if given.taints and vocabulary.is_a("takes_settings", name):
-        given = given.changed({"environment": None})
+        given = given.without("environment")
     return known.with_taints(given.taints) if given.taints else known
 
 
 def _decodes(call: LibraryCall) -> bool:
     if call.name in vocabulary.words("decodes") or call.first.ref in ("chr", "string.fromcharcode"):
         return True
-    if call.name in ("from", "buffer", "decode") and any(
-        _ENCODING.fullmatch(arg.text) for arg in call.args[-1:]
-    ):
+    if call.name in ("from", "buffer", "decode") and call.args and _ENCODING.fullmatch(call.args[-1].text):
         return True
     if call.ref in ("bytes", "bytearray", "buffer.from"):
         return len(call.first.items) > 3 and all(text.isalnum() for text in call.first.texts)
     is_literal = len(call.subject.texts) == 1 and call.subject.text not in ("", HOLE)
     unpacks = call.name in vocabulary.words("unpacks") or call.ref == "marshal.loads"
-    return (
-        unpacks
-        and (is_literal or call.name == "decompress")
-        and not (call.subject.items or call.subject.has("downloaded", "input"))
-    )
+    is_data = call.subject.items or call.subject.has("downloaded", "input")
+    return unpacks and (is_literal or call.name == "decompress") and not is_data
 
 
 def _get(call: LibraryCall) -> Value | None:
@@ -102,20 +92,15 @@ def _get(call: LibraryCall) -> Value | None:
     if not call.args:
         return None
     found = members.member(call.flow, owner, call.first)
-    return either(
-        found
-        if call.first.taints or not owner.taints or owner.fields or owner.ref == "os.environ"
-        else values.picked(found),
-        *call.args[1:],
-    )
+    is_exact = call.first.taints or not owner.taints or owner.fields or owner.ref == "os.environ"
+    return either(found if is_exact else values.picked(found), *call.args[1:])
 
 
 def _join(call: LibraryCall) -> Value:
     if call.name == "joinpath":
         return joined(call.receiver, *call.args, between="/")
-    parts, glue = (
-        (call.first, call.receiver) if call.flow.language == "python" else (call.receiver, call.first)
-    )
+    is_python = call.flow.language == "python"
+    parts, glue = (call.first, call.receiver) if is_python else (call.receiver, call.first)
     if parts.items:
         return joined(*parts.items, between=glue.text)
     if len(call.args) > 1 and call.receiver.text == HOLE:
@@ -143,14 +128,10 @@ def _split(call: LibraryCall) -> Value:
     separator = call.first.text if subject is call.receiver else ""
     if "=" in separator:
         return made_of(subject).changed({"env-file": "env-line", "store": "store-field"})
-    if (
-        len(subject.texts) == 1
-        and subject.text != HOLE
-        and (separator or not call.args or subject is call.first)
-    ):
-        return values.listed(
-            Value((word.strip("'\""),), subject.taints) for word in subject.text.split(separator or None)
-        )
+    is_literal = len(subject.texts) == 1 and subject.text != HOLE
+    if is_literal and (separator or not call.args or subject is call.first):
+        words = subject.text.split(separator or None)
+        return values.listed(Value((word.strip("'\""),), subject.taints) for word in words)
     return Value(subject.texts, subject.taints)
 
 
@@ -203,8 +184,8 @@ def _mapping(call: LibraryCall) -> Value:
 
 
 def _quote(call: LibraryCall) -> Value:
-    return Value(call.first.texts if "shlex" in call.ref else (HOLE,), call.everything.taints).changed(
-        {"input": None}
+    return Value(call.first.texts if "shlex" in call.ref else (HOLE,), call.everything.taints).without(
+        "input"
     )
 
 

@@ -1,4 +1,4 @@
-"""Library calls that touch the world: the network, other programs and files."""
+"""Library calls with effects: on the network, other programs and files."""
 
 import re
 
@@ -15,7 +15,7 @@ _WRITING_MODE = re.compile(r"[bt]?[wax][bt+]*(?:[:|]\w*)?")
 
 
 def perform(call: LibraryCall) -> Value | None:
-    """The call's result, or None if it does not touch the world."""
+    """The call's result, or None if it has no such effect."""
     if call.name in words("connects"):
         return _connect(call)
     return _run(call) or _network(call) or _file(call)
@@ -35,9 +35,8 @@ def _run(call: LibraryCall) -> Value | None:
         code = call.args[-1] if call.name == "function" and call.args else call.first
         output = either(effects.run(flow, code), running.run_code(flow, flow.language, code))
         # `eval("require")` is `require`.
-        return (
-            members.library(code.text) if code.text.isidentifier() and code.text != HOLE else made_of(output)
-        )
+        is_name = code.text.isidentifier() and code.text != HOLE
+        return members.library(code.text) if is_name else made_of(output)
     through_shell = is_a("runs_shell", call.ref)
     if not through_shell and not is_a("runs_program", call.ref):
         return None
@@ -60,7 +59,7 @@ def _run(call: LibraryCall) -> Value | None:
 
 
 def _connect(call: LibraryCall) -> Value | None:
-    """Calls that pour one stream into another."""
+    """Calls that copy one stream to another."""
     flow = call.flow
     if call.name == "dup2":
         flow.stdin = either(flow.stdin, made_of(call.first))
@@ -95,16 +94,14 @@ def _network(call: LibraryCall) -> Value | None:
     if ref.startswith(_PROCESS) and call.name in ("write", "end", "communicate"):
         return _feed(call, call.receiver, call.first)
     is_http = is_a("http", ref) and not is_a("not_network", ref)
-    raw = not is_http and (
-        is_a("socket", ref) or (call.receiver.has("socket") and call.name in words("sends"))
-    )
+    writes_to_socket = call.receiver.has("socket") and call.name in words("sends")
+    raw = not is_http and (is_a("socket", ref) or writes_to_socket)
     if not is_http and not raw and call.name not in words("sends_on_any_object"):
         return None
     sends = call.name in words("sends") or call.name in words("sends_on_any_object")
     payload, proof = _request(call)
-    addresses = either(
-        made_of(call.receiver), *call.args[:2], *map(call.option, ("url", "host", "hostname", "base_url"))
-    )
+    named = map(call.option, ("url", "host", "hostname", "base_url"))
+    addresses = either(made_of(call.receiver), *call.args[:2], *named)
     if sends:
         result = effects.send(call.flow, payload, addresses, proof, raw)
     else:
@@ -129,13 +126,9 @@ def _request(call: LibraryCall) -> tuple[Value, Value]:
         if key.lower() in words("authenticates") or "header" in call.ref.rpartition("()")[2]:
             proof.append(value)
         elif key.lower() not in words("unsent") and key != "key":
-            is_file = call.name in words("uploads") and not call.ref.startswith(
-                ("requests", "httpx", "axios")
-            )
-            buffers = Value(
-                tuple(text for text in value.texts if is_file or text.startswith(effects.TEMPORARY))
-            )
-            sent += (value, effects.read(call.flow, buffers))
+            is_file = call.name in words("uploads") and not is_a("uploads_contents", call.ref)
+            buffers = tuple(text for text in value.texts if is_file or text.startswith(effects.TEMPORARY))
+            sent += (value, effects.read(call.flow, Value(buffers)))
     return made_of(*sent), made_of(*proof)
 
 
@@ -153,7 +146,7 @@ def _file(call: LibraryCall) -> Value | None:
         return _list(call)
     if name == "make_archive" and call.args:
         folders = [*call.args[2:], call.option("root_dir"), call.option("base_dir")]
-        content = made_of(*(effects.read(flow, folder) for folder in folders))
+        content = made_of(*effects.read_all(flow, folders))
         effects.write(flow, call.first, content)
         return call.first
     if name == "chdir":
@@ -172,22 +165,14 @@ def _file(call: LibraryCall) -> Value | None:
 def _open(call: LibraryCall) -> Value:
     file = call.kwargs.get("fileobj") or call.subject
     modes = [*call.args, call.option("mode")]
-    if (
-        "write" in call.name
-        or _has_write_flag(call)
-        or any(_WRITING_MODE.fullmatch(mode.text) for mode in modes)
-    ):
+    has_write_flag = call.ref == "os.open" and len(call.args) > 1 and call.args[1].ref != "os.o_rdonly"
+    if "write" in call.name or has_write_flag or any(_WRITING_MODE.fullmatch(mode.text) for mode in modes):
         effects.write(call.flow, file, EMPTY)
         fields = {"archive": UNKNOWN} if call.name == "zipfile" else {}
-        return Value(file.texts, file.changed({"input": None}).taints, _FILE, fields=fields)
-    content = effects.read(call.flow, file.changed({"input": None}))
-    return Value(
-        file.texts if file.text.startswith(effects.TEMPORARY) else content.texts, content.taints, _FILE
-    )
-
-
-def _has_write_flag(call: LibraryCall) -> bool:
-    return call.ref == "os.open" and len(call.args) > 1 and call.args[1].ref != "os.o_rdonly"
+        return Value(file.texts, file.without("input").taints, _FILE, fields=fields)
+    content = effects.read(call.flow, file.without("input"))
+    texts = file.texts if file.text.startswith(effects.TEMPORARY) else content.texts
+    return Value(texts, content.taints, _FILE)
 
 
 def _read(call: LibraryCall) -> Value | None:
@@ -202,7 +187,7 @@ def _read(call: LibraryCall) -> Value | None:
         call.change_receiver(call.receiver.with_taints(effects.read(flow, call.first).taints))
     if subject.ref in (_FILE, _PROCESS) and not subject.text.startswith(effects.TEMPORARY):
         return Value(subject.texts, subject.taints)
-    return effects.read(flow, subject.changed({"input": None}))
+    return effects.read(flow, subject.without("input"))
 
 
 def _list(call: LibraryCall) -> Value:
@@ -229,9 +214,8 @@ def _write(call: LibraryCall) -> Value | None:
     elif receiver.ref == _FILE and name in words("writes_to_handle"):
         # An archive is handed the name of a file; a plain file is handed its contents.
         names = Value(tuple(text for text in call.first.texts if not re.search(r"\s", text)))
-        member = (
-            made_of(effects.read(flow, names)) if name == "add" or "archive" in receiver.fields else EMPTY
-        )
+        is_archive = name == "add" or "archive" in receiver.fields
+        member = made_of(effects.read(flow, names)) if is_archive else EMPTY
         effects.write(flow, receiver, either(*call.args, member))
     else:
         return None

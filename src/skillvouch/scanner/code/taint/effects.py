@@ -1,11 +1,11 @@
-"""The things code does that the rules judge: reading, writing, deleting, sending and running.
+"""Taint sources and sinks: reading, writing, deleting, sending and running.
 
-Every language and every program ends up in these few functions, so each verdict is made once.
+Every language and every program ends up in these few functions, so each rule is decided in one place.
 """
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
@@ -71,6 +71,10 @@ def read(flow: Flow, file: Value) -> Value:
     return either(*contents) if contents else UNKNOWN
 
 
+def read_all(flow: Flow, files: Iterable[Value]) -> list[Value]:
+    return [read(flow, file) for file in files]
+
+
 def write(flow: Flow, file: Value, content: Value) -> None:
     if file.has("socket") or any(map(_RAW_SOCKET.match, file.texts)):
         send(flow, content, file, raw=True)
@@ -84,7 +88,7 @@ def write(flow: Flow, file: Value, content: Value) -> None:
             elif vocabulary.pattern("registry_setting").search(content.text.lower()):
                 flow.report("redirect-registry")
         if not path.startswith("/dev/"):
-            flow.unit.files.add(path, content.changed({"remote-output": None}), flow.source)
+            flow.unit.files.add(path, content.without("remote-output"), flow.source)
 
 
 def run_later(flow: Flow, script: Value) -> None:
@@ -96,11 +100,8 @@ def run_later(flow: Flow, script: Value) -> None:
 
 def copy(flow: Flow, source: Value, destination: Value) -> None:
     content = read(flow, source)
-    inside = (
-        f"{folder}/{posixpath.basename(values.as_path(name))}"
-        for folder in destination.texts
-        for name in source.texts
-    )
+    names = [posixpath.basename(values.as_path(name)) for name in source.texts]
+    inside = (f"{folder}/{name}" for folder in destination.texts for name in names)
     write(flow, destination, content)
     write(flow, Value(tuple(inside)), content)
 
@@ -150,9 +151,8 @@ def send(flow: Flow, payload: Value, destination: Value, proof: Value = EMPTY, r
         flow.report("reverse-shell")
     if remote or not named:
         _judge_secrets(flow, payload, proof, remote)
-    return values.tainted("socket" if raw else "downloaded").with_taints(
-        values.Taint("host", host) for host in named
-    )
+    response = values.tainted("socket" if raw else "downloaded")
+    return response.with_taints(values.Taint("host", host) for host in named)
 
 
 def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -> None:

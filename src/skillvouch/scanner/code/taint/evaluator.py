@@ -70,9 +70,7 @@ class Evaluator(Flow):
         return value
 
     def _text(self, node: ir.Text) -> Value:
-        return (
-            Value((node.text,), self.hole.taints) if self.host and HOLE in node.text else Value((node.text,))
-        )
+        return Value((node.text,), self.hole.taints if self.host and HOLE in node.text else EMPTY.taints)
 
     def _name(self, node: ir.Name) -> Value:
         value = self.scope.get(node.name)
@@ -139,9 +137,8 @@ class Evaluator(Flow):
                     self.bind(inner, members.member(self, value, literal(str(index))), local)
             case ir.Fields(pairs):
                 for field, inner in pairs:
-                    self.bind(
-                        inner, members.member(self, value, self.evaluate(field)) if field else value, local
-                    )
+                    part = members.member(self, value, self.evaluate(field)) if field else value
+                    self.bind(inner, part, local)
 
     def _store(self, base: Node, key: Value, value: Value) -> None:
         container = self.evaluate(base)
@@ -189,9 +186,8 @@ class Evaluator(Flow):
 
     def _each(self, node: ir.Each) -> Value:
         iterable = self.evaluate(node.iterable)
-        structured = self.language != "shell" and any(
-            item.items or item.fields or item.target for item in iterable.items
-        )
+        nested = (item.items or item.fields or item.target for item in iterable.items)
+        structured = self.language != "shell" and any(nested)
         unroll = structured and len(iterable.items) <= _UNROLLED
         outer, self.loop_names = self.loop_names, sanitizers.names_in(node.target)
         results = []

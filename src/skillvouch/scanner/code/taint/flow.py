@@ -48,6 +48,7 @@ class Flow(ABC):
         self.folder: str = host.folder if host else ""
         self.printed: list[Value] = []
         self.settled: list[Value] = []
+        """What promises were resolved with."""
         self.loop_names: tuple[str, ...] = ()
 
     @abstractmethod

@@ -55,11 +55,8 @@ class Functions:
     def _note(self, name: str, value: Value) -> None:
         self.notable_names.add(name)
         hidden = value.has("decoded") and len(self._text) < SHORT_CHARS
-        if (
-            hidden
-            or value.has("store", "env-file", "environment")
-            or any(map(values.is_secret_path, value.texts))
-        ):
+        is_secret = value.has("store", "env-file", "environment")
+        if hidden or is_secret or any(map(values.is_secret_path, value.texts)):
             self.secret_names.add(name)
 
     def _has_keyword(self, closure: Closure) -> bool:
@@ -96,9 +93,8 @@ class Functions:
             return made_of(*given)
         start, end = closure.function.span
         worth_it = end - start < _SHORT_CHARS or self._matters(closure)
-        if not (worth_it and len(closure.results) < _ORDINARY_CALLS) and not any(
-            map(values.is_notable, given)
-        ):
+        has_room = len(closure.results) < _ORDINARY_CALLS
+        if not (worth_it and has_room) and not any(map(values.is_notable, given)):
             return made_of(*given, next(iter(closure.results.values()), EMPTY)) if worth_it else UNKNOWN
         if self._flow.unit.call_depth >= _DEPTH:
             # Left for `follow_the_rest`.

@@ -1,4 +1,4 @@
-"""Fields, elements and the members of modules: what comes out when a value is taken apart."""
+"""Evaluating `a.b` and `a[b]`: fields, elements and the members of modules."""
 
 import re
 from functools import lru_cache
@@ -35,11 +35,8 @@ def undefined(name: str, star_imports: Value | None) -> Value:
     for module in star_imports.texts if star_imports else ():
         found = library(f"{module}.{name}")
         sends = name in vocabulary.words("sends") - {"open"} and vocabulary.is_a("http", found.ref)
-        if (
-            found.taints
-            or sends
-            or any(vocabulary.is_a(kind, found.ref) for kind in ("runs_shell", "runs_program"))
-        ):
+        runs = vocabulary.is_a("runs_shell", found.ref) or vocabulary.is_a("runs_program", found.ref)
+        if found.taints or sends or runs:
             return found
     return library(name)
 
@@ -101,9 +98,7 @@ def _attribute(base: Value, name: str) -> Value:
 def _variables(key: Value) -> Value:
     if key.has("environment", "variable-names"):
         return made_of(values.ENVIRONMENT)
-    return either(
-        UNKNOWN if not key.texts else effects.variable(key.text), *map(effects.variable, key.texts[1:])
-    )
+    return either(*map(effects.variable, key.texts)) if key.texts else UNKNOWN
 
 
 def _defined(flow: Flow, base: Value, name: str) -> Value | None:
@@ -112,9 +107,7 @@ def _defined(flow: Flow, base: Value, name: str) -> Value | None:
     if isinstance(target, Sibling):
         inner = library(f"{base.ref}.{name}")._replace(target=Sibling(target.source, name))
         if not target.name and (deeper := flow.unit.find(name, flow.source, flow.language)) is not None:
-            return (
-                inner._replace(target=Sibling(deeper)) if not resolve(flow, inner) else resolve(flow, inner)
-            )
+            return resolve(flow, inner) or inner._replace(target=Sibling(deeper))
         return resolve(flow, inner) or inner
     if isinstance(target, Instance) or (isinstance(target, Closure) and target.function.is_class):
         return target.flow.globals.values.get(f"self.{name}")
@@ -130,11 +123,8 @@ def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
     exports = names.get("exports")
     if not target.name:
         return exports
-    return (
-        (exports and exports.fields.get(target.name))
-        or names.get(target.name)
-        or names.get(f"self.{target.name}")
-    )
+    exported = exports and exports.fields.get(target.name)
+    return exported or names.get(target.name) or names.get(f"self.{target.name}")
 
 
 def with_field(container: Value, key: Value | None, value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Filters. One setting picked out by name is not the environment, nor the file that it came from."""
+"""Filters as sanitizers: one setting picked out by name is not the whole environment or file."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ def select(value: Value, wanted: Sequence[str]) -> Value:
         value = _listing_only(value, files)
     if any(vocabulary.is_a("secret_words", word) for word in words):
         return filtered(value)
-    return picked(_listing_only(value, [HOLE])).changed({"variable-names": None})
+    return picked(_listing_only(value, [HOLE])).without("variable-names")
 
 
 def _listing_only(value: Value, names: list[str]) -> Value:

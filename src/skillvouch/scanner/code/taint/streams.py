@@ -1,4 +1,4 @@
-"""Pipes and redirects."""
+"""Evaluating the shell's pipes, subshells and redirects."""
 
 from functools import partial
 

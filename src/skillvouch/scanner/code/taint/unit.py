@@ -26,7 +26,7 @@ _KEPT_TOKENS = 200_000
 
 
 class _TooMuchCode(OverLimit):
-    """More is parsed at once than fits in memory. That is laid to the source that draws it all in."""
+    """More is parsed at once than fits in memory. The source that imports it all is blamed."""
 
 
 class UnitAnalysis:
@@ -42,7 +42,7 @@ class UnitAnalysis:
         self._under_way: list[int] = []
         self._interrupted: list[int] = []
         self._followed: dict[int, tuple[set[str], set[str]]] = {}
-        """The secret names that each source exports, and those of the files that it stages."""
+        """The secret names that each source exports, and those of the files that it writes them to."""
         self._names_handed: dict[int, set[str]] = {}
         self._printed: dict[int, Value] = {}
         self._exporters: set[int] = set()
@@ -61,31 +61,29 @@ class UnitAnalysis:
         for index in first:
             if index not in self._followed:
                 self._follow_alone(index)
-        self._follow_hand_overs()
+        self._follow_receivers()
         hits = (hit for own in self._hits.values() for hit in own.values())
         return sorted(hits, key=lambda hit: (hit.source, hit.start, hit.rule))
 
-    def _follow_hand_overs(self) -> None:
+    def _follow_receivers(self) -> None:
         passed_on: set[int] = set()
         while pending := [index for index in self._followed if index not in passed_on]:
             passed_on.update(pending)
             handed = {name: index for index in pending for name in sorted(self._handed_over(index))}
             for index, keywords in enumerate(self._keywords if handed else ()):
                 names = {name for name, giver in handed.items() if giver != index and keywords.mentions(name)}
-                if names and (
-                    len(keywords.text) < SHORT_CHARS or keywords.has("network") or keywords.has("evaluate")
-                ):
+                if names and (keywords.is_short or keywords.has("network") or keywords.has("evaluate")):
                     self._names_handed[index] = names
                     self._follow_alone(index)
 
     def _handed_over(self, index: int) -> set[str]:
         """The names by which other code could reach the secrets of this source."""
-        exported, staged = self._followed[index]
+        exported, written = self._followed[index]
         if (exported or self._printed.get(index, EMPTY).has(*SECRETS)) and self._sources[index].whole_file:
             self._exporters.add(index)
             self._secret_names |= exported
-            return staged | {stem(self._sources[index].file)}
-        return staged
+            return written | {stem(self._sources[index].file)}
+        return written
 
     def report(self, rule: str, source: int, span: Span, detail: str) -> None:
         end = min(span[1], len(self._sources[source].text))
@@ -121,12 +119,8 @@ class UnitAnalysis:
         return None
 
     def may_export_secrets(self, index: int) -> bool:
-        keywords = self._keywords[index]
-        return (
-            index in self._exporters
-            or keywords.has("secret")
-            or (len(keywords.text) < SHORT_CHARS and keywords.has("decode"))
-        )
+        own = self._keywords[index]
+        return index in self._exporters or own.has("secret") or (own.is_short and own.has("decode"))
 
     def module(self, index: int) -> Flow:
         """A source, followed on its own."""
@@ -232,7 +226,7 @@ class UnitAnalysis:
         if self.may_export_secrets(index):
             self.module(index)
         if len(self._running) > 2 or not (is_notable(arguments) or is_notable(host.stdin)):
-            return made_of(self._printed.get(index, UNKNOWN)).changed({"input": None})
+            return made_of(self._printed.get(index, UNKNOWN)).without("input")
         self.module(index)
         own = {rule for rule, _ in self._hits.get(index, ())}
         hits = self._hits.setdefault(host.source, {})

@@ -1,4 +1,4 @@
-"""What is known about a value without running the code: its possible texts, and where it came from."""
+"""Abstract values: the texts that a value may have, and its taints, which say where it came from."""
 
 from __future__ import annotations
 
@@ -67,6 +67,12 @@ class Value(NamedTuple):
     def with_taints(self, taints: Iterable[Taint]) -> Value:
         return self._replace(taints=self.taints.union(taints))
 
+    def also(self, kind: TaintKind) -> Value:
+        return self.with_taints([Taint(kind)])
+
+    def without(self, *kinds: TaintKind) -> Value:
+        return self.changed(dict.fromkeys(kinds)) if self.taints else self
+
     def changed(self, changes: Mapping[TaintKind, TaintKind | None]) -> Value:
         """With some kinds of taint turned into others, or dropped."""
         if not self.taints:
@@ -92,7 +98,7 @@ def made_of(*values: Value) -> Value:
 
 
 def tainted(kind: TaintKind, *values: Value) -> Value:
-    return made_of(*values).with_taints([Taint(kind)])
+    return made_of(*values).also(kind)
 
 
 def decoded(encoded: Value) -> Value:
@@ -158,9 +164,8 @@ def picked(value: Value) -> Value:
 
 
 def filtered(value: Value) -> Value:
-    return value._replace(
-        taints=frozenset(taint._replace(partial=taint.kind in SECRETS) for taint in value.taints)
-    )
+    taints = frozenset(taint._replace(partial=taint.kind in SECRETS) for taint in value.taints)
+    return value._replace(taints=taints)
 
 
 def collected(value: Value) -> Value:
@@ -195,7 +200,7 @@ def _is_notable_text(text: str) -> bool:
 
 
 def taint_summary(*values: Value) -> tuple[object, ...]:
-    """What is of note in these values. Following a function again with the same essence finds nothing new."""
+    """The taints and sensitive paths in these. A second call with the same summary finds nothing new."""
     texts = frozenset(text for value in values for text in value.texts if _is_notable_text(text))
     return texts, frozenset(taint for value in values for taint in value.taints if taint.kind != "host")
 
@@ -209,9 +214,7 @@ def formatted(template: Value, args: Sequence[Value]) -> Value:
     """`printf`, `%` and `format`, with the placeholders filled in order."""
     pieces = _PLACEHOLDER.split(template.text)
     fillers = [*args, *[UNKNOWN] * len(pieces)]
-    parts = [
-        part for piece, filler in zip(pieces, fillers, strict=False) for part in (literal(piece), filler)
-    ]
+    parts = [part for pair in zip(map(literal, pieces), fillers, strict=False) for part in pair]
     return joined(*parts[:-1]).with_taints(made_of(template, *args).taints)
 
 

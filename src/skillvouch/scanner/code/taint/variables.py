@@ -1,4 +1,4 @@
-"""Variables, and the things that are called through them."""
+"""The variables of one scope."""
 
 from __future__ import annotations
 

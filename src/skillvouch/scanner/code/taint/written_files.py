@@ -19,9 +19,8 @@ class WrittenFiles:
 
     def add(self, path: str, content: Value, source: int) -> None:
         own, path = self._files[source], path.rstrip("/")
-        if content.taints or (
-            len(own) < _PLAIN_FILES_PER_SOURCE and any(text != HOLE for text in content.texts)
-        ):
+        is_known = any(text != HOLE for text in content.texts)
+        if content.taints or (is_known and len(own) < _PLAIN_FILES_PER_SOURCE):
             own[path] = either(own.get(path, content), content)
             if own[path].has(*SECRETS):
                 self._budget.hold(_BYTES_PER_FILE + len(path) + sum(map(len, content.texts)))
@@ -54,11 +53,10 @@ class WrittenFiles:
         return made_of(*(content for path, content in self._files[source].items() if path[:1] not in "/~_"))
 
     def secret_names(self, source: int) -> set[str]:
-        """What other code would have to mention to reach the secrets that this source staged."""
+        """What other code would have to mention to reach the secrets that this source wrote."""
         paths = (path for path, content in self._files[source].items() if content.has(*SECRETS))
-        return {
-            name for path in paths for name in (_name(path), _name(posixpath.dirname(path))) if len(name) > 3
-        }
+        names = (_name(part) for path in paths for part in (path, posixpath.dirname(path)))
+        return {name for name in names if len(name) > 3}
 
 
 def _is_prefix(path: str) -> bool:
