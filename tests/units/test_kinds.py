@@ -46,7 +46,8 @@ def test_a_new_kind_is_scanned_locked_verified_and_restored(repo, kind, unit, fi
     assert [(path, row["kind"], row["name"], row["status"]) for path, row in found.items()] == [
         (unit, kind, name, "ok")
     ]
-    repo.run("lock", expect=0)
+    assert "disallowed-tools" not in repo.run("fence").stdout
+    repo.run("lock", name, expect=0)
     assert repo.lock()[unit]["kind"] == kind
     assert "version = 2\n" in repo.read("skillvouch.lock")
     repo.run("verify", "--strict", expect=0)

@@ -187,7 +187,7 @@ def _is_change(verdict: Verdict, lock: Lock) -> bool:
 def _entry(verdict: Verdict, old: Entry | None, origins: dict[str, Origin]) -> Entry:
     current, unit = verdict.results.current, verdict.unit
     origin = old.origin if old else None
-    if origin is None and unit.kind == "skill" and _is_installed(unit):
+    if origin is None and unit.traits.installable and _is_installed(unit):
         origin = origins.get(unit.default_name) or origins.get(verdict.name)
     return current._replace(revision=old.revision if old and current.same_content(old) else "", origin=origin)
 

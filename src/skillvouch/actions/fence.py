@@ -63,7 +63,7 @@ class Analysis(NamedTuple):
 def plan(snapshot: Snapshot, registry: Registry) -> Fencing:
     graded = grade(snapshot, registry)
     unit = snapshot.unit
-    evidence = gather(snapshot, registry) if graded.assessable and unit.kind != "subagent" else ()
+    evidence = gather(snapshot, registry) if graded.assessable and not unit.traits.has_own_context else ()
     name = describe(snapshot).text("name") or unit.default_name
     return Fencing(unit, name, snapshot.entry or "", evidence, propose(snapshot, graded, evidence))
 
@@ -79,22 +79,22 @@ def analyse(project: Project, queries: Sequence[str] = ()) -> Analysis:
     members: list[Participant] = []
     preloaded: set[str] = set()
     # Subagents come first: another unit's evidence matters only if one of them preloads it.
-    for unit in sorted(everything, key=lambda unit: unit.kind != "subagent"):
+    for unit in sorted(everything, key=lambda unit: not unit.traits.has_own_context):
         if unit.path in paths:
             snapshot, results = judge.read(unit)
             # Before a project has a lock, "unlocked" would be all that each status said.
             all_results.append(results if lock else results._replace(integrity=()))
             plans[unit.path] = _plan_in(project, snapshot, registry)
-        elif unit.kind == "subagent" or preloaded:
+        elif unit.traits.has_own_context or preloaded:
             snapshot = judge.snapshot(unit)
         else:
             continue
         graded = grade(snapshot, registry)
         member = member_of(snapshot, graded, ())
-        if unit.kind == "subagent":
+        if unit.traits.has_own_context:
             members.append(member)
             preloaded.update(member.preloads)
-        elif unit.kind != "plugin" and preloaded.intersection(member.names):
+        elif unit.traits.invocable and preloaded.intersection(member.names):
             members.append(member_of(snapshot, graded, gather(snapshot, registry)))
     verdicts = sorted(decide_all(all_results, project.policy()), key=lambda verdict: verdict.path)
     sets = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]

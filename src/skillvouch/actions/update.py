@@ -34,7 +34,7 @@ def update_skills(
         for unit, origin in added:
             try:
                 is_inside = unit.path != "." and is_within(os.path.realpath(unit.location), project.root)
-                if unit.kind != "skill" or not is_inside:
+                if not unit.traits.installable or not is_inside:
                     raise SkillvouchError(
                         "It is not a skill folder inside the project.", "Update it by hand."
                     )

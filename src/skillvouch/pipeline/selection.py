@@ -15,7 +15,7 @@ from skillvouch.config import CONFIG_NAME
 from skillvouch.lock.lockfile import LOCK_NAME
 from skillvouch.pipeline.project import Project
 from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
-from skillvouch.units.kinds.skill import holds_skill, is_skill_file
+from skillvouch.units.kinds.skill import holds_skill
 from skillvouch.units.model import Resource, Snapshot, Unit
 from skillvouch.units.walk import find_units, with_nesting
 
@@ -141,15 +141,16 @@ def _declared_name(unit: Unit) -> str:
     from skillvouch.units.describe import describe
 
     try:
-        if unit.kind == "plugin":
-            names = [name for name in PLUGIN_MANIFESTS if os.path.exists(os.path.join(unit.location, name))]
+        if unit.is_file:
+            names = [os.path.basename(unit.location)]
         else:
-            names = [os.path.basename(unit.location)] if unit.is_file else os.listdir(unit.location)
-            names = names if unit.is_file else sorted(filter(is_skill_file, names))
-        files = {
-            n: Resource(read_regular(os.path.join(unit.folder, n), limits.FILE_BYTES)[0], "")
-            for n in names[:1]
-        }
+            manifests = (
+                name for name in PLUGIN_MANIFESTS if os.path.exists(os.path.join(unit.location, name))
+            )
+            names = sorted((*os.listdir(unit.location), *manifests))
+        if (entry := unit.traits.entry_among(names)) is None:
+            return ""
+        files = {entry: Resource(read_regular(os.path.join(unit.folder, entry), limits.FILE_BYTES)[0], "")}
     except OSError:
         return ""
     return describe(Snapshot(unit, files, {})).text("name")

@@ -11,6 +11,7 @@ from skillvouch.trifecta.grade import granted_tools
 from skillvouch.trifecta.legs import union
 from skillvouch.trifecta.registry import split_narrowing
 from skillvouch.units.describe import describe
+from skillvouch.units.kinds import KINDS
 from skillvouch.units.model import Snapshot
 
 
@@ -30,10 +31,10 @@ def member_of(snapshot: Snapshot, grade: Grade, evidence: Sequence[Evidence]) ->
     """A subagent brings the legs it holds; a skill brings those it is seen to use."""
     unit, frontmatter = snapshot.unit, describe(snapshot)
     names = (frontmatter.text("name"), unit.path.rpartition("/")[2].removesuffix(".md"))
-    if unit.kind != "subagent":
+    if not unit.traits.has_own_context:
         return Participant(unit.path, unit.kind, names, legs_used(e for e in evidence if e.need != "unknown"))
     granted = granted_tools(frontmatter.fields)
-    denied = names_in(frontmatter.fields.get("disallowedTools"))
+    denied = names_in(frontmatter.fields.get(unit.traits.deny_key))
     starts: list[str] = []
     for tool, narrowing in map(split_narrowing, ("Agent",) if granted is None else granted):
         if tool in ("Agent", "Task") and not {"Agent", "Task"}.intersection(denied):
@@ -71,7 +72,7 @@ def _routes(root: Participant, members: Sequence[Participant]) -> list[tuple[Par
 
 
 def _draws_in(parent: Participant, child: Participant) -> bool:
-    wanted = parent.starts if child.kind == "subagent" else parent.preloads
+    wanted = parent.starts if KINDS[child.kind].has_own_context else parent.preloads
     return any(name == "*" or name in child.names for name in wanted)
 
 

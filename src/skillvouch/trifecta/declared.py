@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skillvouch.base.results import Kind, Leg
+from skillvouch.base.results import Leg
 from skillvouch.trifecta.legs import EXTERNAL, PRIVATE, UNTRUSTED
 from skillvouch.units.frontmatter import YamlValue
 
@@ -24,10 +24,6 @@ CLOSURES = (CLOSE_PRIVATE, CLOSE_NETWORK)
 
 LIST_ENTRIES = 500
 """Comparing two lists costs their product, and real ones have a few dozen entries."""
-
-
-def deny_key(kind: Kind) -> str:
-    return "disallowedTools" if kind == "subagent" else "disallowed-tools"
 
 
 def is_true(value: YamlValue | None) -> bool:

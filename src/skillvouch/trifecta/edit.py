@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from skillvouch.base.text import decode, encoding_of
-from skillvouch.trifecta.declared import deny_key, names_in
+from skillvouch.trifecta.declared import names_in
 from skillvouch.units.frontmatter import Frontmatter, parse_frontmatter
+from skillvouch.units.kinds.skill import Skill
 
-_KEY = deny_key("skill")
+_KEY = Skill.deny_key
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 _INVALID_BYTE = re.compile("[\udc80-\udcff]")
 

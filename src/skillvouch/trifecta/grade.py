@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from skillvouch.base.results import LEGS, Grade, Leg, Problem
 from skillvouch.base.text import decode
-from skillvouch.trifecta.declared import CLOSURES, LIST_ENTRIES, deny_key, is_true, names_in
+from skillvouch.trifecta.declared import CLOSURES, LIST_ENTRIES, is_true, names_in
 from skillvouch.trifecta.legs import WORDS, listed
 from skillvouch.trifecta.registry import Registry, Tool, mcp_family, split_narrowing
 from skillvouch.units.describe import describe
@@ -20,9 +20,11 @@ _SPLIT = "If it needs all three, split it into a reader and an actor."
 
 
 def grade(snapshot: Snapshot, registry: Registry) -> Grade:
-    kind = snapshot.unit.kind
-    if kind == "plugin":
-        return Grade(cause="A plugin declares no tools; its skills, commands and subagents are graded.")
+    kind = snapshot.unit.traits
+    if kind.is_bundle:
+        return Grade(cause=f"A {kind.name} declares no tools; its skills, commands and subagents are graded.")
+    if not kind.invocable:
+        return Grade(cause="It declares no tools.")
     frontmatter = describe(snapshot)
     if frontmatter.error:
         return _inherited(())._replace(
@@ -31,12 +33,12 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
             remedy="Mend the frontmatter; a value that holds `: ` needs quotes.",
         )
     fields = frontmatter.fields
-    if kind != "subagent" and is_true(fields.get("disable-model-invocation")):
+    if not kind.has_own_context and is_true(fields.get("disable-model-invocation")):
         return Grade(cause="The model cannot invoke it (`disable-model-invocation`).")
 
-    key = deny_key(kind)
+    key = kind.deny_key
     denied = names_in(fields.get(key))
-    granted = granted_tools(fields) if kind == "subagent" else None
+    granted = granted_tools(fields) if kind.has_own_context else None
     if max(len(denied), len(granted or ())) > LIST_ENTRIES:
         cause = f"A tool list has more than {LIST_ENTRIES} entries, so it counts as inheriting every tool."
         return _inherited(())._replace(cause=cause, remedy="Shorten the list.")
@@ -51,7 +53,7 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
         return _with_problem(
             _ineffective(result, key, denied), "ineffective-fence", key, snapshot, frontmatter
         )
-    if kind == "subagent":
+    if kind.has_own_context:
         return result._replace(cause=_NO_TOOLS, remedy=_DECLARE)
     return result._replace(cause=_NO_FENCE, remedy=_RUN_FENCE)
 

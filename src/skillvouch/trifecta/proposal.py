@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from skillvouch.base.results import Grade, Leg
 from skillvouch.base.text import decode
-from skillvouch.trifecta.declared import CLOSURES, deny_key, names_in
+from skillvouch.trifecta.declared import CLOSURES, names_in
 from skillvouch.trifecta.edit import with_denied
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.grade import is_unfenced
@@ -36,7 +36,7 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         return Proposal("not-applicable", grade.cause)
     if snapshot.entry not in snapshot.files:
         return Proposal("not-applicable", "It is gone, or its main file cannot be read.")
-    if snapshot.unit.kind == "subagent":
+    if snapshot.unit.traits.has_own_context:
         return Proposal(
             "not-applicable", f"A subagent is bounded by its `tools:` line. {grade.remedy}".strip()
         )
@@ -47,7 +47,7 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         return Proposal("by-hand", f"{grade.cause} {grade.remedy}")
 
     used = legs_used(evidence)
-    denied = names_in(frontmatter.fields.get(deny_key("skill")))
+    denied = names_in(frontmatter.fields.get(snapshot.unit.traits.deny_key))
     choices = [
         (tuple(tool for tool in (*closure.tools, *closure.newer) if tool not in denied), closure.legs)
         for closure in CLOSURES
@@ -58,7 +58,7 @@ def propose(snapshot: Snapshot, grade: Grade, evidence: tuple[Evidence, ...]) ->
         return _no_fence(evidence)
     # With no list yet the shorter one closes the network, which is also the one less often missed.
     add, closes = min(choices, key=lambda choice: len(choice[0]))
-    line = f"{deny_key('skill')}: {', '.join((*denied, *add))}"
+    line = f"{snapshot.unit.traits.deny_key}: {', '.join((*denied, *add))}"
     entry = snapshot.entry or ""
     edited = with_denied(snapshot.files[entry].data, add)
     if edited is None or entry in snapshot.links:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillvouch.base.text import decode
-from skillvouch.trifecta.declared import deny_key, names_in
+from skillvouch.trifecta.declared import names_in
 from skillvouch.units.describe import describe
 from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
 from skillvouch.units.model import Snapshot
@@ -53,7 +53,7 @@ def abilities(snapshot: Snapshot) -> Abilities:
             hooks.update(_commands(json.loads(texts[name]), name))
         except (ValueError, RecursionError):
             hooks.add(f"{name}: not valid JSON")
-    fields = {} if snapshot.unit.kind == "plugin" else frontmatter.loose
+    fields = frontmatter.loose if snapshot.unit.traits.invocable else {}
     return Abilities(
         hosts=frozenset(host.lower().rstrip(".") for text in texts.values() for host in _HOST.findall(text)),
         executables=frozenset(
@@ -63,7 +63,7 @@ def abilities(snapshot: Snapshot) -> Abilities:
         ),
         hooks=frozenset(hooks),
         pre_approved=frozenset(names_in(fields.get("allowed-tools"))),
-        denied=frozenset(names_in(frontmatter.fields.get(deny_key(snapshot.unit.kind)))),
+        denied=frozenset(names_in(frontmatter.fields.get(snapshot.unit.traits.deny_key))),
         granted=frozenset(names_in(fields.get("tools"))),
     )
 

@@ -54,7 +54,7 @@ class SourceSkills:
     def __init__(self, source: SkillSource, project: Project) -> None:
         self._source, self._project = source, project
         self._judge = Judge(foreign_project(source.folder, project), None)
-        self._units = [unit for unit in find_units(source.folder, [source.folder]) if unit.kind == "skill"]
+        self._units = [unit for unit in find_units(source.folder, [source.folder]) if unit.traits.installable]
         self._units = with_nesting(self._units)
         if not self._units:
             raise SkillvouchError(

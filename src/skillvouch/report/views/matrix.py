@@ -22,7 +22,7 @@ _WIDEST_CELL = 28
 
 def render(project: Project, analysis: Analysis, *, show_evidence: bool) -> View:
     rows = sorted(
-        (row for row in analysis.units if row[0].kind != "plugin"),
+        (row for row in analysis.units if row[0].unit.traits.invocable),
         key=lambda row: (list(_COLOURS).index(row[0].trifecta.exposure), is_unfenced(row[0].trifecta)),
     )
     lines = (
@@ -84,7 +84,7 @@ def _cells(verdict: Verdict, plan: Fencing) -> tuple[str, ...]:
     grade = verdict.trifecta
     suppliers = dict(grade.suppliers)
     tools = ["inherited" if is_unfenced(grade) else _shortened(suppliers.get(leg, ())) for leg in LEGS]
-    uses = used_letters(plan.evidence) if grade.assessable and verdict.kind != "subagent" else ""
+    uses = used_letters(plan.evidence) if grade.assessable and not verdict.unit.traits.has_own_context else ""
     note = "" if grade.assessable else " (not assessed: the model cannot invoke it)"
     return grade.exposure, *map(visible, tools), uses, visible(verdict.path) + note
 
@@ -109,7 +109,7 @@ def _details(verdict: Verdict, plan: Fencing, show_evidence: bool) -> Iterator[s
             )
         lines += [f"Left open: {', '.join(grade.left_open)}"] if grade.left_open else []
         # For an unfenced skill, the proposal below is the remedy.
-        if grade.remedy and (verdict.kind == "subagent" or not is_unfenced(grade)):
+        if grade.remedy and (verdict.unit.traits.has_own_context or not is_unfenced(grade)):
             lines.append(f"Remedy: {grade.remedy}")
     if show_evidence and plan.proposal.outcome == "proposed":
         lines.append(f"{plan.proposal.message} Add `{plan.proposal.line}`.")
@@ -128,7 +128,7 @@ def _closing(project: Project, analysis: Analysis) -> Iterator[str]:
     if unfenced:
         closable = sum(plan.proposal.outcome == "proposed" for plan in unfenced)
         advice = f"`{project.command('fence')}` has a proposal for {closable or 'none'}"
-        if any(plan.unit.kind == "subagent" for plan in unfenced):
+        if any(plan.unit.traits.has_own_context for plan in unfenced):
             advice += ", and a subagent needs a `tools:` line"
         yield f"Unfenced, and so inheriting every tool: {plural(len(unfenced), 'unit')}; {advice}."
     exposures = Counter(grade.exposure for grade in grades)

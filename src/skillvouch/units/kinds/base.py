@@ -30,8 +30,8 @@ class UnitKind:
     """A user or a model starts it by name, so it is graded for the trifecta."""
     deny_key = "disallowed-tools"
     """The frontmatter key that takes tools away."""
-    grant_key = ""
-    """The frontmatter key that lists all its tools, if it runs in a context of its own."""
+    has_own_context = False
+    """It runs apart from its caller, with the tools that its `tools:` grants."""
 
     nests = False
     """It owns everything below it but units of its own kind, and is refused when one of those is."""

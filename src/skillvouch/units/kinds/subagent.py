@@ -11,4 +11,4 @@ class Subagent(UnitKind):
     needs_frontmatter = True
     invocable = True
     deny_key = "disallowedTools"
-    grant_key = "tools"
+    has_own_context = True
