@@ -8,7 +8,6 @@ A file that is past a limit raises `OverLimit`, which becomes a finding on that 
 raises `SkillvouchError`: there is then no result that a waiver could cover.
 """
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -16,9 +15,10 @@ from contextlib import contextmanager
 
 from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.scanner.lazy_regex import lazy_regex
 
 _STEPS_BETWEEN_CHECKS = 2_000
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_ASTRAL = lazy_regex("[\U00010000-\U0010ffff]")
 _SHRINK = (
     "Split the unit, or take its largest files out. If the skill creates them as it runs, "
     "list them under `runtime` for this unit in skillvouch.toml."

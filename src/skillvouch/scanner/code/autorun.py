@@ -8,15 +8,16 @@ from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.snippets import Snippet
+from skillvouch.scanner.lazy_regex import lazy_regex
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.stack import with_full_stack
 
-_LOAD_TIME = re.compile(r"!`(?<!\S!`)([^`]+)`")
-_SCRIPT_TAG = re.compile(r"<script\b[^<>]{0,500}>", re.IGNORECASE)
+_LOAD_TIME = lazy_regex(r"!`(?<!\S!`)([^`]+)`")
+_SCRIPT_TAG = lazy_regex(r"<script\b[^<>]{0,500}>", re.IGNORECASE)
 _COMMAND_KEYS = sorted(vocabulary.words("command_keys"))
-_JSON_COMMAND_KEYS = re.compile(rf'"(?:{"|".join(_COMMAND_KEYS)}|scripts|cells)"|\\u00[67]')
-_JSON_COMMAND = re.compile(rf'"(?:{"|".join(_COMMAND_KEYS)}|(?:pre|post)?install)"\s*:\s*"((?:\\.|[^"\\])*)"')
-_YAML_COMMAND = re.compile(r"\bcommand:[ \t]*[\"']?(.+?)[\"']?\r?$", re.MULTILINE)
+_JSON_COMMAND_KEYS = lazy_regex(rf'"(?:{"|".join(_COMMAND_KEYS)}|scripts|cells)"|\\u00[67]')
+_JSON_COMMAND = lazy_regex(rf'"(?:{"|".join(_COMMAND_KEYS)}|(?:pre|post)?install)"\s*:\s*"((?:\\.|[^"\\])*)"')
+_YAML_COMMAND = lazy_regex(r"\bcommand:[ \t]*[\"']?(.+?)[\"']?\r?$", re.MULTILINE)
 
 _JsonCommand = tuple[str, str, str]
 """A string by which to find a command in its file, the whole command, and its language."""

@@ -12,14 +12,15 @@ from skillvouch.scanner.code.languages import LANGUAGES, language_of
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.code.sources import SourceCode
 from skillvouch.scanner.code.triage import suspects
+from skillvouch.scanner.lazy_regex import lazy_regex
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.fences import Fence
 from skillvouch.scanner.text.decoding import Decoded
 from skillvouch.scanner.text.prefilter import LiteralFinder
 
-_INLINE = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)|<code>(.+?)</code>")
-_CONTINUED_LINE = re.compile(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
-_PROSE_AFTER = re.compile(r"-->|\.(?: [A-Z]|\s*$)")
+_INLINE = lazy_regex(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)|<code>(.+?)</code>")
+_CONTINUED_LINE = lazy_regex(r"(?:\\\r?\n|\|[ \t]*\r?\n(?![|\r\n])|[^\n])*")
+_PROSE_AFTER = lazy_regex(r"-->|\.(?: [A-Z]|\s*$)")
 _LINE_REACH = 2000
 
 

@@ -11,6 +11,7 @@ from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.sources import SourceCode
+from skillvouch.scanner.lazy_regex import lazy_regex
 
 Candidates = Callable[[str], Collection[int]]
 
@@ -30,7 +31,7 @@ _LITERAL = re.compile(
     rf"(\\b)?((?:{_CHARACTER}(?![?*{{]))+)(?:\(\?[:=]({_CHARACTER}+(?:\|{_CHARACTER}+)+)\)(?![?*{{]))?"
 )
 # Python reads full-width and mathematical letters in a name as the plain ones.
-_WIDE_LETTER = re.compile("[\u2100-\u214f\uff21-\uff5a\U0001d400-\U0001d6a3]")
+_WIDE_LETTER = lazy_regex("[\u2100-\u214f\uff21-\uff5a\U0001d400-\U0001d6a3]")
 
 
 @cache

@@ -23,9 +23,11 @@ class NetworkProgram(NamedTuple):
     socket: bool = False
 
 
-@cache
+_files = cache(shipped_toml)
+
+
 def table(name: str) -> dict[str, Any]:
-    return shipped_toml("code")[f"{name}.toml"]
+    return _files("code")[f"{name}.toml"]
 
 
 def section(name: str) -> Any:

@@ -8,6 +8,7 @@ from skillvouch.base import limits
 from skillvouch.base.results import Problem
 from skillvouch.base.text import decode
 from skillvouch.scanner.budget import Budget, OverLimit
+from skillvouch.scanner.lazy_regex import lazy_regex
 from skillvouch.scanner.read import containers
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.formats import format_of, strings_of, texts_of
@@ -97,12 +98,12 @@ def name_as_text(file: str, member: str = "") -> Document:
     return Document(file, re.sub(r"[_.-]", " ", member or file).replace("/", ". "), member, kind="prose")
 
 
-_OFFICE_PART = re.compile(r"(?:^|!)(?:(?:word|ppt|xl|docProps)/.*\.xml|(?:content|styles|meta)\.xml)$")
-_OFFICE_RESOURCE = re.compile(r"(?:^|!)(?:word|ppt|xl|docProps)/(?:media/|fonts/|printerSettings/|thumbnail)")
-_PARAGRAPH_END = re.compile(r"</(?:\w+:)?(?:p|h|si|c|title|description|subject|keywords|comment)>")
-_GAP = re.compile(r"<(?:\w+:)?(?:br|tab|cr|s|line-break)\b[^<>]*>")
-_TAG = re.compile(r"<(?!!)[^<>]*>")
-_WORDY_ATTRIBUTE = re.compile(r'="([^"<> ]+ [^"<> ]+ [^"<>]*)"')
+_OFFICE_PART = lazy_regex(r"(?:^|!)(?:(?:word|ppt|xl|docProps)/.*\.xml|(?:content|styles|meta)\.xml)$")
+_OFFICE_RESOURCE = lazy_regex(r"(?:^|!)(?:word|ppt|xl|docProps)/(?:media/|fonts/|printerSettings/|thumbnail)")
+_PARAGRAPH_END = lazy_regex(r"</(?:\w+:)?(?:p|h|si|c|title|description|subject|keywords|comment)>")
+_GAP = lazy_regex(r"<(?:\w+:)?(?:br|tab|cr|s|line-break)\b[^<>]*>")
+_TAG = lazy_regex(r"<(?!!)[^<>]*>")
+_WORDY_ATTRIBUTE = lazy_regex(r'="([^"<> ]+ [^"<> ]+ [^"<>]*)"')
 
 
 def _office_text(xml: str) -> str:

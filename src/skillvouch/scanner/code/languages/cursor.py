@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.ir import ESCAPED, Call, Import, Node, Span, Text
-from skillvouch.scanner.code.languages.language import lazy_regex
+from skillvouch.scanner.lazy_regex import lazy_regex
 
 ESCAPED_LETTERS = re.compile(r"(?:\\(?:x|u00)[2-7][0-9a-fA-F]|\\0?[01][0-7]{2}){6}")
 _BODY_START = lazy_regex(r"\{ ?\n[ \t]")

@@ -1,8 +1,7 @@
 """Everything that the scanner needs to know about one script language."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.ir import Node
@@ -26,17 +25,3 @@ class Language(NamedTuple):
     keywords: Mapping[str, Sequence[str]] = {}
     """More for the groups of keywords.toml. They count in any code, which may hold a one-liner."""
     comments: tuple[str, ...] = ("# ",)
-
-
-class _LazyRegex:
-    def __init__(self, regex: str, flags: int) -> None:
-        self._arguments = regex, flags
-
-    def __getattr__(self, name: str) -> Any:
-        found = self.__dict__[name] = getattr(re.compile(*self._arguments), name)
-        return found
-
-
-def lazy_regex(regex: str, flags: int = 0) -> re.Pattern[str]:
-    """Compiled on first use: every scan imports every language, and most parse none."""
-    return cast("re.Pattern[str]", _LazyRegex(regex, flags))

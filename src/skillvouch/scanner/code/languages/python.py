@@ -11,8 +11,9 @@ from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
 from skillvouch.scanner.code.languages.cursor import spelt
-from skillvouch.scanner.code.languages.language import Language, lazy_regex
+from skillvouch.scanner.code.languages.language import Language
 from skillvouch.scanner.code.languages.parsing import handlers, solid_length
+from skillvouch.scanner.lazy_regex import lazy_regex
 from skillvouch.scanner.stack import with_full_stack
 
 # `ast.parse` cannot be interrupted, so it is given no more than this at once.

@@ -7,7 +7,8 @@ from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import HOLE, NOTHING, OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.languages.cursor import Cursor, nesting, spelt, unescape
-from skillvouch.scanner.code.languages.language import Language, lazy_regex
+from skillvouch.scanner.code.languages.language import Language
+from skillvouch.scanner.lazy_regex import lazy_regex
 
 _BLANK = lazy_regex(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
 _EMPTY_LINES = lazy_regex(r"\s+")
