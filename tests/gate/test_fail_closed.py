@@ -154,7 +154,7 @@ def test_a_call_that_concerns_no_skill_imports_no_core(hooked):
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     ordinary = imported("npm test > out.log")
-    assert "json" in ordinary
+    assert "skillvouch.gate.shell" in ordinary and "json" not in ordinary
     if sys.platform == "linux":
         assert not ordinary & (heavy | {"typing", "hashlib", "skillvouch.trust.verdict"})
         reading = f"cat {hooked.skills}/pdf/SKILL.md"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
@@ -169,6 +168,7 @@ def _read_toml(path: str) -> dict[str, Any]:
 
 def _identity(label: str, handler: dict[str, Any]) -> str:
     """The hash that Codex stores when the user trusts a hook."""
+    import json
     from hashlib import sha256
 
     identity = {"event_name": label, "hooks": [{"async": False, **handler}]}

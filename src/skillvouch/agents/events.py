@@ -5,10 +5,9 @@ These are plain classes because importing `typing` would slow every tool call.
 
 from __future__ import annotations
 
-import json
 import os
 
-from skillvouch.agents.locations import is_path
+from skillvouch.agents.locations import is_path, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ class MalformedEvent(ValueError):
 class Event:
     def __init__(self, data: bytes, stages: Mapping[str, Stage]) -> None:
         try:
-            fields = json.loads(data)
+            fields = parse_json(data)
         except (ValueError, RecursionError):
             raise MalformedEvent("it is not JSON") from None
         if not isinstance(fields, dict):
@@ -60,7 +59,7 @@ def text(fields: Mapping[str, Any], key: str, default: str | None = None) -> str
 
 
 class Request:
-    """A skill, command or subagent that an event names."""
+    """A skill, command or subagent that an event asks for by name."""
 
     def __init__(self, role: Role, name: str, *, certain: bool = True, scope: str = "") -> None:
         self.role, self.name = role, name

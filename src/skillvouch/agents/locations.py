@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from skillvouch.base import userdirs
@@ -104,6 +103,27 @@ def _resolves(child: os.DirEntry[str]) -> bool:
     return not child.is_symlink() or os.path.exists(child.path)
 
 
+class _JsonOptions:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def parse_json(data: str | bytes) -> Any:
+    """`json.loads`. Its C scanner is tried first: importing `json` and `re` is a quarter of a hook run."""
+    try:
+        from _json import make_scanner
+
+        text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
+        value, end = make_scanner(_JsonOptions)(text, 0)  # type: ignore[arg-type]
+        if end == len(text):
+            return value
+    except Exception:
+        pass  # `json` knows the other encodings, and words the errors.
+    import json
+
+    return json.loads(data)
+
+
 def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dict[str, Any]:
     """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent.
 
@@ -115,7 +135,7 @@ def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dic
             from skillvouch.base.jsonc import blank_comments
 
             text = blank_comments(text)
-        return table(json.loads(text))
+        return table(parse_json(text))
     except (OSError, ValueError, RecursionError) as error:
         if not (strict and os.path.isfile(path)):
             return {}
@@ -138,6 +158,10 @@ def is_path(name: str) -> bool:
         return 0 < len(name) <= PATH_LIMIT and b"\0" not in os.fsencode(name)
     except UnicodeError:
         return False
+
+
+def means_any_skill_file(pattern: str) -> bool:
+    return pattern.lower().lstrip("*/") == "skill.md"
 
 
 def _up_to_git_root(start: str) -> Iterator[str]:

@@ -36,15 +36,18 @@ def load_all() -> list[Agent]:
     return [load(name) for name in NAMES]
 
 
+def homes() -> list[str]:
+    return [folder for agent in load_all() for folder in agent.homes()]
+
+
 def agent_folders() -> list[str]:
     return [".agents", *(f".{name}" for name in NAMES)]
 
 
 def agent_folders_under(top: str) -> list[str]:
     """The agents' folders that a search from `top` goes through, those that the user has moved included."""
-    moved = (folder for agent in load_all() for folder in agent.homes())
     real = os.path.realpath(top)
     return [
         *(os.path.join(top, name) for name in agent_folders()),
-        *(folder for folder in moved if is_within(os.path.realpath(folder), real)),
+        *(folder for folder in homes() if is_within(os.path.realpath(folder), real)),
     ]

@@ -34,6 +34,18 @@ def names_git_folder(key: str) -> bool:
     return ".git" in key.lower().split("/")
 
 
+class RealPaths(dict[str, str]):
+    """`os.path.realpath` of many paths within one check. A folder that they share is resolved once."""
+
+    def __missing__(self, path: str) -> str:
+        folder, _, name = path.rpartition("/")
+        # On Windows, junctions and short names make the shortcut unsafe. The length bounds the recursion.
+        plain = os.name != "nt" and folder and name.strip(".") and len(path) < 256
+        inner = f"{self[folder].rstrip('/')}/{name}" if plain else ""
+        self[path] = inner if inner and not os.path.islink(inner) else os.path.realpath(path)
+        return self[path]
+
+
 def has_link_above(path: str) -> bool:
     return os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
 

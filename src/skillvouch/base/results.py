@@ -1,4 +1,4 @@
-"""What the three judges return. Plain data, so it can be cached and sent between processes.
+"""What the lock check, the scan and the trifecta grade return: plain data that can be cached and pickled.
 
 These are named tuples because importing `dataclasses` would cost the hook a third of its time.
 """

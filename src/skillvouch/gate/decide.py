@@ -89,7 +89,7 @@ class Gate:
         return self._session.mark_lost_write()
 
     def _check_autoload(self, opened: list[str]) -> None:
-        """Stop what would load by itself."""
+        """Refuse if a description or a plugin hook, which act with no activation, is unsafe."""
         stage = self._event.stage
         new = [folder for folder in opened if folder not in self._session.opened]
         if stage in ("tool", "typed") and not new:
@@ -174,7 +174,7 @@ class Gate:
             pending += [inner for judged in found for inner in self._preloaded_by(judged)]
 
     def _check_cached(self, role: str, name: str, found: list[JudgedUnit]) -> None:
-        """The agent may serve any version that was on disk in this session."""
+        """Refuse if the agent may have cached an untrusted version of this name earlier in the session."""
         complete = self._session.is_complete()
         if not complete and self._session.on_disk is None:
             self._record_installed([])

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
-import re
 
 from skillvouch.agents import registry
-from skillvouch.agents.events import FileAccess, MalformedEvent, text
-from skillvouch.agents.locations import SKILL_FILE, Loadable, Location, is_path, several
+from skillvouch.agents.base import Agent
+from skillvouch.agents.events import Event, FileAccess, MalformedEvent, text
+from skillvouch.agents.locations import (
+    SKILL_FILE,
+    Loadable,
+    Location,
+    Workspace,
+    is_path,
+    means_any_skill_file,
+    several,
+)
 from skillvouch.agents.registry import agent_folders, agent_folders_under
 from skillvouch.base.paths import ancestors, is_within
-from skillvouch.gate.programs import means_any_skill_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-    from skillvouch.agents.base import Agent
-    from skillvouch.agents.events import Event
-    from skillvouch.agents.locations import Workspace
 
 _COLLECTIONS = ("skills", "commands", "agents")
 _PLUGIN_HOLDERS = ("plugins", "extensions", "cache")
@@ -51,6 +54,8 @@ def accessed_by(agent: Agent, event: Event) -> FileAccess:
 
 
 def _attachments(prompt: str) -> Iterator[str]:
+    import re
+
     for quoted, plain in re.findall(r'@(?:"([^"\n]{1,4096})"|((?:\\ |[^\s@])++))', prompt):
         name = quoted or plain.replace("\\ ", " ")
         yield name
@@ -165,7 +170,7 @@ class _UnitFinder:
         """An agent's folder that a variable or a link has given another name."""
         if not _is_near(path, _COLLECTIONS + _PLUGIN_HOLDERS):
             return []
-        for folder in (folder for agent in registry.load_all() for folder in agent.homes()):
+        for folder in registry.homes():
             for form in (folder, os.path.realpath(folder)):
                 inside = path[len(form) :].split(os.sep)[1:]
                 if is_within(path, form) and (not inside or inside[0].lower() in _COLLECTIONS):

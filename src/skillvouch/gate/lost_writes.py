@@ -1,4 +1,4 @@
-"""Marks that say that a session's record lacks something, because it could not be written.
+"""Marker files that show that a write to a session's record failed.
 
 A mark is an empty file, for which a full disk mostly still has room. It goes into the first of several
 folders that takes it.

@@ -1,9 +1,9 @@
 """What well-known programs do to the paths that they are given."""
 
-from __future__ import annotations
-
 import os
 import re
+
+from skillvouch.agents.locations import means_any_skill_file
 
 
 def _names(words: str) -> frozenset[str]:
@@ -13,7 +13,7 @@ def _names(words: str) -> frozenset[str]:
 PREFIXES = _names(
     "! { } if then elif else while until do time exec command builtin env sudo doas nohup nice timeout call"
 )
-BLIND = _names(
+METADATA_ONLY = _names(
     "[ [[ test true false echo printf ls dir tree du stat file wc pwd which realpath readlink dirname"
     " basename mkdir find sha256sum sha1sum shasum md5sum cksum get-childitem test-path get-filehash"
     " git-status git-add git-commit git-reset git-ls-files git-ls-tree git-check-ignore git-check-attr"
@@ -29,7 +29,7 @@ WRITERS = _names("touch tee truncate set-content add-content out-file git-checko
 REMOVERS = _names("rm rmdir unlink del remove-item chmod chown git-rm")
 COPIERS = _names("cp ln install rsync copy-item")
 MOVERS = _names("mv move-item git-mv")
-KNOWN = BLIND | READERS | WRITERS | REMOVERS | COPIERS | MOVERS
+KNOWN = METADATA_ONLY | READERS | WRITERS | REMOVERS | COPIERS | MOVERS
 """Any other program is taken to read and to change every path that it is given by name."""
 SHELLS = _names("sh bash zsh dash ksh fish eval pwsh powershell cmd")
 INTERPRETERS = ("python", "py", "node", "deno", "bun", "perl", "ruby", "php", "awk", "uv")
@@ -37,7 +37,7 @@ _SEARCHERS = _names("grep egrep fgrep rg ag git-grep")
 
 _PATCH = r"-[a-z]*[pu]|-[UL].*|--patch.*|--unified.*|--(?:word-diff|color-words).*"
 _SUMMARY = r"--(?:stat.*|numstat|shortstat|name-only|name-status|quiet)"
-_BLIND, _WRITER, _UNKNOWN = "true", "tee", "unknown"
+_HARMLESS, _WRITER, _UNKNOWN = "true", "tee", "unknown"
 # Program: (an argument that it has, one that it lacks, the program that it then acts like).
 _VARIANTS = {
     "sed": (r"-[A-Za-z]*i.*|--in-place.*", "", _WRITER),
@@ -45,12 +45,12 @@ _VARIANTS = {
     "sort": (r"-[A-Za-z]*o.*|--output.*", "", _UNKNOWN),
     "awk": (r".*(?:inplace|system|print.*[>|]).*", "", "awk-writing"),
     "find": (r"-(?:exec|execdir|ok|okdir|delete)", "", "find-acting"),
-    "chmod": (r"[ugoa]*\+[rwxX]+", "", _BLIND),
-    "git-log": ("log", _PATCH, _BLIND),
-    "git-diff": (_SUMMARY, _PATCH, _BLIND),
-    "git-show": (_SUMMARY, _PATCH, _BLIND),
-    "git-restore": ("--staged|-S", "--worktree|-W", _BLIND),
-    "git-rm": ("--cached", "", _BLIND),
+    "chmod": (r"[ugoa]*\+[rwxX]+", "", _HARMLESS),
+    "git-log": ("log", _PATCH, _HARMLESS),
+    "git-diff": (_SUMMARY, _PATCH, _HARMLESS),
+    "git-show": (_SUMMARY, _PATCH, _HARMLESS),
+    "git-restore": ("--staged|-S", "--worktree|-W", _HARMLESS),
+    "git-rm": ("--cached", "", _HARMLESS),
 }
 
 
@@ -97,10 +97,6 @@ def picks_skill_files(program: str, arguments: list[str]) -> bool:
     words = [part for word in arguments for part in word.split("=", 1)]
     pairs = zip(["", *words], words, strict=False)
     return any(option in options and means_any_skill_file(value) for option, value in pairs)
-
-
-def means_any_skill_file(pattern: str) -> bool:
-    return pattern.lower().lstrip("*/") == "skill.md"
 
 
 def _has(arguments: list[str], pattern: str) -> bool:

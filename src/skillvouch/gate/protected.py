@@ -6,7 +6,7 @@ from skillvouch.agents import registry
 from skillvouch.agents.events import FileAccess
 from skillvouch.agents.locations import Workspace
 from skillvouch.base import userdirs
-from skillvouch.base.paths import is_within
+from skillvouch.base.paths import RealPaths, is_within
 from skillvouch.base.shipped import PACKAGE_DIR, patterns_dir
 from skillvouch.trust import approval
 
@@ -14,7 +14,14 @@ from skillvouch.trust import approval
 def question(access: FileAccess, workspace: Workspace) -> str:
     """The first thing in a call that the user must agree to, or "" when there is none."""
     questions = [approval.to_run(arguments) for arguments in access.skillvouch_calls]
-    forms = _PathForms()
+    real = RealPaths()
+
+    def forms(*paths: str) -> set[str]:
+        """Each path as written and as resolved."""
+        return {
+            os.path.normcase(form(path)) for path in paths for form in (os.path.normpath, real.__getitem__)
+        }
+
     if changed := [*forms(*access.writes, *access.removes)]:
         places, names = _protected(workspace)
         places = {form: what for place, what in places.items() for form in forms(place)}
@@ -48,24 +55,3 @@ def _protected(workspace: Workspace) -> tuple[dict[str, str], set[str]]:
         places |= dict.fromkeys((*agent.outside_settings(), *settings), approval.HOOK_SETTINGS)
         names |= {f".{agent.name}/{name}".lower() for name in files}
     return places, names
-
-
-class _PathForms:
-    """Paths as written and as resolved. Most share their folders, so each folder is resolved once."""
-
-    def __init__(self) -> None:
-        self._real: dict[str, str] = {}
-
-    def __call__(self, *paths: str) -> set[str]:
-        return {os.path.normcase(form(path)) for path in paths for form in (os.path.normpath, self._resolved)}
-
-    def _resolved(self, path: str) -> str:
-        if path not in self._real:
-            folder, _, name = path.rpartition("/")
-            # On Windows, junctions and short names make the shortcut unsafe. The length bounds the recursion.
-            plain = os.name != "nt" and folder and name.strip(".") and len(path) < 512
-            if plain and not os.path.islink(inner := f"{self._resolved(folder).rstrip('/')}/{name}"):
-                self._real[path] = inner
-            else:
-                self._real[path] = os.path.realpath(path)
-        return self._real[path]

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import _thread
 import faulthandler
-import json
 import os
 import sys
 
 from skillvouch.agents import registry
-from skillvouch.agents.base import REFUSED, STATUS_OPTION
+from skillvouch.agents.base import REFUSED, STATUS_OPTION, Agent
 from skillvouch.agents.events import Answer, Event, MalformedEvent, Request
 from skillvouch.agents.locations import Workspace
 from skillvouch.base import limits, userdirs
@@ -20,8 +19,6 @@ from skillvouch.gate import files, protected
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from skillvouch.agents.base import Agent
 
 _GRACE_SECONDS = 3
 # Without the status option, the shell around the launcher follows every refusal with a complaint of its own.
@@ -66,6 +63,8 @@ def run(agent_name: str, refusal_status: int = 0, footnote: str = "") -> int:
             event = Event(sys.stdin.buffer.read(), agent.stages)
             given = answer(agent, event)
             if reply := agent.reply(event, given):
+                import json
+
                 print(json.dumps(reply), flush=True)
             # Such an agent heeds the JSON if it can parse it, so a question that is lost becomes a refusal.
             holds_back = given.outcome == "deny" or (given.outcome == "ask" and agent.prefers_stdout)

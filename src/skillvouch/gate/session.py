@@ -4,7 +4,6 @@ The record is a file of appended lines, which hooks that run in parallel can sha
 """
 
 import errno
-import json
 import os
 import time
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Event
+from skillvouch.agents.locations import parse_json
 from skillvouch.base import cache, limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
@@ -105,7 +105,7 @@ class Session:
             lines, self._damaged = [], True
         for line in filter(None, lines):
             try:
-                self._apply(*json.loads(line))
+                self._apply(*parse_json(line))
             except (ValueError, TypeError, IndexError):
                 # A full disk tears a line, and the lost write that was marked then stands for what it held.
                 self._damaged = self._damaged or not self._lost.any_marked()
@@ -137,6 +137,8 @@ class Session:
         """False if the record could not be written. The caller then marks a lost write."""
         try:
             if self._unsaved:
+                import json
+
                 self._append(b"".join(json.dumps(row).encode() + b"\n" for row in self._unsaved))
         except OSError:
             return False

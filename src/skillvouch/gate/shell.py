@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 
+from skillvouch.agents.events import FileAccess
 from skillvouch.agents.locations import PATH_LIMIT, SKILL_FILE, is_path
 from skillvouch.agents.registry import agent_folders_under
 from skillvouch.base.paths import ancestors
@@ -16,8 +17,6 @@ from skillvouch.gate import programs
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
-
-    from skillvouch.agents.events import FileAccess
 
 # On Windows a backslash separates folders, and escapes nothing.
 _ESCAPE = "(?!)" if os.name == "nt" else r"\\."
@@ -159,7 +158,7 @@ class ShellReader:
         arguments = [word for index, word in enumerate(arguments) if index not in unopened]
         if program.startswith(programs.INTERPRETERS):
             arguments = arguments + self._named_in_code(" ".join([*map(_unquoted, arguments), document]))
-        if program not in programs.BLIND or (listed and program in ("find", "ls", "echo", "printf")):
+        if program not in programs.METADATA_ONLY or (listed and program in ("find", "ls", "echo", "printf")):
             self._read_arguments(program, arguments)
             if programs.picks_skill_files(program, plain):
                 tops = list(filter(os.path.isdir, self._paths(arguments))) or self._latest

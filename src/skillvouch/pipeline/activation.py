@@ -1,4 +1,4 @@
-"""Letting one unit load. The library, `activate` and the hooks all come through here."""
+"""Judging one unit that is about to load. The library, `activate` and the hooks all come through here."""
 
 import os
 from collections.abc import Iterable

@@ -117,8 +117,7 @@ class Project(NamedTuple):
 
     def writable_roots(self) -> list[str]:
         """The folders under which units may be written. The user may have moved an agent's out of home."""
-        moved = [home for agent in registry.load_all() for home in agent.homes()] if self.user else []
-        return [self.root, *map(os.path.realpath, moved)]
+        return [self.root, *map(os.path.realpath, registry.homes() if self.user else ())]
 
     def may_write(self, path: str) -> bool:
         return any(is_within(path, root) for root in self.writable_roots())

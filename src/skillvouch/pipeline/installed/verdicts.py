@@ -1,4 +1,4 @@
-"""From an agent's entries to verdicts: each is judged against the lock and config that govern it."""
+"""Verdicts on what an agent would load, each against the lock and config that govern it."""
 
 import os
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request
 from skillvouch.agents.locations import Loadable, Location
 from skillvouch.base.errors import ConfigError, LockError
-from skillvouch.base.paths import is_within, key_of
+from skillvouch.base.paths import RealPaths, is_within, key_of
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.activation import admit
 from skillvouch.pipeline.installed.names import is_bundled
@@ -42,8 +42,9 @@ class InstalledUnits:
         """`start` is where the session began. Scans end at `deadline`, with `OutOfTime`."""
         self._agent, self._start, self.deadline = agent, start, deadline
         self._judges: dict[tuple[str | None, type[TimedJudge]], TimedJudge] = {}
+        self._real = RealPaths()
         self.location = Location(start)
-        """Where the latest entry or settings came from, and so what an error is about."""
+        """Of the entry or the settings that were read last, so that an error can name its project."""
 
     def project(self, owner: str | None) -> Project:
         self.location = Location(owner)
@@ -75,7 +76,7 @@ class InstalledUnits:
         # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
         in_plugin = entry.kind in ("command", "subagent") and entry.location.plugin
         units = chosen = project.units_at(entry.location.plugin if in_plugin else entry.path, lock)
-        real = os.path.realpath(entry.path)
+        real = self._real[entry.path]
         if entry.kind != "folder":
             chosen = [unit for unit in units if unit.location in (real, entry.path)]
             if in_plugin and not chosen:
@@ -111,7 +112,7 @@ class InstalledUnits:
 
 
 def file_alone(judged: JudgedUnit, deadline: float | None) -> JudgedUnit:
-    """For a skill whose SKILL.md was not read: a huge `.venv` came first, or it is a link into dotfiles."""
+    """Judge a SKILL.md that its skill's snapshot lacks, as when a limit was reached first or it is a link."""
     location = os.path.realpath(judged.entry.file)
     name = os.path.basename(location)
     # The agent would list the first lines of whatever a link leads to, a private key included.
@@ -124,7 +125,7 @@ def file_alone(judged: JudgedUnit, deadline: float | None) -> JudgedUnit:
 
 
 def listing_alone(judged: JudgedUnit, text: bytes, deadline: float | None) -> Verdict:
-    """For a file whose scan stopped at a limit, which may have been met far below its description."""
+    """Scan only the listed part of a file whose whole scan stopped at a limit."""
     results = judged.verdict.results
     snapshot = Snapshot(results.unit, {judged.file: Resource.of(text)}, {})
     content = ListingJudge(judged.project, None, deadline).listing(snapshot, judged.file)
