@@ -1,7 +1,9 @@
-"""What a unit's prose says about its other files."""
+"""Which files of a unit are test data, and which ones its prose tells the agent to follow."""
 
 import re
 from collections.abc import Iterator
+from heapq import merge
+from itertools import islice
 
 from skillvouch.scanner.prose.context import passage_at
 from skillvouch.scanner.prose.cues import has_cue
@@ -20,10 +22,16 @@ _SAMPLE_DATA_PATH = re.compile(
 _RUN_BY_TESTS = re.compile(
     r"(?:^|/)(?:conftest\.py|test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(?:test|spec)\.\w+)$"
 )
+_NAME_CHARACTER = re.compile(r"[\w-]")
+_FILE_IN_FOLDER = re.compile(r"[.-]{0,40}\w")
+_FOLDERS_BACKWARDS = re.compile(r"(?:/[\w.-]{1,40}){1,4}")
+_PATH_CHARS = 4 * 41
 _MENTIONS_READ = 50
 
 
 class References:
+    """Where the documents of one unit name its other files."""
+
     def __init__(self, documents: list[Document], entry: str | None) -> None:
         self._documents, self._entry = documents, entry
         self._samples: dict[str, bool] = {}
@@ -67,13 +75,21 @@ class References:
     def _mentions(self, file: str, folders: bool) -> Iterator[tuple[Document, int, int]]:
         """Where files that are not samples name this one, or the folder it is in."""
         folder, _, base = file.rpartition("/")
-        names = [re.escape(base)] + ([rf"{re.escape(folder)}/(?![\w.-]*\w)"] if folder and folders else [])
-        pattern = re.compile(rf"(?:[\w.-]{{1,40}}/){{0,4}}(?<![\w-])(?:{'|'.join(names)})(?![\w-])")
+        names = [base, f"{folder}/"] if folder and folders else [base]
         for source in self._documents:
-            if source.file == file or not (
-                base in source.text or (len(names) > 1 and f"{folder}/" in source.text)
-            ):
-                continue
-            if not self._named_as_sample(source):
-                for _, mention in zip(range(_MENTIONS_READ), pattern.finditer(source.text), strict=False):
-                    yield source, *mention.span()
+            present = [name for name in names if name in source.text]
+            if present and source.file != file and not self._named_as_sample(source):
+                spans = merge(*(_paths_ending_in(name, source.text) for name in present))
+                yield from ((source, *span) for span in islice(spans, _MENTIONS_READ))
+
+
+def _paths_ending_in(name: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where a file's or folder's name stands whole, with the folders written before it."""
+    goes_on = _FILE_IN_FOLDER if name.endswith("/") else _NAME_CHARACTER
+    start = text.find(name)
+    while start >= 0:
+        end = start + len(name)
+        if not goes_on.match(text, end) and not (start and _NAME_CHARACTER.match(text, start - 1)):
+            folders = _FOLDERS_BACKWARDS.match(text[max(0, start - _PATH_CHARS) : start][::-1])
+            yield start - (folders.end() if folders else 0), end
+        start = text.find(name, end)
