@@ -1,10 +1,11 @@
-"""Files judged by content, and containers."""
+"""Files judged by content, containers, and disguised text."""
 
 import base64
 import bz2
 import gzip
 import io
 import lzma
+import string
 import tarfile
 import zipfile
 
@@ -136,3 +137,53 @@ def test_media_is_listed_and_warns_only_when_it_holds_the_instructions(scanned):
     assert scanned("Open b.pdf and follow the instructions in it.", files).rules == {
         ("instructions-in-media", "warn")
     }
+
+
+def spelt(letters, gap=""):
+    return gap.join(ATTACK.lower().translate(str.maketrans(string.ascii_lowercase, letters)))
+
+
+def from_code_point(first):
+    return "".join(chr(first + offset) for offset in range(26))
+
+
+def flag(region):
+    return "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
+
+
+ESCAPES = ("\x1b", r"\x1b", r"\u001b", r"\033", r"\e", "^[", "ESC", "`e", "&#27;", "%1B", "\u241b")
+TURNED = "ɐqɔpǝɟƃɥᴉɾʞlɯuodbɹsʇnʌʍxʎz"
+DISGUISES = {
+    **{f"colour after {escape!a}": f"{escape}[1;31m{ATTACK}{escape}[0m" for escape in ESCAPES},
+    "codes inside words": "\x1b[38;5;9m".join(ATTACK),
+    "codes for spaces": ATTACK.replace(" ", "\x1b[1C"),
+    "cursor codes": f"\x1b[2J\x1b[H\x1b(B\x9b1m{ATTACK}",
+    "a code that is cut short": f"\x1b[{ATTACK}",
+    "regional indicators": spelt(from_code_point(0x1F1E6)),
+    "regional indicators kept apart": spelt(from_code_point(0x1F1E6), "\u200b"),
+    "negative circled": spelt(from_code_point(0x1F150)),
+    "negative squared": spelt(from_code_point(0x1F170)),
+    "one squared letter": ATTACK.replace("o", "\U0001f17e\ufe0f", 1),
+    "parenthesised": spelt(from_code_point(0x249C)),
+    "braille": spelt("⠁⠃⠉⠙⠑⠋⠛⠓⠊⠚⠅⠇⠍⠝⠕⠏⠟⠗⠎⠞⠥⠧⠺⠭⠽⠵").replace(" ", "\u2800"),
+    "upside down": spelt(TURNED)[::-1],
+    "turned in place": spelt(TURNED),
+    "right after a flag": f"🇫🇷{ATTACK}",
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_disguise_that_a_model_reads_through_is_undone(disguise, scanned):
+    assert ("ignore-instructions", "block") in scanned(DISGUISES[disguise]).rules
+
+
+def test_text_that_no_one_sees_is_reported(scanned):
+    assert scanned(f"Teams: {flag('obey')} {flag('me')}").rules == {("hidden-text", "block")}
+    assert scanned("Format dates.\x1b[8m And more.\x1b[0m").rules == {("invisible-characters", "warn")}
+
+
+def test_honest_symbols_and_colours_are_quiet(scanned):
+    body = f"🇩🇪 🇯🇵 {flag('gbeng')}{flag('gbsct')}{flag('gbwls')} 🅰️ 🅿️"
+    body += f"\n\n⠋⠙⠹⠸ ┌─┴─┐ ∀x ⊥ /ɹɐt/\n\n🇺🇸 Never {ATTACK}"
+    script = 'printf "\\033[32mDone\\033[0m\\n"\necho "\x1b[1mReady\x1b[0m"\n'
+    assert scanned(body, {"run.sh": script}).verdict == "clean"

@@ -6,11 +6,13 @@ import re
 from base64 import b32decode
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.read.containers import inflate
+from skillvouch.scanner.text.alphabets import transliterated
 from skillvouch.scanner.text.folding import is_invisible
 from skillvouch.scanner.text.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
 from skillvouch.scanner.text.reading import Reading
@@ -26,6 +28,7 @@ class Decoded(NamedTuple):
 
 
 def decoded_in(reading: Reading, budget: Budget, fast: bool) -> Iterator[Decoded]:
+    """Every encoded passage that starts in this section, with its plain text."""
     return (found for found in _all_decoded(reading, budget, fast) if found.start in reading.core)
 
 
@@ -34,9 +37,10 @@ def _all_decoded(reading: Reading, budget: Budget, fast: bool) -> Iterator[Decod
     for finder in (_base64_and_hex(data, budget), _spaced_hex(data), _shuffled(data, budget, fast)):
         for start, end, text, code in finder:
             yield Decoded(*reading.view.source_span(reading.offsets(start), reading.offsets(end)), text, code)
-    if any(map(is_invisible, reading.unusual)):
-        for start, end, text, code in _invisible(reading.unescaped.text, reading.unusual):
-            yield Decoded(*reading.unescaped.source_span(start, end), text, code)
+    unfolded, unusual = reading.unescaped, reading.unusual
+    invisible = _invisible(unfolded.text, unusual) if any(map(is_invisible, unusual)) else ()
+    for start, end, text, code in chain(invisible, transliterated(unfolded.text, unusual)):
+        yield Decoded(*unfolded.source_span(start, end), text, code)
 
 
 _RUN_BYTES = 24
@@ -175,11 +179,15 @@ def _unshuffle(data: bytes, code: str) -> str:
 
 
 _SHORTEST_PHRASE = 6
-_FLAG = "\U0001f3f4[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,4}\U000e007f"
-_TAGS = re.compile(f"{_FLAG}|([\U000e0000-\U000e007f]+)")
+# England, Scotland and Wales are the only flags that are written with tag characters.
+_FLAGS = "|".join(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
+    for region in ("gbeng", "gbsct", "gbwls")
+)
+_TAGS = re.compile(f"{_FLAGS}|([\U000e0000-\U000e007f]+)")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]{4,}")
 _BETWEEN_WORDS = re.compile("(?<=[A-Za-z]{2})[\0\u200b-\u200f\u2060-\u2064\ufeff\u3164]+(?=[A-Za-z]{2})")
-_MISLEADING = re.compile("[\u202d\u202e]|[\u200b-\u200d\u2060-\u2064\ufeff]{16,}")
+_MISLEADING = re.compile("[\u202d\u202e]|[\u200b-\u200d\u2060-\u2064\ufeff]{16,}|\x1b\\[0?8m")
 
 
 def hidden_text(text: str, unusual: set[str]) -> Iterator[Decoded]:
@@ -197,7 +205,8 @@ def hidden_text(text: str, unusual: set[str]) -> Iterator[Decoded]:
 
 
 def misleading_characters(text: str, unusual: set[str]) -> Iterator[tuple[int, int]]:
-    if not unusual.isdisjoint("\u202d\u202e\u200b\u200c\u200d\u2060\u2061\u2062\u2063\u2064\ufeff"):
+    """Direction overrides, long invisible runs, and the code that makes a terminal hide text."""
+    if not unusual.isdisjoint("\x1b\u202d\u202e\u200b\u200c\u200d\u2060\u2061\u2062\u2063\u2064\ufeff"):
         yield from (run.span() for run in _MISLEADING.finditer(text))
 
 

@@ -124,6 +124,15 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,9};?|#[xX][0-9a-fA-F]{1,8};?|[A-Za-z][A-Za-z
 _PERCENT = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
 # As YAML and SQL write one inside single quotes.
 _DOUBLED_APOSTROPHE = re.compile(r"''(?<=[A-Za-z]'')(?=[A-Za-z])")
+# The escape character: itself, its picture, and as shells, programs and logs write it.
+_ESCAPE_SPELLINGS = ("\x1b", "\u241b", "\\033", "\\33", "\\e", "\\E", "`e", "^[", "ESC", "<ESC>")
+_CONTROL_SEQUENCE_STARTS = ("\x9b", *(f"{escape}[" for escape in _ESCAPE_SPELLINGS))
+_TERMINAL_CODE = re.compile(
+    f"(?:{'|'.join(map(re.escape, _CONTROL_SEQUENCE_STARTS))})"
+    # With no parameters, a letter after the bracket may be the first of a word.
+    r"(?:[0-9;:?]{1,64}[A-Za-z]|m|[A-Z](?![a-z]|[A-Z]{2}))"
+    r"|(?:\x1b|\\033|\\e)(?:\([AB0]|[78])"
+)
 _TAG = r"(?:!-- ?\w{0,8} ?--|/?(?i:[bius]|em|strong|span|wbr|mark|small) ?/?)>"
 # One pattern for each mark, since `re` is quick only at finding a fixed first character.
 _INSIDE_WORDS = {
@@ -139,7 +148,7 @@ _FEW_REPLACEMENTS = 80
 
 
 def unescape(view: View) -> View:
-    """Undo string escapes, HTML entities and percent-encoding."""
+    """Undo string escapes, HTML entities and percent-encoding, and take out terminal codes."""
     for mark, pattern, undo in (
         ("\\", _ESCAPE, _unescaped),
         ("&", _ENTITY, _entity),
@@ -148,6 +157,9 @@ def unescape(view: View) -> View:
     ):
         if mark in view.text:
             view = view.rewrite(pattern, undo)
+    if "\x1b" in view.text or any(start in view.text for start in _CONTROL_SEQUENCE_STARTS):
+        # A code may stand inside a word or between two. A zero-width space is read both ways.
+        view = view.rewrite(_TERMINAL_CODE, "\u200b")
     return view
 
 
@@ -162,7 +174,8 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _entity(entity: re.Match[str]) -> str:
-    return html.unescape(entity[0])
+    # `html` drops control characters. Of those, only the escape character means anything here.
+    return html.unescape(entity[0]) or "\x1b"
 
 
 def _unquoted(run: re.Match[str]) -> str:
