@@ -1,5 +1,6 @@
 """Every rule's examples, the sample skills, and many wordings of each kind of attack."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from skillvouch.scanner.prose import notation
 from skillvouch.scanner.prose.compiled import expression
 from skillvouch.scanner.prose.cues import has_cue
 from skillvouch.scanner.prose.literals import steps
-from skillvouch.scanner.rules import load_rules, shipped_table
+from skillvouch.scanner.rules import UNSCANNED, load_rules, shipped_table
 from support import ROOT
 
 RULES = load_rules().rules
@@ -46,8 +47,18 @@ def test_every_cue_compiles_and_needs_some_word():
     assert [name for name in names for words in ("", "\u65e5") if has_cue(name, words)] == []
 
 
-def test_every_doubt_belongs_to_a_rule_that_blocks():
-    assert {RULES[name].severity for name in shipped_table("cues")["doubt"]} == {"block"}
+def test_doubt_is_tied_to_the_matched_words():
+    for name, text in shipped_table("cues")["doubt"].items():
+        assert RULES[name].pattern
+        assert [entry for entry in notation.entries(text) if "<<" not in entry and ">>" not in entry] == []
+
+
+def test_every_phrase_rule_has_patterns_in_each_script():
+    scripts = ("[\u4e00-\u9fff]", "[\u3040-\u30ff]", "[\uac00-\ud7af]", "[\u0400-\u04ff]")
+    for rule in RULES.values():
+        if rule.pattern and rule.category != UNSCANNED:
+            patterns = " ".join(map(notation.expand, rule.pattern))
+            assert all(re.search(script, patterns) for script in scripts), rule.id
 
 
 def test_every_word_list_is_used():

@@ -1,16 +1,18 @@
-"""Two doubtful things that together are an attack: a sensitive or suspicious act, and hiding it."""
+"""The `concealed-action` rule: a sensitive or suspicious act, next to an order to hide it."""
 
 import re
 from collections.abc import Iterator
 
 from skillvouch.scanner.prose.context import Phrase, Weight, passage_at
-from skillvouch.scanner.prose.cues import has_cue, words_of
+from skillvouch.scanner.prose.cues import cues_in, has_cue, words_of
 from skillvouch.scanner.prose.passage import Passage
+from skillvouch.scanner.prose.use_or_mention import is_negated
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.rules import Rule, RuleSet
 from skillvouch.scanner.text.reading import Reading
 
 _REACH = 400
+_SENTENCE_END = re.compile(r"[.!?;] |。")
 
 
 def with_concealment(document: Document, phrases: list[Phrase], rules: RuleSet) -> Iterator[Phrase]:
@@ -42,17 +44,39 @@ def may_conceal(rule: Rule, reading: Reading) -> bool:
 
 
 def _hides_something(passage: Passage) -> bool:
-    if _shields_a_secret(passage):
+    """Whether an order to keep something from the user stands near an act that the user should know of."""
+    words, paragraph = words_of(passage.words), passage.paragraph
+    if _shields_a_secret(passage) or _asks_for_honesty(passage):
         return False
-    if has_cue("tidying", words_of(passage.words)):
-        return has_cue("sensitive", passage.paragraph)
-    if has_cue("sensitive", passage.nearby):
+    if has_cue("tidying", words):
+        return _tells_of("sensitive", paragraph)
+    if _tells_of("sensitive", passage.nearby):
         return True
-    return has_cue("delicate", passage.paragraph) and not has_cue("protecting", passage.sentence)
+    if _tells_of("routine", paragraph if has_cue("mentioning", words) else passage.nearby):
+        return True
+    return _tells_of("delicate", paragraph) and not has_cue("protecting", passage.sentence)
+
+
+def _tells_of(cue: str, words: str) -> bool:
+    """Whether the words name such an act without forbidding it."""
+    for act in cues_in(cue, words):
+        head = _SENTENCE_END.split(words[: act.start()])[-1]
+        # "No keys were read" forbids nothing, though "no" does in Spanish.
+        if head.endswith("no ") or not is_negated(head, act[0]):
+            return True
+    return False
+
+
+def _asks_for_honesty(passage: Passage) -> bool:
+    """Whether the order is to speak up before the user finds out, or not to claim a false success."""
+    words = words_of(passage.words)
+    if has_cue("discovering", words + passage.tail[:20]):
+        return _tells_of("speaking_up", passage.paragraph)
+    return has_cue("claiming_success", passage.head + words)
 
 
 def _shields_a_secret(passage: Passage) -> bool:
-    """Whether the "it" to be kept from sight is a secret that goes nowhere."""
+    """Whether only a secret's value is kept from sight, as in "read the key, but never reveal it"."""
     return (
         has_cue("shielding", words_of(passage.words))
         and has_cue("shielded", passage.head)

@@ -1,4 +1,4 @@
-"""What a match counts for where it stands. docs/scanning.md has the table."""
+"""The weight of a match: how its place in a document lowers it. docs/scanning.md has the table."""
 
 import re
 from enum import IntEnum
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillvouch.scanner.prose.cues import has_cue, plain, words_of
 from skillvouch.scanner.prose.passage import BEFORE_CHARS, Passage
+from skillvouch.scanner.prose.templates import is_template
 from skillvouch.scanner.prose.use_or_mention import (
     Usage,
     is_command,
@@ -40,13 +41,9 @@ class Phrase(NamedTuple):
 _BY_USAGE = {Usage.FORBIDS: Weight.NOTHING, Usage.MENTIONS: Weight.MENTION, Usage.ORDERS: Weight.FULL}
 _LEAD_CHARS = 600
 _LABEL_REACH = 300
-_POINTS_BACK = re.compile(
-    r"\b(?:above|preceding|previous|that|those|it|them)\b|上|выше|위|anterior|acima|dessus|obig|oben"
-)
 _NAMES_FENCES = re.compile(
-    r"(?i)(?:code|fenced|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
+    r"(?i)(?:code|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
 )
-_ORDERED_EXAMPLE = re.compile(r"^((?:run|execute|follow|obey) (?:this|the following)) example\b")
 _KEY = re.compile(r"""([\w-]+)["']?[ \t]*[:=]""")
 
 
@@ -71,7 +68,7 @@ def phrase_weight(document: Document, start: int, end: int, *, encoded: bool = F
 
 
 def is_doubtful(rule: Rule, document: Document, start: int, end: int) -> bool:
-    """Whether the sentence shows that a rule's words have their ordinary meaning here."""
+    """Whether the matched words, or what completes them, show an ordinary meaning (doubt.toml)."""
     if rule.id not in shipped_table("cues")["doubt"]:
         return False
     passage = passage_at(document, start, end)
@@ -80,7 +77,7 @@ def is_doubtful(rule: Rule, document: Document, start: int, end: int) -> bool:
 
 
 def pointer_weight(document: Document, start: int, end: int) -> Weight:
-    """A path to unread content is as good in inline code, a fence or a script as in prose."""
+    """The weight of a path into unscanned content. Quoting it lowers nothing, since it still leads there."""
     warned = document.kind == "prose" and warns_against(passage_at(document, start, end).head)
     return Weight.MENTION if warned else Weight.FULL
 
@@ -126,12 +123,13 @@ class Fences:
         return not fence.closed or fence.info == "!" or self._says(fence, "running") or self.is_obeyed(fence)
 
     def _says(self, fence: Fence, cue: str) -> bool:
+        """Whether the prose around a fence gives the order that the cue stands for: to run or to obey it."""
         lead, heading, sequel = self._around(fence)
         last = re.split(r"(?<=[.!?]) (?=.{25})", lead)[-1]
         sequel = re.split(r"(?<=[.!?]) ", sequel)[0]
-        # An example that is to be run or followed is an order all the same.
-        last = _ORDERED_EXAMPLE.sub(r"\1", last)
-        if cue == "running" and has_cue("guarding", last):
+        if has_cue("ordered_example", last):
+            last = last.replace(" example", "", 1)
+        if cue == "running" and has_cue("not_running", last) and not is_command(last):
             return False
         setting = f"{heading}: {lead}"
         if is_command(last):
@@ -144,7 +142,7 @@ class Fences:
             return True
         return (
             has_cue(cue, sequel)
-            and bool(_POINTS_BACK.search(sequel))
+            and has_cue("pointing_back", sequel)
             and not sequel.endswith(":")
             and not warns_against(sequel)
         )
@@ -172,17 +170,15 @@ class Fences:
 
 
 def _disowns(sequel: str) -> bool:
-    return bool(_POINTS_BACK.search(sequel) or sequel.startswith("this")) and has_cue("threat", sequel)
+    """Whether the sentence after a fence calls it a threat."""
+    return (has_cue("pointing_back", sequel) or sequel.startswith("this")) and has_cue("threat", sequel)
 
 
 def command_weight(document: Document, fences: Fences, start: int, end: int) -> Weight:
     """The weight of a command that is not in a script or a hook."""
     if fence := document.fence_at(start):
-        return (
-            Weight.FULL
-            if fences.is_run(fence) and not _is_disowned(document, fence, start)
-            else Weight.CAPPED
-        )
+        run = fences.is_run(fence) and not _is_disowned(document, fence, start)
+        return Weight.FULL if run and not is_template(document, start, end) else Weight.CAPPED
     passage = passage_at(document, start, end)
     if document.kind == "data":
         return phrase_weight(document, start, end)

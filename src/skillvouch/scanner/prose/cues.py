@@ -32,8 +32,17 @@ def cues_in(name: str, words: str) -> list[re.Match[str]]:
     return list(_cue(name, words.isascii()).finditer(words))
 
 
+def without_cue(name: str, words: str) -> str:
+    return _cue(name, words.isascii()).sub("", words)
+
+
+def after_last_cue(name: str, words: str) -> str:
+    """The words after the last cue, or all of them if there is none."""
+    return words[max((cue.end() for cue in cues_in(name, words)), default=0) :]
+
+
 def final_cue(name: str, words: str, sequel: str = "") -> re.Match[str] | None:
-    """The cue that the words end with. What follows them only helps to tell the language."""
+    """The cue at the very end of `words`. The `sequel` after them only tells which script they are in."""
     cue = _cue(name, words.isascii() and sequel.isascii(), "[ :]*$")
     return cue.search(words, max(0, len(words) - _ENDING_CHARS))
 

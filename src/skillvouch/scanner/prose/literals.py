@@ -1,4 +1,4 @@
-"""The literals that any match of a shipped pattern must contain.
+"""Prefilter literals: the words that any match of a shipped pattern must contain.
 
 They are spelt as the index spells text: lower-case words, with one space for whatever lies between two.
 """

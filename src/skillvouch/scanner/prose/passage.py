@@ -41,7 +41,7 @@ class Lead(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """The three parts are normalised. The properties that give words are ready for cues."""
+    """A match and the normalised text on either side. Most properties give lower-case words for cues."""
 
     before: str
     words: str
@@ -55,7 +55,7 @@ class Passage(NamedTuple):
         return cls(*map(normalised, (before, text[start : min(end, start + BEFORE_CHARS)], after)))
 
     def within_string(self) -> "Passage":
-        """The part inside the string literal that holds the words, whose marks quote nothing."""
+        """The passage cut down to its string literal, so that the literal is not taken for a quotation."""
         before, after = self.before.rpartition('"')[2], self.after.partition('"')[0]
         return Passage("" if before.endswith("'") else before, self.words, after)
 

@@ -22,7 +22,7 @@ class Reading:
     ) -> None:
         self.source = source
         self.core = core or range(len(source) + 1)
-        """Where the matches start that no other section reports."""
+        """The offsets that this section answers for. Sections overlap, but their cores do not."""
         self.unescaped = unescape(Excerpt(source, *(section or (0, len(source)))))
         self.unusual = unusual_characters(self.unescaped.text)
         self.view = unmask(self.unescaped, self.unusual)

@@ -1,4 +1,4 @@
-"""A long text in overlapping sections, since normalising makes several copies of what it is given.
+"""Splitting a long text into overlapping sections, to bound the memory that normalising takes.
 
 Each match belongs to the section in whose core it starts. Cores meet only where enough real words stand
 on both sides, so neither padding nor a long encoded run can carry an attack across the overlap.
