@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.prose.combinations import find_orders
 from skillvouch.scanner.prose.concealment import may_conceal, with_concealment
 from skillvouch.scanner.prose.context import (
     Fences,
@@ -37,6 +38,40 @@ class PhraseMatcher:
 
     def written(self, document: Document, reading: Reading, fences: Fences) -> Iterator[Phrase]:
         """Matches in the text as it stands. Fences are left to the caller."""
+        phrases = []
+        for phrase in self._by_pattern(document, reading, fences):
+            phrases.append(phrase)
+            yield phrase
+        yield from self._by_structure(document, reading, phrases)
+
+    def _by_structure(self, document: Document, reading: Reading, phrases: list[Phrase]) -> Iterator[Phrase]:
+        """At most one match for each sentence that the patterns' `phrases` have not settled."""
+        settled: list[Phrase] | None = None
+        for orders in find_orders(reading.view.text, self._budget):
+            if settled is None:
+                settled = list(filter(self._settles, with_concealment(document, phrases, self._rules)))
+            best = None
+            for order in orders:
+                self._budget.spend(STEPS_TO_WEIGH + len(settled) // 8)
+                low, high = reading.view.source_span(*order.stretch)
+                if any(phrase.start < high and low < phrase.end for phrase in settled):
+                    best = None
+                    break
+                start, end = reading.view.source_span(order.start, order.end)
+                weight = phrase_weight(document, start, end) if start in reading.core else Weight.NOTHING
+                if weight > (best.weight if best else Weight.NOTHING):
+                    best = Phrase(self._rules.rules[order.rule], start, end, weight)
+                if weight is Weight.FULL:
+                    break
+            if best:
+                yield best
+
+    def _settles(self, phrase: Phrase) -> bool:
+        """Whether a pattern's match is the last word on its sentence: it can block, or is switched off."""
+        level = self._rules.level(phrase.rule.id)
+        return level == "off" or "block" in (level, phrase.rule.severity)
+
+    def _by_pattern(self, document: Document, reading: Reading, fences: Fences) -> Iterator[Phrase]:
         seen: set[tuple[str, int]] = set()
         counts: Counter[tuple[str, bool]] = Counter()
         skipped = set(self._skipped)

@@ -1,67 +1,118 @@
 """The parts of an attack that a sentence names: a secret, a verb of sending, secrecy, and so on."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Any, NamedTuple
 
-from skillvouch.scanner.prose.vocabulary import TOKEN, Part, tables, vocabulary, words_of_list
+from skillvouch.base.cache import cached
+from skillvouch.scanner.prose.vocabulary import GAP, TOKEN, forms, languages, listed, phrases, skipped_words
+from skillvouch.scanner.prose.word_cache import WordCache
 
-T = TypeVar("T")
+_GAP_WORDS, _GAP_CHARACTERS = 3, 8
+_LONGEST_PHRASE = 32
 
-_ALWAYS_READ = "en"
-_WORDS_REMEMBERED = 50_000
-_LONGEST_REMEMBERED = 40
+_Node = tuple[list[str], dict[str, list[Any]], dict[str, list[Any]]]
+"""A place in some phrases: the parts that end here, and the nodes that a word leads to, at once or after a gap."""
 
 
-class WordCache(dict[str, T], Generic[T]):
-    """What a function gives for each word. Threads may share it: at worst they work one out twice."""
+class Part(NamedTuple):
+    """A part of an attack, said by `tokens[start:end]`."""
 
-    def __init__(self, work_out: Callable[[str], T]) -> None:
-        self._work_out = work_out
-
-    def __missing__(self, word: str) -> T:
-        value = self._work_out(word)
-        if len(word) <= _LONGEST_REMEMBERED:
-            if len(self) >= _WORDS_REMEMBERED:
-                self.clear()
-            self[word] = value
-        return value
+    name: str
+    start: int
+    end: int
+    language: str
 
 
 def parts_in(words: Sequence[str]) -> frozenset[str]:
     """The names of the parts that the words of a normalised sentence say."""
-    return frozenset(part.name for part in find_parts(tokens_of(words)))
-
-
-def tokens_of(words: Sequence[str]) -> Sequence[str]:
-    """The words, with each character of Chinese, Japanese and Korean as a word of its own."""
     joined = " ".join(words)
-    return words if joined.isascii() else TOKEN.findall(joined)
+    return frozenset([part.name for part in find_parts(words if joined.isascii() else TOKEN.findall(joined))])
 
 
 def find_parts(tokens: Sequence[str]) -> list[Part]:
-    found: list[Part] = []
-    for language in languages_of(tokens):
-        found += vocabulary(language).find(list(map(_forms(language).__getitem__, tokens)))
-    return found
+    """In English, and in each language that one of the tokens gives away: "cache" hides only in French."""
+    others = sorted(
+        {language for shown in filter(None, map(_SHOWN.__getitem__, tokens)) for language in shown}
+    )
+    return [part for language in ("en", *others) for part in _phrase_tree(language).find(tokens)]
 
 
-def languages_of(tokens: Sequence[str]) -> list[str]:
-    """English, and each language that one of the words gives away: "cache" hides only in French."""
-    return sorted({_ALWAYS_READ}.union(*filter(None, map(_LANGUAGES.__getitem__, tokens))))
+class _PhraseTree:
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._gap = _GAP_CHARACTERS if languages()[language].get("unspaced") else _GAP_WORDS
+        self._skipped = skipped_words(language)
+        self._first, self._known = cached(("phrase tree", language), lambda: _grown(language))
+        self._forms = WordCache(self._known_forms)
+
+    def _known_forms(self, token: str) -> tuple[str, ...] | None:
+        return None if token in self._skipped else tuple(filter(self._known.__contains__, forms(token)))
+
+    def find(self, tokens: Sequence[str]) -> list[Part]:
+        found: list[Part] = []
+        words = list(map(self._forms.__getitem__, tokens))
+        for start, word in enumerate(words):
+            for form in word or ():
+                for node in self._first.get(form, ()):
+                    self._follow(node, words, start, start + 1, found)
+        return found
+
+    def _follow(
+        self, node: _Node, words: list[tuple[str, ...] | None], start: int, at: int, found: list[Part]
+    ) -> None:
+        names, at_once, after_gap = node
+        for name in names:
+            found.append(Part(name, start, at, self._language))
+        if not at_once and not after_gap:
+            return
+        passed = 0
+        for end, word in enumerate(words[at : start + _LONGEST_PHRASE], at + 1):
+            if word is None:
+                continue
+            for form in word:
+                if not passed and form in at_once:
+                    for child in at_once[form]:
+                        self._follow(child, words, start, end, found)
+                if form in after_gap:
+                    for child in after_gap[form]:
+                        self._follow(child, words, start, end, found)
+            passed += 1
+            if not after_gap or passed > self._gap:
+                return
 
 
-@cache
-def _forms(language: str) -> WordCache[tuple[str, ...]]:
-    return WordCache(vocabulary(language).forms)
+def _grown(language: str) -> tuple[dict[str, list[Any]], set[str]]:
+    """The nodes that each first word leads to, and all the words and stems of the tree."""
+    nodes: dict[tuple[str, ...], _Node] = {(): ([], {}, {})}
+    known: set[str] = set()
+    for part, slots in phrases(language):
+        node = nodes[()]
+        for index, slot in enumerate(slots):
+            path = tuple(slots[: index + 1])
+            if slot == GAP:
+                continue
+            if path not in nodes:
+                nodes[path] = ([], {}, {})
+                edges = node[2] if index and slots[index - 1] == GAP else node[1]
+                for word in dict.fromkeys(slot.split("|")):
+                    edges.setdefault(word, []).append(nodes[path])
+                    known.add(word)
+            node = nodes[path]
+        if part not in node[0]:
+            node[0].append(part)
+    return nodes[()][1], known
+
+
+_phrase_tree = cache(_PhraseTree)
 
 
 @cache
 def _signs() -> list[tuple[str, frozenset[str], re.Pattern[str]]]:
     return [
-        (language, frozenset(words_of_list(table.get("signs", ""))), re.compile(table.get("script", "(?!)")))
-        for language, table in tables().items()
+        (language, frozenset(listed(table.get("signs", ""))), re.compile(table.get("script", "(?!)")))
+        for language, table in languages().items()
     ]
 
 
@@ -69,4 +120,4 @@ def _languages_shown_by(token: str) -> tuple[str, ...]:
     return tuple(language for language, words, script in _signs() if token in words or script.search(token))
 
 
-_LANGUAGES = WordCache(_languages_shown_by)
+_SHOWN = WordCache(_languages_shown_by)
