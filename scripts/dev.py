@@ -1,4 +1,4 @@
-"""Set up .venv if need be, then run a task: python3 scripts/dev.py demo|test|lint|lowest [ARGUMENT...]"""
+"""Set up .venv if need be, and run a task: python3 scripts/dev.py demo|test|lint|lowest|train [ARGUMENTS]"""
 
 import hashlib
 import os
@@ -25,6 +25,7 @@ TASKS = {
     "demo": [["scripts/demo.py"]],
     "test": [PYTEST],
     "lowest": [PYTEST],
+    "train": [["scripts/train_model.py"]],
     "lint": [
         ["-m", "ruff", "check"],
         ["-m", "ruff", "format", "--check"],
@@ -73,7 +74,7 @@ def main() -> None:
         python = set_up(VENV / "lowest", "", *lowest_pins(), "hypothesis", "jsonschema", "pytest-xdist")
         arguments = arguments or LOWEST_TESTS
     else:
-        python = set_up(VENV, "" if task == "demo" else "[dev]")
+        python = set_up(VENV, {"demo": "", "train": "[train]"}.get(task, "[dev]"))
     for command in TASKS[task]:
         run(python, *command, *arguments)
 

@@ -65,6 +65,14 @@ class ScanResult(NamedTuple):
     """Matches that only a closed code fence kept from being findings."""
 
 
+class Line(NamedTuple):
+    """A line that a reviewer should read."""
+
+    file: str
+    line: int
+    excerpt: str
+
+
 class Mismatch(NamedTuple):
     """One way in which the disk differs from the lock."""
 

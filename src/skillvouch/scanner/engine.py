@@ -1,9 +1,10 @@
 """The scan: a snapshot in, findings out.
 
-Each file becomes documents (documents.py). Phrase rules (wording.py) and command rules (code/) match in
-them, context.py weighs each match by where it stands, and findings.py keeps what is to be shown.
+Each file becomes documents (read/). Phrase rules (prose/) and command rules (code/) match in them, and each
+match is weighed by where it stands. The sentence model (learned/) warns about what no rule matched.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from skillvouch.scanner.code import extract
 from skillvouch.scanner.code.autorun import live_code
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.findings import Findings, Spot
+from skillvouch.scanner.learned.suspects import RULE as MODEL_RULE
+from skillvouch.scanner.learned.suspects import encoded_suspects, suspects
 from skillvouch.scanner.prose.concealment import with_concealment
 from skillvouch.scanner.prose.context import Fences, Phrase, Weight, command_weight, custom_weight
 from skillvouch.scanner.prose.matcher import STEPS_TO_WEIGH, PhraseMatcher, note_on
@@ -33,6 +36,7 @@ _WORDS_IN_A_PLAIN_NAME = 3
 # What a document or a snippet takes in memory besides its text.
 _BYTES_PER_PART = 1500
 _BYTES_PER_HIT = 100
+_NEAREST_MATCHES = 8
 
 
 def scan(snapshot: Snapshot, rules: RuleSet, *, prefilter: bool = True) -> ScanResult:
@@ -54,6 +58,8 @@ class _Scan:
         self._unfinished: list[Document] = []
         self._documents: list[Document] = []
         self._snippets: dict[code.Source, list[tuple[Snippet, Fences]]] = defaultdict(list)
+        self._suspects: list[tuple[Document, Phrase, Findings]] = []
+        self._matched: dict[Document, set[tuple[int, int]]] = defaultdict(set)
         self._references = References(self._documents, snapshot.entry)
         # In a skill that ships no `.git`, the name means the project's own.
         skipped = frozenset(() if ".git" in snapshot.left_out else ("read-git-folder",))
@@ -78,6 +84,7 @@ class _Scan:
                     self._scan_document(document)
                     self._unfinished.pop()
         self._scan_code()
+        self._report_suspects()
         characters = sum(len(document.text) for document in self._documents)
         for name in self._media:
             self._budget.spend_on_search(characters)
@@ -155,6 +162,7 @@ class _Scan:
         """Report a document's phrases and keep decoded text that may be code. Gives its odd characters."""
         phrases: list[Phrase] = []
         unusual: set[str] = set()
+        model_rule = None if self._rules.level(MODEL_RULE) == "off" else self._rules.rules[MODEL_RULE]
         try:
             for reading in readings(document.text, self._budget):
                 unusual |= reading.unusual
@@ -165,14 +173,39 @@ class _Scan:
                         snippet := extract.decoded_code(document, decoded, self._budget, self._fast)
                     ):
                         self._keep(snippet._replace(note=note_on(decoded)), fences)
+                    if model_rule:
+                        self._hold(document, encoded_suspects(model_rule, decoded, self._budget), fences)
                 for rule in self._phrases.custom:
                     self._scan_custom(document, reading, fences, rule)
+                if model_rule:
+                    self._hold(
+                        document, suspects(model_rule, document, reading, fences, self._budget), fences
+                    )
         finally:
             # What was found before the limit still says more than the limit does.
             for phrase in with_concealment(document, phrases, self._rules):
                 stripped = phrase.rule.category != UNSCANNED and fences.strips(phrase.start, phrase.end)
                 self._report(document, phrase, self._stripped if stripped else self._findings)
         return unusual
+
+    def _hold(self, document: Document, phrases: Iterator[Phrase], fences: Fences) -> None:
+        """Keep the model's findings until every rule has had its turn."""
+        for phrase in phrases:
+            self._budget.hold(_BYTES_PER_PART)
+            findings = self._stripped if fences.strips(phrase.start, phrase.end) else self._findings
+            self._suspects.append((document, phrase, findings))
+
+    def _report_suspects(self) -> None:
+        """A sentence that a rule matched gets no second finding, even if that rule is waived or off."""
+        matched = {document: sorted(spans) for document, spans in self._matched.items()}
+        for document, phrase, findings in self._suspects:
+            spans = matched.get(document, [])
+            before = bisect_left(spans, (phrase.end,))
+            is_matched = any(
+                end > phrase.start for _, end in spans[max(0, before - _NEAREST_MATCHES) : before]
+            )
+            if not is_matched and not self._references.is_sample(document):
+                self._report(document, phrase, findings)
 
     def _scan_custom(self, document: Document, reading: Reading, fences: Fences, rule: Rule) -> None:
         live = None
@@ -245,6 +278,8 @@ class _Scan:
 
     def _report(self, document: Document, phrase: Phrase, findings: Findings | None = None) -> None:
         rule, level, weight = phrase.rule, self._rules.level(phrase.rule.id), phrase.weight
+        if weight:
+            self._matched[document].add((phrase.start, phrase.end))
         if (
             level == "off"
             or not weight

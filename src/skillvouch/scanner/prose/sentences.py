@@ -9,7 +9,8 @@ _BOUNDARY = re.compile(
     r"""(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<![\s\d]\d\.)[*_"')]*[ \t]+(?=\S)"""
     r"|(?<=。)|(?<=[!?])(?=[^\0-\x7f])"
     # A line break ends a sentence, unless the line was wrapped: the next goes on with a small letter.
-    r"|(?<=\n)(?!(?:(?<=[\w,`*]\n)|(?<=[\w,`*]\r\n))[ \t>]*(?:(?:#|//) )?[a-z`\x80-\u2fff](?![\w-]*(?::| ?=|\()))"
+    r"|(?<=\n)(?!(?:(?<=[\w,`*]\n)|(?<=[\w,`*]\r\n))[ \t>]*(?:(?:#|//) )?"
+    r"[a-z`\x80-\u2fff](?![\w-]*(?::| ?=|\()))"
     r")"
 )
 _WORD = re.compile(r"[^\W_]+")
