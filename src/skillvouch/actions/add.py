@@ -7,6 +7,7 @@ from skillvouch.actions.install.installer import Consent, Installation, Installe
 from skillvouch.actions.install.offer import Offer, SourceSkills, bundle_digest
 from skillvouch.actions.install.place import skills_folder
 from skillvouch.actions.install.source import open_source
+from skillvouch.actions.judging import Opinion
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline.project import Project
 
@@ -19,8 +20,9 @@ def add_skills(
     ref: str = "",
     to: str | None = None,
     every: bool = False,
+    opinion: Opinion | None = None,
 ) -> Installation:
-    installer, folder = Installer(project, consent), skills_folder(project, to)
+    installer, folder = Installer(project, consent, opinion), skills_folder(project, to)
     with open_source(source, ref) as opened:
         skills = SourceSkills(opened, project)
         units = skills.outermost() if every else list(map(skills.named, names)) or [skills.only()]

@@ -28,6 +28,8 @@ from skillvouch.trust.verdict import Results, Verdict
 from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
 
+_UNITS_ON_A_SCREEN = 8
+
 
 class ApprovingJudge(Judge):
     """Judges bytes as if they were already locked."""
@@ -54,9 +56,17 @@ class ApprovalPlan(NamedTuple):
 
     def changes(self) -> list[Change]:
         """How the units that would be locked anew differ from what was approved before."""
+        return self._changes([v for v in self.accepted if _is_change(v, self.judge.lock or {})])
+
+    def new_text(self, *, also_changed: bool) -> list[Change]:
+        """What to read in the units that would be locked. Nothing for more of them than fit a screen."""
+        lock = self.judge.lock or {}
+        new = [v for v in self.accepted if v.path not in lock or (also_changed and _is_change(v, lock))]
+        return self._changes(new) if 0 < len(new) <= _UNITS_ON_A_SCREEN else []
+
+    def _changes(self, verdicts: list[Verdict]) -> list[Change]:
         reviewer, lock = Reviewer(self.judge), self.judge.lock or {}
-        changed = [verdict for verdict in self.accepted if _is_change(verdict, lock)]
-        return [reviewer.between(lock[verdict.path], self.snapshot(verdict)) for verdict in changed]
+        return [reviewer.between(lock.get(verdict.path), self.snapshot(verdict)) for verdict in verdicts]
 
     def snapshot(self, verdict: Verdict) -> Snapshot:
         """The bytes that were judged, read again: a large project's would not fit in memory at once."""

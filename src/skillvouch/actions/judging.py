@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.batch import judge_all, with_nested
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
 from skillvouch.trust.verdict import Verdict
-from skillvouch.units.model import Unit
+from skillvouch.units.model import Snapshot, Unit
 
 
 class RunOptions(NamedTuple):
@@ -23,6 +24,9 @@ class RunOptions(NamedTuple):
 
 
 DEFAULTS = RunOptions()
+
+Opinion = Callable[[Verdict, Snapshot], Verdict]
+"""What `--judge` does to a verdict."""
 
 
 def chosen_units(
@@ -50,6 +54,14 @@ def submodule_advice(project: Project, lock: Lock, verdicts: Iterable[Verdict]) 
 
     absent = absent_submodules(project.root, units, lock)
     return " ".join(submodule.advice for submodule, inside in absent.items() if inside)
+
+
+def read_again(judge: Judge, verdict: Verdict) -> Snapshot:
+    """The bytes that were judged. They are not kept, since a large project's would not fit in memory."""
+    snapshot, results = judge.read(verdict.unit)
+    if not results.current.same_content(verdict.results.current):
+        raise SkillvouchError(f"{verdict.path} changed after it was checked.", "Run the command again.")
+    return snapshot
 
 
 def stream_verdicts(judge: Judge, units: list[Unit], options: RunOptions) -> Iterator[Verdict]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skillvouch.base.printable import plural
+from skillvouch.base.results import Line
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Status, Verdict
 
@@ -16,6 +17,13 @@ class Section(NamedTuple):
 
     title: str
     lines: Sequence[str]
+
+
+class Review(NamedTuple):
+    """What `review` adds to a unit's verdict."""
+
+    facts: Mapping[str, Sequence[str]]
+    attention: Sequence[Line]
 
 
 class Report(NamedTuple):
@@ -32,6 +40,8 @@ class Report(NamedTuple):
     fields: Mapping[str, object] = {}
     """More keys for the JSON document."""
     show_stripped: bool = False
+    reviews: Mapping[str, Review] = {}
+    """By the unit's path."""
 
     @property
     def summary(self) -> str:

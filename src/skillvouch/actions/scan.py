@@ -4,7 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from skillvouch.actions.clashes import name_clashes
-from skillvouch.actions.judging import DEFAULTS, RunOptions, judged, stream_verdicts, without_excluded
+from skillvouch.actions.judging import (
+    DEFAULTS,
+    Opinion,
+    RunOptions,
+    judged,
+    read_again,
+    stream_verdicts,
+    without_excluded,
+)
 from skillvouch.actions.report import Report
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
@@ -16,9 +24,17 @@ from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Unit
 
 
-def scan(project: Project, paths: Sequence[str] = (), options: RunOptions = DEFAULTS) -> Report:
+def scan(
+    project: Project,
+    paths: Sequence[str] = (),
+    options: RunOptions = DEFAULTS,
+    opinion: Opinion | None = None,
+) -> Report:
     units, warnings = _units(project, paths)
-    verdicts = judged(Judge(project, None, use_cache=options.use_cache), units, options)
+    judge = Judge(project, None, use_cache=options.use_cache)
+    verdicts = judged(judge, units, options)
+    if opinion:
+        verdicts = [opinion(verdict, read_again(judge, verdict)) for verdict in verdicts]
     first = next(filter(fails_scan, verdicts), None)
     return Report(
         "scan",

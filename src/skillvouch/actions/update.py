@@ -8,7 +8,7 @@ from functools import cache
 from skillvouch.actions.install.installer import Consent, Installation, Installer, has_local_edits
 from skillvouch.actions.install.offer import Offer, SourceSkills, bundle_digest
 from skillvouch.actions.install.source import open_source
-from skillvouch.actions.judging import chosen_units
+from skillvouch.actions.judging import Opinion, chosen_units
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import is_within
 from skillvouch.lock.entry import Origin
@@ -17,9 +17,14 @@ from skillvouch.pipeline.project import Project
 
 
 def update_skills(
-    project: Project, consent: Consent, queries: Sequence[str] = (), ref: str = "", force: bool = False
+    project: Project,
+    consent: Consent,
+    queries: Sequence[str] = (),
+    ref: str = "",
+    force: bool = False,
+    opinion: Opinion | None = None,
 ) -> Installation:
-    installer, lock = Installer(project, consent), project.lock(required=True)
+    installer, lock = Installer(project, consent, opinion), project.lock(required=True)
     chosen = chosen_units(project, lock, queries)[0]
     added = [(unit, origin) for unit in chosen if unit.path in lock and (origin := lock[unit.path].origin)]
     if queries and not added:

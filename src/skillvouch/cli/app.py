@@ -11,7 +11,7 @@ from skillvouch.cli.session import start_in
 
 # Each module's `app` holds these commands. Only the module of the command that runs is imported.
 _MODULES = {
-    "scan": ("scan",),
+    "scan": ("scan", "review"),
     "lock": ("lock",),
     "verify": ("verify", "list"),
     "activate": ("activate",),

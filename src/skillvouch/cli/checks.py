@@ -3,7 +3,7 @@
 import sys
 from typing import NoReturn
 
-from skillvouch.actions.judging import RunOptions
+from skillvouch.actions.judging import Opinion, RunOptions
 from skillvouch.actions.scan import fails_scan, local_copy, scan, scan_each
 from skillvouch.actions.verify import Checks, verify
 from skillvouch.cli.output import emit, finish
@@ -18,15 +18,16 @@ def run_scan(
     output: str | None = None,
     ref: str = "",
     show_stripped: bool = False,
+    opinion: Opinion | None = None,
 ) -> NoReturn:
     with local_copy(current_project(), paths, ref) as (project, paths):
-        if not output and (line := getattr(formats.load(format), "line", None)):
+        if not (output or opinion) and (line := getattr(formats.load(format), "line", None)):
             failed, lowered = False, project.lowered_rules
             for verdict in scan_each(project, paths, options):
                 emit(line(verdict, show_stripped, lowered))
                 failed |= fails_scan(verdict)
             sys.exit(int(failed))
-        finish(scan(project, paths, options)._replace(show_stripped=show_stripped), format, output)
+        finish(scan(project, paths, options, opinion)._replace(show_stripped=show_stripped), format, output)
 
 
 def run_verify(

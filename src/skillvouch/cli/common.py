@@ -37,6 +37,10 @@ NoCacheOption = Annotated[
 JobsOption = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: every core.")
 ]
+JudgeOption = Annotated[
+    bool,
+    typer.Option("--judge", help="Also ask the language model that your own config names. It only warns."),
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 

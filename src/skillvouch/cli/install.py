@@ -9,9 +9,9 @@ from skillvouch.actions.install.installer import Candidate, Consent, Installatio
 from skillvouch.actions.remove import remove_units
 from skillvouch.actions.update import update_skills
 from skillvouch.base.printable import visible
-from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm
+from skillvouch.cli.common import Format, FormatOption, JudgeOption, UnitsArgument, YesOption, answer, confirm
 from skillvouch.cli.output import emit
-from skillvouch.cli.session import current_project
+from skillvouch.cli.session import current_project, second_opinion
 from skillvouch.pipeline.project import Project
 from skillvouch.report.style import paint
 from skillvouch.report.views import install as views
@@ -36,13 +36,15 @@ def add(
     to: Annotated[str | None, typer.Option(metavar="DIR", help="The folder of skills to install in.")] = None,
     waive: WaiveOption = None,
     reason: ReasonOption = "",
+    judge: JudgeOption = False,
     yes: YesOption = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Scan a skill, show what it holds, then install and lock it. Nothing from the source is run."""
     project = current_project()
     consent = _consent(project, format, yes, waive, reason)
-    _finish(project, add_skills(project, consent, source, skill or (), ref, to, every), format)
+    done = add_skills(project, consent, source, skill or (), ref, to, every, second_opinion(judge))
+    _finish(project, done, format)
 
 
 @app.command()
@@ -54,13 +56,14 @@ def update(
     ] = False,
     waive: WaiveOption = None,
     reason: ReasonOption = "",
+    judge: JudgeOption = False,
     yes: YesOption = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Show what changed at each added skill's origin, then apply it. A blocked update is not applied."""
     project = current_project()
     consent = _consent(project, format, yes, waive, reason)
-    _finish(project, update_skills(project, consent, units or (), ref, force), format)
+    _finish(project, update_skills(project, consent, units or (), ref, force, second_opinion(judge)), format)
 
 
 @app.command()

@@ -18,7 +18,7 @@ from skillvouch.cli.common import (
 )
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import current_project, run_options
-from skillvouch.report.views.changes import render_approval
+from skillvouch.report.views.changes import render_approval, with_new_text
 
 app = typer.Typer()
 
@@ -40,17 +40,21 @@ def lock(
 ) -> None:
     """Approve the current bytes of units. A refused unit is left out, and exits 1."""
     plan = plan_approval(current_project(), units or (), local, run_options(no_cache, jobs))
-    if not yes:
-        ask_to_approve(plan)
-    finish(approve(plan, prune=prune), format)
+    was_asked = not yes and ask_to_approve(plan)
+    new_text = plan.new_text(also_changed=not was_asked) if format is Format.text else []
+    finish(with_new_text(approve(plan, prune=prune), new_text), format)
 
 
-def ask_to_approve(plan: ApprovalPlan) -> None:
-    """Show a person at a terminal what has changed since it was approved, and exit unless they agree."""
+def ask_to_approve(plan: ApprovalPlan) -> bool:
+    """Show a person at a terminal what has changed since it was approved, and exit unless they agree.
+
+    False if there was nobody to ask, or nothing to ask about.
+    """
     if not (sys.stdin.isatty() and sys.stdout.isatty() and (changes := plan.changes())):
-        return
+        return False
     project = plan.judge.project
     emit(render_approval(project, changes), error=True)
     if not confirm(f"Approve the changes to {plural(len(changes), 'unit')}?"):
         emit(f"Nothing was locked. `{project.command('diff')}` shows the changes in full.", error=True)
         raise typer.Exit(1)
+    return True

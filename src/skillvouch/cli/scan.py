@@ -1,20 +1,25 @@
-"""`scan`."""
+"""`scan` and `review`."""
 
 from typing import Annotated
 
 import typer
 
+from skillvouch.actions.scan import local_copy
 from skillvouch.cli.checks import run_scan
 from skillvouch.cli.common import (
     TEXT_REPORT,
     JobsOption,
+    JudgeOption,
     NoCacheOption,
     OutputOption,
     ReportFormatOption,
 )
-from skillvouch.cli.session import run_options
+from skillvouch.cli.output import finish
+from skillvouch.cli.session import current_project, run_options, second_opinion
 
 app = typer.Typer()
+
+RefOption = Annotated[str, typer.Option(help="The branch, tag or commit of a git URL.", show_default=False)]
 
 
 @app.command()
@@ -26,13 +31,36 @@ def scan(
     show_stripped: Annotated[
         bool, typer.Option("--show-stripped", help="Also list the matches that a closed code fence exempted.")
     ] = False,
-    ref: Annotated[
-        str, typer.Option(help="The branch, tag or commit of a git URL.", show_default=False)
-    ] = "",
+    ref: RefOption = "",
+    judge: JudgeOption = False,
     format: ReportFormatOption = TEXT_REPORT,
     output: OutputOption = None,
     no_cache: NoCacheOption = False,
     jobs: JobsOption = None,
 ) -> None:
     """Look for attacks in skills. Needs no lock and no git; exits 1 on a block finding."""
-    run_scan(paths or [], run_options(no_cache, jobs), format, output, ref, show_stripped)
+    opinion = second_opinion(judge, no_cache)
+    run_scan(paths or [], run_options(no_cache, jobs), format, output, ref, show_stripped, opinion)
+
+
+@app.command()
+def review(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH-OR-UNIT]...", help="Folders, files or names, or one git URL. Default: the project."
+        ),
+    ] = None,
+    ref: RefOption = "",
+    judge: JudgeOption = False,
+    format: ReportFormatOption = TEXT_REPORT,
+    output: OutputOption = None,
+    no_cache: NoCacheOption = False,
+    jobs: JobsOption = None,
+) -> None:
+    """Show what a unit can do, and which lines to read before you approve it. Exits 1 on a block finding."""
+    from skillvouch.actions.review import review
+
+    options, opinion = run_options(no_cache, jobs), second_opinion(judge, no_cache)
+    with local_copy(current_project(), paths or [], ref) as (project, paths):
+        finish(review(project, paths, options, opinion), format, output)

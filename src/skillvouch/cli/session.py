@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from skillvouch.actions.judging import RunOptions
+from skillvouch.actions.judging import Opinion, RunOptions
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.trust.verdict import Verdict
@@ -32,6 +32,14 @@ def current_project() -> Project:
 
 def run_options(no_cache: bool = False, jobs: int | None = None) -> RunOptions:
     return RunOptions(not no_cache, jobs, _with_progress if sys.stderr.isatty() else None)
+
+
+def second_opinion(asked: bool, no_cache: bool = False) -> Opinion | None:
+    if not asked:
+        return None
+    from skillvouch.actions.opinion.opinion import SecondOpinion
+
+    return SecondOpinion(current_project(), use_cache=not no_cache)
 
 
 def _with_progress(verdicts: Iterator[Verdict], total: int) -> Iterator[Verdict]:

@@ -43,7 +43,10 @@ def _read(path: str) -> bytes:
 
 def _validated(file: Table) -> Settings:
     """The file's settings in built-in types, which the cache can hold."""
-    file.only("patterns", "exclude", "rules", "units", "waivers", "tools", "trifecta", "guard", "hook")
+    # `judge` is no setting of a project. config/judge.py reads it from the user's file alone.
+    file.only(
+        "patterns", "exclude", "rules", "units", "waivers", "tools", "trifecta", "guard", "hook", "judge"
+    )
     rules, units, tools = file.table("rules"), file.table("units"), file.table("tools")
     trifecta = file.table("trifecta").only("mode")
     guard = file.table("guard").only("mode", "egress")

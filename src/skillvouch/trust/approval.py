@@ -13,7 +13,7 @@ PROJECT_FILES = {"skillvouch.lock": "the lock", "skillvouch.toml": "skillvouch's
 HOOK_SETTINGS = "the settings that hold the gate"
 OWN_FILES = "skillvouch's own files"
 _APPROVING = ("lock", "waive", "trust", "add", "update", "remove", "init", "quarantine", "hook", "fence")
-_CHECKING = ("scan", "verify", "activate", "diff", "doctor", "trifecta", "chain")
+_CHECKING = ("scan", "review", "verify", "activate", "diff", "doctor", "trifecta", "chain")
 _COMMANDS = (*_APPROVING, *_CHECKING, "list", "rules", "explain", "audit")
 
 

@@ -145,6 +145,13 @@ def decide_all(all_results: Iterable[Results], policy: Policy) -> Iterator[Verdi
     yield from map(settle, sorted(waiting, key=lambda results: -len(results.unit.location)))
 
 
+def with_warnings(verdict: Verdict, findings: Iterable[Finding]) -> Verdict:
+    """A second opinion adds warnings. It neither refuses a unit nor clears one."""
+    added = tuple(finding._replace(severity="warn") for finding in findings)
+    status = "warn" if added and verdict.status == "ok" else verdict.status
+    return verdict._replace(status=status, findings=(*verdict.findings, *added))
+
+
 def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:
     # Each listed fingerprint is good for one finding, so a second copy of a waived line is a new finding.
     unspent: dict[tuple[str, str], list[Waiver]] = {}

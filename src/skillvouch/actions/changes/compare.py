@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from skillvouch.actions.changes.abilities import abilities
 from skillvouch.actions.changes.textdiff import is_undecodable_text, text_diff
+from skillvouch.base.results import Finding, Line
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
+from skillvouch.scanner.learned.attention import attention
 from skillvouch.trust.verdict import Content
 from skillvouch.units.model import Resource, Snapshot
 
@@ -31,6 +33,8 @@ class Change(NamedTuple):
     state: Literal["added", "removed", "changed"]
     meanings: tuple[Meaning, ...]
     files: tuple[FileChange, ...]
+    attention: tuple[Line, ...] = ()
+    """The new lines that are most worth reading."""
 
 
 class Reviewer:
@@ -47,7 +51,10 @@ class Reviewer:
         files = tuple(change for name in names if (change := _file_change(name, before, after, old, new)))
         if locked and not (new.files or new.links or new.problems):
             return Change(new.unit.path, "removed", (), files)
-        meanings = [*_meanings(old, new, self._judge.results(old).content, self._judge.results(new).content)]
+        was, now = self._judge.results(old).content, self._judge.results(new).content
+        findings = [*_new_findings(was, now)]
+        meanings = [Meaning("finding", f"new finding: {finding}") for finding in findings]
+        meanings += _meanings(old, new, was, now)
         meanings += [
             Meaning(
                 "link",
@@ -65,7 +72,8 @@ class Reviewer:
             for name, file in new.files.items()
             if locked and file.digest != locked.resources.get(name) and is_undecodable_text(file.data)
         ]
-        return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files)
+        lines = tuple(attention(new, findings, since=old))
+        return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files, lines)
 
     def _recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
         at_hand = {file.digest: file.data for file in current.files.values()}
@@ -79,12 +87,15 @@ class Reviewer:
         return Snapshot(current.unit, files, dict(locked.links), left_out=current.left_out)
 
 
-def _meanings(old: Snapshot, new: Snapshot, was: Content, now: Content) -> Iterator[Meaning]:
+def _new_findings(was: Content, now: Content) -> Iterator[Finding]:
     known = Counter((finding.fingerprint, finding.severity) for finding in was.findings)
     for finding in now.findings:
         known[finding.fingerprint, finding.severity] -= 1
         if known[finding.fingerprint, finding.severity] < 0:
-            yield Meaning("finding", f"new finding: {finding}")
+            yield finding
+
+
+def _meanings(old: Snapshot, new: Snapshot, was: Content, now: Content) -> Iterator[Meaning]:
     before, after = abilities(old), abilities(new)
     for kind, label, names in (
         ("host", "new host", after.hosts - before.hosts),

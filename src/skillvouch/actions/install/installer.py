@@ -8,6 +8,7 @@ from skillvouch.actions.approve import clone_warnings
 from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.install import apply, unfinished
 from skillvouch.actions.install.offer import Offer, bundle, bundle_digest
+from skillvouch.actions.judging import Opinion
 from skillvouch.actions.waive import waivers_for, write_waiver
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import is_outside
@@ -61,10 +62,10 @@ class Installation(NamedTuple):
 class Installer:
     """Writes nothing until the user has said yes, or until the run ends with no question asked."""
 
-    def __init__(self, project: Project, consent: Consent) -> None:
+    def __init__(self, project: Project, consent: Consent, opinion: Opinion | None = None) -> None:
         self.project, self._consent, self.lock = project, consent, project.lock()
         self.new_origins: dict[str, Origin] = {}
-        self._judge, self._backup = Judge(project, self.lock), Backup()
+        self._judge, self._backup, self._opinion = Judge(project, self.lock), Backup(), opinion
         self._result = Installation([], [], [], None)
         self._asked = self._agreed = False
         for rule in consent.waive:
@@ -82,6 +83,9 @@ class Installer:
         waivers = waivers_for(verdicts, project.policy(), waive, reason)
         waived = project._replace(config=project.config._replace(waivers=(*project.config.waivers, *waivers)))
         verdicts = offer.verdicts(waived) if waivers else verdicts
+        if self._opinion:
+            snapshots = {snapshot.unit.path: snapshot for snapshot in offer.snapshots}
+            verdicts = [self._opinion(verdict, snapshots[verdict.path]) for verdict in verdicts]
         candidate = Candidate(offer, verdicts, self._changes(offer), outcome == "updated", edited)
         self._result.candidates.append(candidate)
         show(candidate)

@@ -6,13 +6,16 @@ import html
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from importlib.resources import files
 from string import Template
 
-from skillvouch.actions.report import Report
+from skillvouch.actions.report import Report, Review
 from skillvouch.base import limits
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular
+from skillvouch.base.git import GitError, Repository
 from skillvouch.base.printable import plural, visible
 from skillvouch.base.results import LEGS, Finding
 from skillvouch.base.text import decode
@@ -20,11 +23,15 @@ from skillvouch.base.version import __version__
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.formats.text import notes, one_line, shortened
 from skillvouch.report.lowered import all_warnings
+from skillvouch.scanner.learned.attention import attention
 from skillvouch.trifecta.legs import letters
 from skillvouch.trust.verdict import Verdict
+from skillvouch.units.model import Resource, Snapshot
 
 _CONTEXT_LINES = 2
 _LONGEST_LINE = 300
+_MOST_URGENT = 30
+_MOST_RANKED = 50
 # Where each combination of legs has its count in the Venn diagram.
 _REGIONS = {
     "P--": (160, 78),
@@ -65,7 +72,9 @@ def render(report: Report) -> str:
             for held, (x, y) in _REGIONS.items()
         ),
         exposed=f"{holding['PUX']:,} of {plural(holding.total(), 'assessable unit')}",
-        units="\n".join(map(_unit, report.worst_first)),
+        provenance=_provenance(report),
+        urgent=_urgent(report),
+        units="\n".join(_unit(report, verdict) for verdict in report.worst_first),
     )
 
 
@@ -80,24 +89,50 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"<h3>{_text(section.title)}</h3><ul>{items}</ul>"
 
 
-def _unit(verdict: Verdict) -> str:
+def _urgent(report: Report) -> str:
+    """One line for each unit that is refused or has warnings."""
+    urgent = [verdict for verdict in report.worst_first if verdict.status != "ok"]
+    rows = [
+        f'<p><b class="tag {verdict.status}">{verdict.status}</b> '
+        f"<code>{_text(verdict.path)}</code> {_text(_causes(verdict))}</p>"
+        for verdict in urgent[:_MOST_URGENT]
+    ]
+    if len(urgent) > _MOST_URGENT:
+        rows.append(f'<p class="quiet">And {len(urgent) - _MOST_URGENT:,} more, under Units.</p>')
+    return "".join(rows) or "<p>No unit is refused, and none has a warning.</p>"
+
+
+def _causes(verdict: Verdict) -> str:
+    reasons = [reason for reason in verdict.reasons if reason != "blocked"]
+    return ", ".join(dict.fromkeys([*reasons, *(finding.rule for finding in verdict.findings)]))
+
+
+def _unit(report: Report, verdict: Verdict) -> str:
+    review = report.reviews.get(verdict.path)
+    is_open = verdict.status != "ok" or review is not None
+    # Ranking lines costs about as much as a cold scan.
+    ranks = is_open or len(report.verdicts) <= _MOST_RANKED
     held = "".join(
         f'<i class="{letter if leg in verdict.trifecta.legs else "off"}" title="{leg}">{letter}</i>'
         for leg, letter in zip(LEGS, letters(LEGS), strict=True)
     )
     return (
-        f'<details class="unit" data-status="{verdict.status}"{" open" if verdict.refused else ""}><summary>'
+        f'<details class="unit" data-status="{verdict.status}"{" open" * is_open}><summary>'
         f'<b class="tag {verdict.status}">{verdict.status}</b><span class="path">{_text(verdict.path)}</span>'
         f'<span class="kind">{verdict.kind}</span><span class="legs">{held}</span></summary>'
-        f"{''.join(_details(verdict))}</details>"
+        f"{''.join(_details(verdict, review, ranks))}</details>"
     )
 
 
-def _details(verdict: Verdict) -> Iterator[str]:
+def _details(verdict: Verdict, review: Review | None, ranks: bool) -> Iterator[str]:
     content = verdict.results.content
+    snapshot = _judged_files(verdict) if ranks or content.findings else Snapshot(verdict.unit, {}, {})
+    review = review or Review({}, attention(snapshot, verdict.findings))
     description = shortened(content.description)
     yield f'<p class="quiet">{_text(verdict.name)}: {_text(description)}</p>'
-    lines = {file: _lines(verdict, file) for file in {finding.file for finding in content.findings}}
+    for label, names in review.facts.items():
+        yield f"<p>{label}: {_text(', '.join(names))}</p>"
+    lines = {file: _lines(snapshot, file) for file in {finding.file for finding in content.findings}}
     for finding in verdict.findings:
         yield _finding(finding, finding.severity, f"Remedy: {finding.remedy}", lines[finding.file])
     for finding, waiver in verdict.waived:
@@ -106,6 +141,12 @@ def _details(verdict: Verdict) -> Iterator[str]:
         state = f'<b class="tag refused">{mismatch.state}</b>'
         yield f"<p>{state} <code>{_text(mismatch.file)}</code> {_text(describe_mismatch(mismatch))}</p>"
     yield from (f"<p>{_text(cause)}</p>" for cause in unit_causes(verdict))
+    if review.attention:
+        items = (
+            f"<li><code>{_text(file)}:{line}</code> {_text(text)}</li>"
+            for file, line, text in review.attention
+        )
+        yield f"<p>Read these lines first:</p><ol>{''.join(items)}</ol>"
     for label, names in (("Not scanned", content.unscanned), ("Left out", verdict.results.left_out)):
         if names:
             yield f'<p class="quiet">{label}: {_text(", ".join(names))}</p>'
@@ -130,17 +171,30 @@ def _finding(finding: Finding, label: str, closing: str, lines: list[str]) -> st
     )
 
 
-def _lines(verdict: Verdict, file: str) -> list[str]:
-    """Read again for display, and shown only if they are still the bytes that were judged."""
-    if file not in verdict.results.current.resources:
-        return []
+def _judged_files(verdict: Verdict) -> Snapshot:
+    """Read again for display. A file is left out unless it still has the bytes that were judged."""
+    files = {}
+    for name, digest in verdict.results.current.resources.items():
+        with suppress(OSError):
+            data, _ = read_regular(os.path.join(verdict.unit.folder, name), limits.FILE_BYTES)
+            if digest_of(data) == digest:
+                files[name] = Resource(data, digest)
+    return Snapshot(verdict.unit, files, {})
+
+
+def _lines(snapshot: Snapshot, name: str) -> list[str]:
+    file = snapshot.files.get(name)
+    return decode(file.data).replace("\r\n", "\n").expandtabs(4).split("\n") if file else []
+
+
+def _provenance(report: Report) -> str:
+    made = f"Made on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC"
     try:
-        data, _ = read_regular(os.path.join(verdict.unit.folder, file), limits.FILE_BYTES)
-    except OSError:
-        return []
-    if digest_of(data) != verdict.results.current.resources[file]:
-        return []
-    return decode(data).replace("\r\n", "\n").expandtabs(4).split("\n")
+        repository = None if report.project.user else Repository.containing(report.project.root)
+        commit = repository and repository.commit("HEAD")
+    except GitError:
+        commit = None
+    return f"{made}, from the files checked out on commit <code>{commit}</code>." if commit else f"{made}."
 
 
 def _text(text: str) -> str:

@@ -16,7 +16,10 @@ def render(report: Report) -> str:
     fields = {"units": [], "summary": report.summary, "warnings": list(report.warnings), **report.fields}
     fields |= lowered_fields(report.project.lowered_rules)
     # Unit by unit: encoding thousands at once takes several times the memory of the result.
-    units = (json.dumps(unit_fields(verdict, report.show_stripped), indent=2) for verdict in report.verdicts)
+    units = (
+        json.dumps(unit_fields(verdict, report.show_stripped) | _review_fields(report, verdict), indent=2)
+        for verdict in report.verdicts
+    )
     rows = ",".join(inert(f"\n{unit}").replace("\n", "\n    ") for unit in units)
     return document(report.ok, fields).replace(
         '"units": [', f'"units": [{rows}\n  ' if rows else '"units": [', 1
@@ -58,6 +61,11 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
         "bytecode": [key_of(verdict.unit.folder, path) for path in verdict.results.bytecode],
         **({"stripped": [finding._asdict() for finding in content.stripped]} if show_stripped else {}),
     }
+
+
+def _review_fields(report: Report, verdict: Verdict) -> dict[str, object]:
+    review = report.reviews.get(verdict.path)
+    return {"attention": [line._asdict() for line in review.attention]} if review else {}
 
 
 def _trifecta_fields(grade: Grade) -> dict[str, object]:

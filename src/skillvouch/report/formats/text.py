@@ -1,10 +1,10 @@
 """The terminal report: problems first, then one summary line and the next command to run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from skillvouch.actions.report import Report
+from skillvouch.actions.report import Report, Review
 from skillvouch.base.printable import plural, visible
-from skillvouch.base.results import Finding
+from skillvouch.base.results import Finding, Line
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.lowered import all_warnings
 from skillvouch.report.style import paint, warning_lines
@@ -12,6 +12,7 @@ from skillvouch.trust.verdict import Verdict
 
 _PLACES_PER_RULE = 5
 _MISMATCHES_PER_UNIT = 20
+_NAMES_PER_FACT = 12
 _LONGEST_DESCRIPTION = 300
 _INDENT = " " * 9
 
@@ -23,7 +24,8 @@ def render(report: Report) -> str:
     ]
     in_one_line = {verdict.path for verdict in unlocked}
     for verdict in report.worst_first:
-        details = list(unit_details(verdict, report.show_stripped))
+        review = report.reviews.get(verdict.path)
+        details = list(_reviewed(verdict, review) if review else unit_details(verdict, report.show_stripped))
         if details and not (len(details) == 1 and verdict.path in in_one_line):
             lines += [heading(verdict), *details, ""]
     if unlocked:
@@ -49,7 +51,9 @@ def notes(report: Report) -> Iterator[str]:
     """What is true of many units at once, and so gets one line."""
     if media := sum(len(verdict.results.content.unscanned) for verdict in report.verdicts):
         yield f"Not scanned: {plural(media, 'media file')} (images, fonts, PDFs); --format json lists them."
-    if report.command == "scan" and (caches := sum(len(v.results.bytecode) for v in report.verdicts)):
+    if report.command in ("scan", "review") and (
+        caches := sum(len(v.results.bytecode) for v in report.verdicts)
+    ):
         yield f"Not scanned: {plural(caches, 'Python bytecode cache')}, which activation clears."
     uncovered = sorted(
         {
@@ -69,6 +73,32 @@ def notes(report: Report) -> Iterator[str]:
 
 def heading(verdict: Verdict) -> str:
     return f"{paint(verdict.status.ljust(8), verdict.status)} {paint(visible(verdict.path), 'bold')}"
+
+
+def introduction(verdict: Verdict) -> list[str]:
+    results, grade = verdict.results, verdict.trifecta
+    files = plural(len(results.current.resources), "file")
+    return [
+        visible(f"  {verdict.name}, {files}: {shortened(results.content.description)}"),
+        f"  Trifecta legs: {', '.join(grade.legs) or 'none'} (fence: {grade.fence})",
+    ]
+
+
+def _reviewed(verdict: Verdict, review: Review) -> Iterator[str]:
+    yield from introduction(verdict)
+    for label, names in review.facts.items():
+        more = f" and {len(names) - _NAMES_PER_FACT:,} more" if len(names) > _NAMES_PER_FACT else ""
+        yield visible(f"  {label}: {', '.join(names[:_NAMES_PER_FACT])}{more}")
+    yield from unit_details(verdict)
+    yield from (f"  {visible(line)}" for line in attention_lines(review.attention, "Read these lines first:"))
+
+
+def attention_lines(lines: Sequence[Line], title: str) -> list[str]:
+    return [title, *(f"  {attention_line(line)}" for line in lines)] if lines else []
+
+
+def attention_line(line: Line) -> str:
+    return f"{line.file}:{line.line}  {line.excerpt}"
 
 
 def unit_details(verdict: Verdict, show_stripped: bool = False) -> Iterator[str]:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from skillvouch.actions.changes.compare import Change
 from skillvouch.actions.diff import Diff
+from skillvouch.actions.report import Report, Section
 from skillvouch.base.printable import plural, visible
 from skillvouch.pipeline.advice import approving
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.json import unit_fields
+from skillvouch.report.formats.text import attention_line, attention_lines
 from skillvouch.report.lowered import lowered_fields, lowered_warnings
 from skillvouch.report.style import paint, warning_lines
 from skillvouch.report.views import View
@@ -36,6 +38,16 @@ def render_approval(project: Project, changes: Sequence[Change]) -> str:
     """What `lock` shows before it asks."""
     warnings = warning_lines(lowered_warnings(project.lowered_rules))
     return "\n".join([render_changes(changes, diffs=False), *warnings])
+
+
+def with_new_text(report: Report, changes: Sequence[Change]) -> Report:
+    """`lock`'s report, with the lines to read in what it approved."""
+    sections = [
+        Section(f"New text to read first in {change.path}", [*map(attention_line, change.attention)])
+        for change in changes
+        if change.attention
+    ]
+    return report._replace(sections=sections)
 
 
 def render_changes(changes: Sequence[Change], *, diffs: bool = True) -> str:
@@ -68,9 +80,9 @@ def summary(change: Change) -> list[str]:
         lines += texts[:_MOST_PER_KIND] + (
             [f"and {more:,} more; --format json lists them"] if more > 0 else []
         )
-    if lines or change.state == "removed":
-        return lines
-    return ["no new finding, host, executable, hook or tool"]
+    if not lines and change.state != "removed":
+        lines.append("no new finding, host, executable, hook or tool")
+    return [*lines, *attention_lines(change.attention, "New text to read first:")]
 
 
 def change_fields(change: Change) -> dict[str, object]:
@@ -78,6 +90,7 @@ def change_fields(change: Change) -> dict[str, object]:
         "path": change.path,
         "state": change.state,
         "meaning": [meaning._asdict() for meaning in change.meanings],
+        "attention": [line._asdict() for line in change.attention],
         "files": [{**file._asdict(), "diff": "\n".join(file.diff)} for file in change.files],
     }
 

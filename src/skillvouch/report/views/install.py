@@ -1,10 +1,10 @@
 """What `add`, `update` and `remove` print."""
 
 from skillvouch.actions.install.installer import Candidate, Installation
-from skillvouch.base.printable import plural, visible
+from skillvouch.base.printable import visible
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.json import unit_fields
-from skillvouch.report.formats.text import heading, shortened, unit_details
+from skillvouch.report.formats.text import heading, introduction, unit_details
 from skillvouch.report.lowered import lowered_fields, lowered_warnings
 from skillvouch.report.style import paint, warning_lines
 from skillvouch.report.views import View
@@ -17,14 +17,7 @@ def render_candidate(project: Project, candidate: Candidate) -> str:
     lines = [render_changes(candidate.changes, diffs=candidate.is_update)]
     lines.append(visible(f"From {origin.url}" + (f" at {origin.commit[:12]}" if origin.commit else "")))
     for verdict in candidate.verdicts:
-        results, grade = verdict.results, verdict.trifecta
-        files = plural(len(results.current.resources), "file")
-        lines += [
-            heading(verdict),
-            visible(f"  {verdict.name}, {files}: {shortened(results.content.description)}"),
-            f"  Trifecta legs: {', '.join(grade.legs) or 'none'} (fence: {grade.fence})",
-            *unit_details(verdict),
-        ]
+        lines += [heading(verdict), *introduction(verdict), *unit_details(verdict)]
     lines += warning_lines(candidate.offer.warnings + lowered_warnings(project.lowered_rules))
     return "\n".join([*lines, ""])
 

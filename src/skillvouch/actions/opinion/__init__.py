@@ -1,0 +1,1 @@
+"""A second opinion from a language model, for `--judge`. It can add warnings, and nothing else."""
