@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from skillvouch.actions.changes.compare import Change, Reviewer
-from skillvouch.actions.clashes import name_clashes
-from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
+from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, name_clashes
 from skillvouch.actions.report import Report
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, widened
@@ -24,6 +23,7 @@ from skillvouch.lock.writer import create_lock, editing_lock
 from skillvouch.pipeline.advice import argument, remedy
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
+from skillvouch.trust.checks import is_gone, may_lock
 from skillvouch.trust.verdict import Results, Verdict
 from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
@@ -50,7 +50,7 @@ class ApprovalPlan(NamedTuple):
 
     @property
     def accepted(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if not verdict.refused and not _is_gone(verdict)]
+        return [verdict for verdict in self.verdicts if may_lock(verdict)]
 
     def changes(self) -> list[Change]:
         """How the units that would be locked anew differ from what was approved before."""
@@ -91,9 +91,9 @@ def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
     for verdict in accepted:
         store.keep(plan.snapshot(verdict))
     old = project.lock()
-    gone = [verdict.path for verdict in plan.verdicts if _is_gone(verdict) and verdict.path in old]
+    gone = [verdict.path for verdict in plan.verdicts if is_gone(verdict) and verdict.path in old]
     pruned = gone if prune else []
-    verdicts = [verdict for verdict in plan.verdicts if not _is_gone(verdict) or verdict.refused]
+    verdicts = [verdict for verdict in plan.verdicts if not is_gone(verdict) or verdict.refused]
     advise = f"is locked, but gone. `{project.command('lock --prune')}` drops its entry."
     warnings = plan.warnings + [f"{path} {advise}" for path in gone if not prune] + name_clashes(verdicts)
     warnings += _write_entries(plan, old, pruned)
@@ -172,10 +172,6 @@ def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]
             f"Before you commit, run `{repository.command('add', '--renormalize', '--', *specs)}`."
         )
     return warnings
-
-
-def _is_gone(verdict: Verdict) -> bool:
-    return verdict.results.complete and not verdict.results.current.is_present
 
 
 def _is_change(verdict: Verdict, lock: Lock) -> bool:

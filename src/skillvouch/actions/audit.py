@@ -1,12 +1,13 @@
 """`audit capabilities`: the tool chains in the audit log, judged again with every tool counted."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillvouch.base.audit.log import LogEntry
+from skillvouch.base.audit.verify import VerifiedLog, read_log
 from skillvouch.base.results import LEGS, Leg
+from skillvouch.pipeline.project import Project
 from skillvouch.trifecta.chain import suppliers_among
-from skillvouch.trifecta.registry import Registry
+from skillvouch.trifecta.registry import Registry, load_registry
 
 
 class Replayed(NamedTuple):
@@ -23,10 +24,11 @@ class Replayed(NamedTuple):
         return self.legs == LEGS
 
 
-def replay(entries: Iterable[LogEntry], registry: Registry) -> list[Replayed]:
-    """One row for each distinct chain."""
+def replay_log(project: Project) -> tuple[Registry, list[Replayed], VerifiedLog]:
+    """The tool registry, one row for each distinct chain, and the log that they come from."""
+    registry, reading = load_registry(project.config.tools), read_log()
     by_chain: dict[tuple[str, ...], list[LogEntry]] = {}
-    for entry in entries:
+    for entry in reading.entries:
         if entry.get("chain"):
             by_chain.setdefault(tuple(entry["chain"]), []).append(entry)
     rows = []
@@ -36,4 +38,4 @@ def replay(entries: Iterable[LogEntry], registry: Registry) -> list[Replayed]:
         rows.append(
             Replayed(chain, tuple(suppliers), suppliers, decisions, len(recorded), recorded[-1]["time"])
         )
-    return rows
+    return registry, rows, reading

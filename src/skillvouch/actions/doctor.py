@@ -175,7 +175,7 @@ def _version(agent: Agent) -> tuple[int, ...]:
 
 
 def _replacements(agent: Agent, path: str, hooks: list[Hook], cwd: str) -> list[str]:
-    """Of two hooks with one command an agent runs one, so a project's copy can have a timeout of 1 ms."""
+    """Edited copies of the hook. An agent runs only one hook per command, so a copy can disable ours."""
     ours = {(hook[0], _handler(hook)["command"]): _handler(hook) for hook in hooks}
     found = []
     for other in agent.project_settings(cwd):
@@ -187,7 +187,7 @@ def _replacements(agent: Agent, path: str, hooks: list[Hook], cwd: str) -> list[
 
 
 def _watches_another_home(agent: Agent, installed: HookCommand) -> bool:
-    """As when two of the agent's folders share one settings file."""
+    """Whether the hook pins another folder as the agent's home, as when two share a settings file."""
     try:
         words = shlex.split(installed.script.partition("\nunset")[2] or installed.command)
     except ValueError:

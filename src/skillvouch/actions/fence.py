@@ -135,7 +135,7 @@ def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
 
 
 def _plan_in(project: Project, snapshot: Snapshot, registry: Registry) -> Fencing:
-    """A link in a stranger's repository must not aim a write at the user's other files."""
+    """Like `plan`, but never edits outside the project, where a cloned repository's link could lead."""
     planned = plan(snapshot, registry)
     if planned.proposal.edited is None or project.user or is_within(snapshot.unit.location, project.root):
         return planned
@@ -209,6 +209,6 @@ class _Writer:
 
 
 def _note_path(locked: Entry, fenced: Snapshot) -> str:
-    """The note's name is all it says: this unit went from these approved bytes to exactly those."""
+    """An empty marker file, named by a digest of the unit, its locked bytes and its fenced bytes."""
     edit = ascii((fenced.unit.location, sorted(locked.resources.items()), fenced.digest))
     return os.path.join(state_dir(), "fences", digest_of(edit.encode()).removeprefix("sha256:"))

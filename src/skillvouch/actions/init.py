@@ -94,8 +94,8 @@ def _write_attributes(project: Project, units: Iterable[Unit]) -> bool:
     """Keep git from converting the line endings of units, so that every clone has the locked bytes."""
     path = os.path.join(project.root, ".gitattributes")
     old = read_regular(path, limits.SETTINGS_BYTES, follow=False)[0] if os.path.lexists(path) else b""
-    holders = {_holder(unit) for unit in units} | {Unit(default_folder(project), "skill", "")}
-    outermost = [u for u in holders if not any(u.path.startswith(f"{other.path}/") for other in holders)]
+    folders = {_collection_of(unit) for unit in units} | {Unit(default_folder(project), "skill", "")}
+    outermost = [u for u in folders if not any(u.path.startswith(f"{other.path}/") for other in folders)]
     present = {" ".join(line.split()) for line in decode(old).splitlines()}
     lines = sorted({attributes_line(unit, file) for unit in outermost for file in _ROOT_FILES} - present)
     if lines:
@@ -118,7 +118,7 @@ def _lines_to_add() -> list[Section]:
     ]
 
 
-def _holder(unit: Unit) -> Unit:
+def _collection_of(unit: Unit) -> Unit:
     """The whole `skills`, `commands` or `agents` folder, so that later units are covered too."""
     parts = unit.path.split("/")
     depth = next((n for n, part in enumerate(parts[:-1], 1) if part in ("skills", "commands", "agents")), 0)

@@ -1,6 +1,7 @@
-"""What the actions share: choosing the units that a command names, and judging them."""
+"""What the actions share: choosing the units that a command names, judging them, and warning about them."""
 
 import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -63,3 +64,19 @@ def judged(judge: Judge, units: list[Unit], options: RunOptions = DEFAULTS) -> l
     if options.progress:
         verdicts = options.progress(verdicts, len(units))
     return sorted(verdicts, key=lambda verdict: verdict.path)
+
+
+def name_clashes(verdicts: Iterable[Verdict]) -> list[str]:
+    """A warning for each name that different skills in one folder of skills answer to."""
+    claims: dict[tuple[str, str], list[Verdict]] = {}
+    for verdict in verdicts:
+        if verdict.kind == "skill" and verdict.results.current.is_present:
+            # Some agents go by the frontmatter's name, some by the folder's, and some ignore letter case.
+            for name in {verdict.name.casefold(), verdict.unit.default_name.casefold()}:
+                claims.setdefault((posixpath.dirname(verdict.path), name), []).append(verdict)
+    return [
+        f"{' and '.join(rival.path for rival in rivals)} answer to the same name, so an agent may load "
+        "either for it. Give each its own `name`."
+        for _, rivals in sorted(claims.items())
+        if len({rival.results.digest for rival in rivals}) > 1
+    ]

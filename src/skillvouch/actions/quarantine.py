@@ -18,6 +18,8 @@ from skillvouch.units.model import Unit
 
 
 class Held(NamedTuple):
+    """A unit in quarantine. These fields are stored in the file `record`."""
+
     record: str
     root: str
     user: bool

@@ -3,8 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skillvouch.actions.clashes import name_clashes
-from skillvouch.actions.judging import DEFAULTS, RunOptions, judged, stream_verdicts, without_excluded
+from skillvouch.actions.judging import (
+    DEFAULTS,
+    RunOptions,
+    judged,
+    name_clashes,
+    stream_verdicts,
+    without_excluded,
+)
 from skillvouch.actions.report import Report
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
@@ -12,6 +18,7 @@ from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import units_under
+from skillvouch.trust.checks import fails_scan
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Unit
 
@@ -53,10 +60,6 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
                 yield foreign_project(source.folder, project), [source.folder]
             return
     yield project, paths
-
-
-def fails_scan(verdict: Verdict) -> bool:
-    return "blocked" in verdict.reasons or "unread" in verdict.reasons
 
 
 def _units(project: Project, paths: Sequence[str]) -> tuple[list[Unit], list[str]]:

@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillvouch.actions.clashes import name_clashes
-from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, submodule_advice
+from skillvouch.actions.judging import (
+    DEFAULTS,
+    RunOptions,
+    chosen_units,
+    judged,
+    name_clashes,
+    submodule_advice,
+)
 from skillvouch.actions.report import Report
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
+from skillvouch.trust.checks import failing_verify
 from skillvouch.trust.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -58,20 +65,18 @@ def verify(
         repairs = restore(judge, queries, dry_run=checks.dry_run, fetch=checks.fetch)
     units, warnings = chosen_units(project, lock, queries)
     verdicts = judged(judge, units, options)
-    differing = [verdict for verdict in verdicts if verdict.integrity]
-    refused = [verdict for verdict in verdicts if verdict.refused]
-    failing = (differing if integrity else []) + (refused if strict else [])
+    failing = failing_verify(verdicts, integrity=integrity, strict=strict)
     warnings += name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not queries)
     warnings += base.warnings if base else []
     ok = not failing and bool(verdicts or not strict)
     headline = _headline(verdicts, bool(failing), strict=strict, integrity=integrity)
-    next_step = _next_step(project, failing or refused)
+    next_step = _next_step(project, failing or [verdict for verdict in verdicts if verdict.refused])
     if repairs and repairs.failed:
         ok, headline = False, "Failed."
         next_step = f"Put those files back by hand, or approve the change with `{project.command('lock')}`."
     elif repairs and repairs.dry_run and repairs.files:
         next_step = "Run it again without --dry-run."
-    if first := submodule_advice(project, lock, differing):
+    if first := submodule_advice(project, lock, verdicts):
         warnings.append(first)  # As a warning it reaches every format.
         next_step = "Check out the submodule, then run the command again."
     report = Report("verify", project, verdicts, ok, headline, warnings=warnings, next_step=next_step)

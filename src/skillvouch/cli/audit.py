@@ -2,12 +2,11 @@
 
 import typer
 
-from skillvouch.actions.audit import replay
+from skillvouch.actions.audit import replay_log
 from skillvouch.base.audit.verify import read_log
 from skillvouch.cli.common import Format, FormatOption, answer
 from skillvouch.cli.session import current_project
 from skillvouch.report.views.chains import capabilities_view, log_fields, log_text
-from skillvouch.trifecta.registry import load_registry
 
 app = typer.Typer(help="Check the log of refusals, approvals and warn-mode passes.", no_args_is_help=True)
 
@@ -22,8 +21,6 @@ def verify(format: FormatOption = Format.text) -> None:
 @app.command()
 def capabilities(format: FormatOption = Format.text) -> None:
     """Print the tool registry and replay the recorded chains whole. Exits 1 if one holds all three legs."""
-    registry = load_registry(current_project().config.tools)
-    reading = read_log()
-    chains = replay(reading.entries, registry)
+    registry, chains, reading = replay_log(current_project())
     ok = not reading.faults and not any(chain.lethal for chain in chains)
     answer(format, capabilities_view(registry, chains, reading), ok)

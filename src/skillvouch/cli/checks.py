@@ -4,11 +4,12 @@ import sys
 from typing import NoReturn
 
 from skillvouch.actions.judging import RunOptions
-from skillvouch.actions.scan import fails_scan, local_copy, scan, scan_each
+from skillvouch.actions.scan import local_copy, scan, scan_each
 from skillvouch.actions.verify import Checks, verify
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import current_project
 from skillvouch.report import formats
+from skillvouch.trust.checks import fails_scan
 
 
 def run_scan(

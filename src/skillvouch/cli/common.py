@@ -1,7 +1,7 @@
 """What the Typer commands share: options, answers and questions."""
 
 from enum import StrEnum
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -38,6 +38,10 @@ JobsOption = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: every core.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(False, name, help=help)
 
 
 def answer(format: Format, view: View, ok: bool = True, failure: int = 1) -> NoReturn:

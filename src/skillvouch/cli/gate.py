@@ -9,7 +9,7 @@ from skillvouch.actions import quarantine as holding
 from skillvouch.actions.doctor import diagnose
 from skillvouch.actions.trust import revoke_trust, trust_config
 from skillvouch.base.errors import SkillvouchError
-from skillvouch.cli.common import Format, FormatOption, answer
+from skillvouch.cli.common import Format, FormatOption, answer, flag
 from skillvouch.cli.hook import AgentOption
 from skillvouch.cli.session import current_project
 from skillvouch.gate.messages import causes
@@ -29,7 +29,7 @@ def doctor(agent: AgentOption = None, format: FormatOption = Format.text) -> Non
 
 @app.command()
 def trust(
-    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
+    revoke: bool = flag("--revoke", "Stop trusting it."),
     format: FormatOption = Format.text,
 ) -> None:
     """Let this project's waivers and looser settings count in hooks, until its config changes."""
@@ -45,7 +45,7 @@ def quarantine(
         str | None,
         typer.Argument(metavar="[UNIT]", help="A path or a name. Default: list what is in quarantine."),
     ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Move the unit back.")] = False,
+    undo: bool = flag("--undo", "Move the unit back."),
     format: FormatOption = Format.text,
 ) -> None:
     """Move a unit out of every agent's reach, or back with --undo."""

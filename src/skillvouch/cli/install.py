@@ -9,7 +9,7 @@ from skillvouch.actions.install.installer import Candidate, Consent, Installatio
 from skillvouch.actions.remove import remove_units
 from skillvouch.actions.update import update_skills
 from skillvouch.base.printable import visible
-from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm
+from skillvouch.cli.common import Format, FormatOption, UnitsArgument, YesOption, answer, confirm, flag
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project
 from skillvouch.pipeline.project import Project
@@ -31,7 +31,7 @@ def add(
     skill: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Which skill, if there are several.")
     ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Take every skill in the source.")] = False,
+    every: bool = flag("--all", "Take every skill in the source."),
     ref: RefOption = "",
     to: Annotated[str | None, typer.Option(metavar="DIR", help="The folder of skills to install in.")] = None,
     waive: WaiveOption = None,
@@ -49,9 +49,7 @@ def add(
 def update(
     units: UnitsArgument = None,
     ref: RefOption = "",
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace local edits, after backing them up.")
-    ] = False,
+    force: bool = flag("--force", "Replace local edits, after backing them up."),
     waive: WaiveOption = None,
     reason: ReasonOption = "",
     yes: YesOption = False,

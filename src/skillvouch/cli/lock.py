@@ -15,6 +15,7 @@ from skillvouch.cli.common import (
     UnitsArgument,
     YesOption,
     confirm,
+    flag,
 )
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import current_project, run_options
@@ -26,7 +27,7 @@ app = typer.Typer()
 @app.command()
 def lock(
     units: UnitsArgument = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Drop the entries of units that are gone.")] = False,
+    prune: bool = flag("--prune", "Drop the entries of units that are gone."),
     local: Annotated[
         bool | None,
         typer.Option(

@@ -7,7 +7,7 @@ import typer
 from skillvouch.actions.diff import diff_units
 from skillvouch.actions.init import init_project, plan_init
 from skillvouch.actions.waive import waive_findings
-from skillvouch.cli.common import Format, FormatOption, UnitArgument, UnitsArgument, answer
+from skillvouch.cli.common import Format, FormatOption, UnitArgument, UnitsArgument, answer, flag
 from skillvouch.cli.lock import ask_to_approve
 from skillvouch.cli.output import finish
 from skillvouch.cli.session import current_project, run_options
@@ -29,9 +29,7 @@ def init(format: FormatOption = Format.text) -> None:
 @app.command()
 def diff(
     units: UnitsArgument = None,
-    summary: Annotated[
-        bool, typer.Option("--summary", help="Only what the changes mean, without the text.")
-    ] = False,
+    summary: bool = flag("--summary", "Only what the changes mean, without the text."),
     format: FormatOption = Format.text,
 ) -> None:
     """Show what changed since the lock: first what it means, then the text."""

@@ -11,6 +11,7 @@ from skillvouch.cli.common import (
     NoCacheOption,
     OutputOption,
     ReportFormatOption,
+    flag,
 )
 from skillvouch.cli.session import run_options
 
@@ -23,9 +24,7 @@ def scan(
         list[str] | None,
         typer.Argument(metavar="[PATH]...", help="Folders or files, or one git URL. Default: the project."),
     ] = None,
-    show_stripped: Annotated[
-        bool, typer.Option("--show-stripped", help="Also list the matches that a closed code fence exempted.")
-    ] = False,
+    show_stripped: bool = flag("--show-stripped", "Also list the matches that a closed code fence exempted."),
     ref: Annotated[
         str, typer.Option(help="The branch, tag or commit of a git URL.", show_default=False)
     ] = "",

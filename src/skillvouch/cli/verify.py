@@ -15,6 +15,7 @@ from skillvouch.cli.common import (
     OutputOption,
     ReportFormatOption,
     UnitsArgument,
+    flag,
 )
 from skillvouch.cli.output import as_bytes, emit, finish
 from skillvouch.cli.session import current_project, run_options
@@ -26,19 +27,11 @@ app = typer.Typer()
 @app.command()
 def verify(
     units: UnitsArgument = None,
-    integrity: Annotated[
-        bool, typer.Option("--integrity", help="Exit 1 if the disk differs from the lock.")
-    ] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="The CI gate: exit 1 if a unit is refused, or there is none.")
-    ] = False,
-    fix: Annotated[bool, typer.Option("--fix", help="Restore the locked bytes, after backing up.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="With --fix: only say what would change.")
-    ] = False,
-    fetch: Annotated[
-        bool, typer.Option("--fetch", help="With --fix: also look in each skill's origin.")
-    ] = False,
+    integrity: bool = flag("--integrity", "Exit 1 if the disk differs from the lock."),
+    strict: bool = flag("--strict", "The CI gate: exit 1 if a unit is refused, or there is none."),
+    fix: bool = flag("--fix", "Restore the locked bytes, after backing up."),
+    dry_run: bool = flag("--dry-run", "With --fix: only say what would change."),
+    fetch: bool = flag("--fetch", "With --fix: also look in each skill's origin."),
     base: Annotated[
         str | None,
         typer.Option(

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from skillvouch.base.printable import visible
 
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33", "cyan": "36"}
+_LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TONES = {"refused": "red", "block": "red", "failed": "red", "warn": "yellow", "ok": "green"}
 
 
@@ -28,3 +29,8 @@ def wants_colour(*, error: bool = False) -> bool:
 
 def warning_lines(warnings: Iterable[str]) -> list[str]:
     return [f"{paint('warning:', 'warn')} {visible(warning)}" for warning in warnings]
+
+
+def diff_line(line: str, otherwise: str = "") -> str:
+    shown, style = visible(line, keep="\t"), _LINE_STYLES.get(line[:1], otherwise)
+    return paint(shown, style) if style else shown

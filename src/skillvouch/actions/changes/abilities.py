@@ -13,21 +13,7 @@ from skillvouch.units.model import Snapshot
 
 _HOST = re.compile(r"://(?:[^\s/@\"'<>`]{1,200}@)?(\w[\w.-]{0,252}|\[[0-9a-fA-F:]{2,45}\])")
 _LOAD_TIME_SHELL = re.compile(r"(?<!\S)!`([^`\n]+)`|^[ \t]*```![^\n]*\n([^`]*)", re.MULTILINE)
-_SCRIPT_SUFFIXES = (
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".ps1",
-    ".bat",
-    ".cmd",
-    ".rb",
-    ".pl",
-)
+_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|py|js|mjs|cjs|ts|ps1|bat|cmd|rb|pl)\Z")
 _HOOK_FILES = ("hooks.json", ".mcp.json", *PLUGIN_MANIFESTS)
 
 
@@ -59,7 +45,7 @@ def abilities(snapshot: Snapshot) -> Abilities:
         executables=frozenset(
             name
             for name, file in snapshot.files.items()
-            if file.executable or file.data.startswith(b"#!") or name.lower().endswith(_SCRIPT_SUFFIXES)
+            if file.executable or file.data.startswith(b"#!") or _SCRIPT.search(name.lower())
         ),
         hooks=frozenset(hooks),
         pre_approved=frozenset(names_in(fields.get("allowed-tools"))),

@@ -54,7 +54,7 @@ class Base:
         reviewer, changes = Reviewer(judge, old), []
         for path in sorted({*old, *new} if every_unit else units):
             before, after = old.get(path), new.get(path)
-            if _substance(before) == _substance(after):
+            if _without_commits(before) == _without_commits(after):
                 continue
             if after is None and before:
                 gone = Snapshot(Unit(path, before.kind, self.project.location(path)), {}, {})
@@ -110,5 +110,5 @@ def _origin_url(entry: Entry | None) -> str:
     return entry.origin.url if entry and entry.origin else ""
 
 
-def _substance(entry: Entry | None) -> object:
+def _without_commits(entry: Entry | None) -> object:
     return entry and (entry._replace(revision="", origin=None), _origin_url(entry))

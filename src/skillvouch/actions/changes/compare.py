@@ -16,6 +16,8 @@ _EXPOSURES = ("none", "advisory", "hard")
 
 
 class Meaning(NamedTuple):
+    """One consequence of a change, such as a new host or a weakened fence."""
+
     kind: str
     text: str
 

@@ -32,10 +32,10 @@ def _diff(old: bytes, new: bytes) -> list[str]:
     texts = _decoded(old), _decoded(new)
     if any(map(_is_binary, texts)):
         # Padding must not hide an order from review, so whatever reads like words is still compared.
-        wording = _line_diff(*(_WORDS.findall(text) for text in texts))
+        sentences = _line_diff(*(_WORDS.findall(text) for text in texts))
         return [
             f"binary: {len(old):,} -> {len(new):,} bytes; what is not readable text is not compared",
-            *wording,
+            *sentences,
         ]
     if old and new and texts[0].replace("\r\n", "\n") == texts[1].replace("\r\n", "\n"):
         return ["only the line endings or the encoding differ"]

@@ -28,7 +28,7 @@ _MOST_LISTED = 30
 
 
 class Offer(NamedTuple):
-    """The skill comes first in `snapshots`, then the skills nested in it."""
+    """A fetched skill that is not installed yet. `snapshots` has it first, then the skills nested in it."""
 
     snapshots: list[Snapshot]
     origin: Origin
@@ -153,7 +153,7 @@ def bundle_digest(path: str, lock: Lock) -> str:
 
 
 def _self_contained(snapshot: Snapshot) -> Snapshot:
-    """A link out of the skill would reach other files once here, so it becomes a copy."""
+    """Turn links that leave the skill into copies: once installed, they would reach our files."""
     links = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
     return snapshot._replace(links=links)
 

@@ -1,6 +1,6 @@
 """Changes to units, for a terminal and for JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from skillvouch.actions.changes.compare import Change
 from skillvouch.actions.diff import Diff
@@ -9,10 +9,9 @@ from skillvouch.pipeline.advice import approving
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.json import unit_fields
 from skillvouch.report.lowered import lowered_fields, lowered_warnings
-from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.style import diff_line, paint, warning_lines
 from skillvouch.report.views import View
 
-_LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_PER_KIND = 12
 
 
@@ -50,7 +49,7 @@ def render_changes(changes: Sequence[Change], *, diffs: bool = True) -> str:
     for change in changes if diffs else ():
         for file in change.files if change.state != "removed" else ():
             lines.append(paint(visible(f"--- {change.path}: {file.file} ({file.state})"), "bold"))
-            lines += [*_diff_lines(file.diff), ""]
+            lines += [*map(diff_line, file.diff), ""]
     return "\n".join(lines)
 
 
@@ -80,9 +79,3 @@ def change_fields(change: Change) -> dict[str, object]:
         "meaning": [meaning._asdict() for meaning in change.meanings],
         "files": [{**file._asdict(), "diff": "\n".join(file.diff)} for file in change.files],
     }
-
-
-def _diff_lines(diff: Sequence[str]) -> Iterator[str]:
-    for line in diff:
-        shown = visible(line, keep="\t")
-        yield paint(shown, _LINE_STYLES[line[:1]]) if line[:1] in _LINE_STYLES else shown

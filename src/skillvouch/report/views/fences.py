@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from skillvouch.actions.fence import Fencing
 from skillvouch.base.printable import plural, visible
 from skillvouch.pipeline.project import Project
-from skillvouch.report.style import paint, warning_lines
+from skillvouch.report.style import diff_line, paint, warning_lines
 from skillvouch.report.views import View
 from skillvouch.trifecta.evidence import Evidence, legs_used
 from skillvouch.trifecta.legs import letters
@@ -26,7 +26,6 @@ _LOCK_NOTES = {
     "unlocked": "It is not locked.",
     "not-intact": "It already differed from the lock, so its entry is not renewed: see `skillvouch diff`.",
 }
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _EXPLAINED_UP_TO = 10
 
 
@@ -96,7 +95,7 @@ def _details(plan: Fencing) -> Iterator[str]:
     yield paint(visible(plan.unit.path), "bold")
     yield f"  {visible(plan.proposal.message)}"
     for line in plan.proposal.diff.split("\n")[:-1]:
-        yield paint(visible(line.removesuffix("\r"), keep="\t"), _DIFF_COLOURS.get(line[0], "dim"))
+        yield diff_line(line.removesuffix("\r"), "dim")
     if plan.proposal.outcome in ("needs-all", "unclear"):
         yield from evidence_lines(plan.evidence)
     if plan.error:
