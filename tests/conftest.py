@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import in_process
+from skillvouch.base import userdirs
 from support import ATTACK, ROLEPLAY, Repo
 
 settings.register_profile(
@@ -30,10 +33,16 @@ def _warm_home(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def _shared(tmp_path_factory):
+    return tmp_path_factory.mktemp("shared").resolve()
+
+
 @pytest.fixture(autouse=True)
-def home(request, tmp_path_factory, monkeypatch):
+def home(request, _shared, monkeypatch):
     """A scratch home directory, so that no test sees or touches the machine's own settings."""
-    folder = tmp_path_factory.mktemp("home").resolve()
+    # Not numbered as pytest's folders are: finding the next number lists thousands of others.
+    folder = Path(tempfile.mkdtemp(prefix="home", dir=_shared))
     if "repo" in request.fixturenames:
         shutil.copytree(request.getfixturevalue("_warm_home"), folder, dirs_exist_ok=True)
     for name in [name for name in os.environ if name.startswith(_MACHINE_SETTINGS)]:
@@ -61,11 +70,20 @@ def repo(tmp_path):
 
 
 @pytest.fixture
-def locked(repo):
+def locked(repo, _shared):
     """A repository with the skill `.claude/skills/pdf`, committed, then locked and committed again."""
+    # It is built once, and copied from then on.
+    parts = {_shared / "locked": repo.path, _shared / "store": Path(userdirs.data_dir(), "store")}
+    if (_shared / "store").exists():
+        for saved, place in parts.items():
+            shutil.copytree(saved, place, dirs_exist_ok=True)
+        repo.git("update-index", "--refresh")
+        return repo
     repo.skill(files={"references/forms.md": "Fill in every field.\n", "scripts/fill.py": "print('fill')\n"})
     (repo.path / ".claude/skills/pdf/scripts/fill.py").chmod(0o755)
     repo.commit()
     repo.run("lock", expect=0)
     repo.commit()
+    for saved, place in parts.items():
+        shutil.copytree(place, saved)
     return repo

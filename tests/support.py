@@ -44,7 +44,7 @@ class Repo:
     @classmethod
     def create(cls, path, *options):
         repo = cls(path)
-        repo.git("init", "-q", "-b", "main", *options)
+        repo.git("init", "-q", "-b", "main", "--template=", *options)
         return repo
 
     def git(self, *arguments):
@@ -54,7 +54,7 @@ class Repo:
 
     def commit(self, message="Change"):
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
     def clone(self, path, *options):
