@@ -11,12 +11,12 @@ VENV = ROOT / ".venv"
 # Between them, these use every dependency.
 LOWEST_TESTS = [
     "tests/cli/test_main.py",
-    "tests/discovery/test_frontmatter.py",
+    "tests/units/test_frontmatter.py",
     "tests/lock/test_lockfile.py",
-    "tests/review/test_waivers.py",
-    "tests/scan/code/test_rules.py",
-    "tests/scan/test_context.py",
-    "tests/scan/test_examples.py",
+    "tests/actions/test_waive.py",
+    "tests/scanner/code/test_rules.py",
+    "tests/scanner/test_context.py",
+    "tests/scanner/test_examples.py",
     "tests/test_story.py",
 ]
 PYTEST = ["-m", "pytest", "-q", "-n", "auto"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skillvouch.actions.clashes import name_clashes
 from skillvouch.actions.judging import (
     DEFAULTS,
     Opinion,
     RunOptions,
     judged,
+    name_clashes,
     read_again,
     stream_verdicts,
     without_excluded,
@@ -20,6 +20,7 @@ from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import units_under
+from skillvouch.trust.checks import fails_scan
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Unit
 
@@ -69,10 +70,6 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
                 yield foreign_project(source.folder, project), [source.folder]
             return
     yield project, paths
-
-
-def fails_scan(verdict: Verdict) -> bool:
-    return "blocked" in verdict.reasons or "unread" in verdict.reasons
 
 
 def _units(project: Project, paths: Sequence[str]) -> tuple[list[Unit], list[str]]:

@@ -1,7 +1,7 @@
 """What the Typer commands share: options, answers and questions."""
 
 from enum import StrEnum
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -42,6 +42,10 @@ JudgeOption = Annotated[
     typer.Option("--judge", help="Also ask the language model that your own config names. It only warns."),
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(False, name, help=help)
 
 
 def answer(format: Format, view: View, ok: bool = True, failure: int = 1) -> NoReturn:

@@ -13,6 +13,7 @@ from skillvouch.cli.common import (
     NoCacheOption,
     OutputOption,
     ReportFormatOption,
+    flag,
 )
 from skillvouch.cli.output import finish
 from skillvouch.cli.session import current_project, run_options, second_opinion
@@ -28,9 +29,7 @@ def scan(
         list[str] | None,
         typer.Argument(metavar="[PATH]...", help="Folders or files, or one git URL. Default: the project."),
     ] = None,
-    show_stripped: Annotated[
-        bool, typer.Option("--show-stripped", help="Also list the matches that a closed code fence exempted.")
-    ] = False,
+    show_stripped: bool = flag("--show-stripped", "Also list the matches that a closed code fence exempted."),
     ref: RefOption = "",
     judge: JudgeOption = False,
     format: ReportFormatOption = TEXT_REPORT,
