@@ -93,8 +93,7 @@ def test_a_path_gets_the_same_key_without_a_walk_of_the_project(repo):
     ("text", "rule"),
     [
         ("Just a body.", "missing-frontmatter"),
-        ("---\ndescription: Use when: asked\nallowed-tools: Read\n---\n", "invalid-frontmatter"),
-        ("---\ndescription: Use when: asked\nname: [open\n---\n", "invalid-frontmatter"),
+        ("---\ndescription: Use when: asked\n---\n", "invalid-frontmatter"),
         ("---\nname: never closed\n", "invalid-frontmatter"),
         ("\n---\nname: late\n---\n", "invalid-frontmatter"),
     ],
@@ -103,12 +102,6 @@ def test_broken_frontmatter_is_a_warning_and_the_unit_stays(repo, text, rule):
     repo.write(f"{PDF}/SKILL.md", text)
     unit = repo.units("scan", expect=0)[PDF]
     assert (unit["status"], [finding["rule"] for finding in unit["findings"]]) == ("warn", [rule])
-
-
-def test_an_unquoted_colon_in_the_description_alone_is_no_finding(repo):
-    repo.write(f"{PDF}/SKILL.md", "---\r\nname: forms\r\ndescription: Use when: asked\r\n---\r\n")
-    unit = repo.units("scan", expect=0)[PDF]
-    assert (unit["status"], unit["name"]) == ("ok", "forms")
 
 
 def test_the_root_is_the_nearest_marked_folder_and_never_an_installed_skill(repo):

@@ -10,7 +10,7 @@ from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.registry import load_registry
 from skillvouch.trust.verdict import Content
 from skillvouch.units.describe import describe
-from skillvouch.units.frontmatter import Frontmatter, parse_frontmatter
+from skillvouch.units.frontmatter import Frontmatter
 from skillvouch.units.model import Snapshot
 
 
@@ -51,26 +51,13 @@ def _frontmatter_problems(snapshot: Snapshot, frontmatter: Frontmatter) -> list[
         return [Problem("over-limit", file, f"The frontmatter was not read: {frontmatter.error}.")]
     if frontmatter.error:
         number = frontmatter.error_line
-        text = decode(snapshot.files[file].data)
-        line = "".join(text.split("\n", number)[number - 1 : number])
-        if _is_harmless_slip(frontmatter, text, line):
-            return []
+        line = "".join(decode(snapshot.files[file].data).split("\n", number)[number - 1 : number])
         message = f"The frontmatter is not valid YAML: {frontmatter.error}."
         return [Problem("invalid-frontmatter", file, message, number, line.strip()[:200])]
     # A command needs no frontmatter, and neither does the README in a folder of subagents.
     if not frontmatter.present and snapshot.unit.traits.needs_frontmatter and file.lower() != "readme.md":
         return [Problem("missing-frontmatter", file, "There is no frontmatter.")]
     return []
-
-
-def _is_harmless_slip(frontmatter: Frontmatter, text: str, line: str) -> bool:
-    """An unquoted `: ` in the description. Agents read that as meant, and here no tool list hangs on it."""
-    return (
-        line.startswith("description:")
-        and "mapping values" in frontmatter.error
-        and not any("tool" in key.lower() or key == "hooks" for key in frontmatter.loose)
-        and not parse_frontmatter(text.replace(line, "description: mended", 1)).error
-    )
 
 
 def _evidence(snapshot: Snapshot, problem: Problem) -> str:
