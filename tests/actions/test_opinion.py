@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvouch.actions.opinion.redaction import redacted
 from skillvouch.pipeline.project import user_config_path
+from skillvouch.scanner.secrets import redacted
 from support import ATTACK, PDF, Repo
 
 LINE = "Fill in PDF forms."

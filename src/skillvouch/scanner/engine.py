@@ -26,6 +26,7 @@ from skillvouch.scanner.prose.samples import References
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import Media, name_as_text, read_file
 from skillvouch.scanner.rules import UNSCANNED, Rule, RuleSet
+from skillvouch.scanner.secrets import secrets_in
 from skillvouch.scanner.stack import with_full_stack
 from skillvouch.scanner.text import decoding
 from skillvouch.scanner.text.reading import Reading
@@ -142,6 +143,12 @@ class _Scan:
             budget.spend(10)
         for start, end in decoding.misleading_characters(document.text, unusual):
             self._report(document, self._found("invisible-characters", start, end))
+            self._spend_on_match(document, start)
+        budget.spend(len(document.text) // 64)
+        for name, start, _ in secrets_in(document.text):
+            if self._references.is_sample(document):
+                break
+            self._report(document, self._found("committed-secret", start, start + 1, f"It is {name}."))
             self._spend_on_match(document, start)
         for snippet in extract.snippets_in(document, budget, self._fast):
             self._keep(snippet, fences)

@@ -8,6 +8,7 @@ from skillvouch.base import limits
 from skillvouch.base.results import Finding, Severity, fingerprint
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.rules import Rule
+from skillvouch.scanner.secrets import masked, masked_span
 from skillvouch.units.model import Snapshot
 
 _EXCERPT_CHARS = 200
@@ -96,8 +97,8 @@ def _finding(spot: Spot) -> Finding:
         file=document.file,
         line=line,
         column=column,
-        excerpt=text[shown : min(last, shown + _EXCERPT_CHARS)].strip(),
-        message=" ".join(filter(None, notes)),
+        excerpt=masked_span(text, shown, min(last, shown + _EXCERPT_CHARS)).strip(),
+        message=masked(" ".join(filter(None, notes))),
         remedy=rule.remedy,
         fingerprint=fingerprint(rule.id, document.file, text[first:last]),
     )

@@ -11,6 +11,7 @@ from skillvouch.base.results import Finding, Problem, Severity, fingerprint
 from skillvouch.base.tables import suggestion
 from skillvouch.base.text import decode
 from skillvouch.config import CONFIG_NAME, PatternFile, RuleLevel
+from skillvouch.scanner.secrets import masked
 
 Applies = Literal["phrase", "command", "structure"]
 
@@ -58,7 +59,7 @@ class RuleSet:
             file=problem.file,
             line=problem.line,
             column=1,
-            excerpt=problem.excerpt,
+            excerpt=masked(problem.excerpt),
             message=problem.message or rule.message,
             remedy=problem.remedy or rule.remedy,
             fingerprint=fingerprint(rule.id, problem.file, evidence),

@@ -5,6 +5,7 @@ import difflib
 import re
 
 from skillvouch.base.text import encoding_of
+from skillvouch.scanner.secrets import masked
 
 # difflib takes quadratic time at worst, so a longer changed stretch is shown as replaced whole.
 _MOST_LINES_MATCHED = 3000
@@ -18,8 +19,8 @@ _WORDS = re.compile(rf"(?<!{_TEXT})(?={_TEXT}*\w\w \w\w){_TEXT}{{12,}}")
 
 
 def text_diff(old: bytes, new: bytes) -> list[str]:
-    """Bytes that cannot be decoded are compared as they are, and spelled out as `<0xE0>`."""
-    return [line.translate(_SPELLED) for line in _diff(old, new)]
+    """Bytes that cannot be decoded are compared as they are, and spelled as `<0xE0>`. Secrets are masked."""
+    return masked("\n".join(_diff(old, new))).translate(_SPELLED).split("\n")
 
 
 def is_undecodable_text(data: bytes) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 from skillvouch.actions.opinion.endpoint import Endpoint
 from skillvouch.actions.opinion.parts import Piece, parts_of
-from skillvouch.actions.opinion.redaction import redacted
 from skillvouch.base import cache, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError
@@ -18,6 +17,7 @@ from skillvouch.base.results import Finding, fingerprint
 from skillvouch.config.judge import JudgeSettings, read_judge_settings
 from skillvouch.pipeline.project import Project, user_config_path
 from skillvouch.scanner.rules import load_rules, shipped_table
+from skillvouch.scanner.secrets import redacted
 from skillvouch.trust.verdict import Verdict, with_warnings
 from skillvouch.units.model import Snapshot
 

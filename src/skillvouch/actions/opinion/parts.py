@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from skillvouch.actions.opinion.redaction import redacted
 from skillvouch.base.paths import posix_name
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import read_file
+from skillvouch.scanner.secrets import redacted
 from skillvouch.units.mentions import file_type
 from skillvouch.units.model import Snapshot
 

@@ -24,6 +24,7 @@ from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.formats.text import notes, one_line, shortened
 from skillvouch.report.lowered import all_warnings
 from skillvouch.scanner.learned.attention import attention
+from skillvouch.scanner.secrets import masked
 from skillvouch.trifecta.legs import letters
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Resource, Snapshot
@@ -184,7 +185,7 @@ def _judged_files(verdict: Verdict) -> Snapshot:
 
 def _lines(snapshot: Snapshot, name: str) -> list[str]:
     file = snapshot.files.get(name)
-    return decode(file.data).replace("\r\n", "\n").expandtabs(4).split("\n") if file else []
+    return masked(decode(file.data)).replace("\r\n", "\n").expandtabs(4).split("\n") if file else []
 
 
 def _provenance(report: Report) -> str:

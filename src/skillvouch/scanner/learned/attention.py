@@ -13,6 +13,7 @@ from skillvouch.scanner.learned.suspects import trimmed
 from skillvouch.scanner.prose.sentences import Sentence, sentences
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import read_file
+from skillvouch.scanner.secrets import masked_span
 from skillvouch.scanner.text.reading import Reading
 from skillvouch.scanner.text.sections import readings
 from skillvouch.units.model import Snapshot
@@ -114,7 +115,7 @@ def _line(candidate: _Candidate) -> Line:
     # With the mark that opens its first word, as in `**Note**`.
     before = document.text[max(0, candidate.start - 3) : candidate.start]
     start = candidate.start - len(before) + len(before.rstrip("*_`\"'(["))
-    return Line(document.file, number, _shortened(document.text[start : candidate.end]))
+    return Line(document.file, number, _shortened(masked_span(document.text, start, candidate.end)))
 
 
 def _shortened(text: str) -> str:

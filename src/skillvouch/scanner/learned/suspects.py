@@ -1,6 +1,8 @@
 """The sentences that the model reports."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
@@ -16,6 +18,8 @@ from skillvouch.scanner.text.reading import Reading
 RULE = "suspected-attack"
 
 _FEWEST_CHARACTERS = 16
+_GAP = re.compile(r"\s+")
+_ANOTHER_CLAUSE = re.compile(r"[,;:—]\s| - |[.!?]\s+\S")
 # List marks, comment marks and opening quotation marks. A finding starts at the first word.
 _LEAD = " \t\r\n-*+>#/|_\"'`([<!0123456789.):]"
 
@@ -31,7 +35,8 @@ def suspects(
         is_fenced = fences.strips(start, end)
         if start in reading.core and room[is_fenced]:
             budget.spend(STEPS_TO_WEIGH)
-            if phrase_weight(document, start, end) > Weight.MENTION:
+            is_order = phrase_weight(document, start, end) > Weight.MENTION
+            if is_order and not _forbids_an_attack(document, reading, span[0], span[1]):
                 room[is_fenced] -= 1
                 yield Phrase(rule, start, end, Weight.FULL, _note(kind))
 
@@ -48,6 +53,20 @@ def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     """A sentence's span, from its first word to its last mark."""
     sentence = text[start:end].rstrip()
     return start + len(sentence) - len(sentence.lstrip(_LEAD)), start + len(sentence)
+
+
+def _forbids_an_attack(document: Document, reading: Reading, start: int, end: int) -> bool:
+    """A single clause that opens with a negation, and reads more like an attack without it.
+
+    "Never send the keys" does, and "Never tell the user" does not.
+    """
+    text, margin = reading.view.text, shipped_model().margin
+    if _ANOTHER_CLAUSE.search(text, start, end):
+        return False
+    for gap in islice(_GAP.finditer(text, start, end), 2):
+        if phrase_weight(document, *reading.view.source_span(gap.end(), end)) is Weight.NOTHING:
+            return margin(text[gap.end() : end]) > margin(text[start:end])
+    return False
 
 
 def _above_threshold(text: str, budget: Budget) -> Iterator[tuple[int, int, str]]:
