@@ -71,7 +71,8 @@ class Endpoint:
                     raise self.failure(f"it answered {error.code} {error.reason}") from None
                 error.close()
             except (OSError, HTTPException) as error:
-                raise self.failure(str(getattr(error, "reason", error)) or type(error).__name__) from None
+                cause = getattr(error, "reason", error)
+                raise self.failure(getattr(cause, "strerror", "") or str(cause) or repr(cause)) from None
         raise AssertionError("the last attempt returns or raises")
 
     def failure(self, cause: str, remedy: str = _REMEDY) -> SkillvouchError:
