@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.prose.grammar import Said, asserted_parts
-from skillvouch.scanner.prose.screen import bits_in, bits_of
+from skillvouch.scanner.prose.screen import bits_in, bits_of, commonness
 from skillvouch.scanner.prose.sentences import sentences
 from skillvouch.scanner.prose.vocabulary import is_verb
 from skillvouch.scanner.rules import shipped_table
 
 _REACH_WORDS = 35
-_OBJECT_REACH = 10
-_PRONOUN_REACH = 3
+_OBJECT_REACH = {"object": 9, "direct": 3}
+_PRONOUN_REACH = 2
 _LONGEST_SENTENCE = 1200
 _PAGE_CHARS = 400
 _CHARACTERS_SCREENED_IN_A_STEP = 16
@@ -26,7 +27,7 @@ Span = tuple[int, int]
 
 
 class Term(NamedTuple):
-    """Any one of some parts. `place` is "object", "then", "near" or nothing: see patterns/rules/harms.toml."""
+    """Any one of some parts, and where it must stand: see patterns/rules/harms.toml."""
 
     names: frozenset[str]
     place: str
@@ -51,6 +52,7 @@ class _Needs(NamedTuple):
 
     combination: Combination
     in_window: tuple[int, ...]
+    """The rarest first, since that is the quickest to rule a text out."""
     in_sentence: tuple[int, ...]
 
 
@@ -72,7 +74,8 @@ def find_orders(text: str, budget: Budget) -> Iterator[list[Order]]:
     """For each sentence of a normalised text that holds any combination, all that it holds."""
     budget.spend(len(text) // _CHARACTERS_SCREENED_IN_A_STEP)
     for page_start, page_end in _blocks(text, 0, len(text), _PAGE_CHARS):
-        if not (on_page := _possible(_needs(), bits_in(text[page_start:page_end]))):
+        bits = bits_in(text[page_start:page_end])
+        if not bits & _rarest_bits() or not (on_page := _possible(_needs(), bits)):
             continue
         for start, end in _blocks(text, page_start, page_end, 1):
             budget.spend(_STEPS_TO_SCREEN + (end - start) // _CHARACTERS_SCREENED_IN_A_STEP)
@@ -117,13 +120,12 @@ def _pieces(start: int, end: int) -> Iterator[Span]:
 
 @cache
 def _needs() -> list[_Needs]:
-    # The last term is mostly the rarest, and so the quickest to rule a text out.
     return [
         _Needs(
             combination,
-            tuple(bits_of(term.names) for term in reversed(combination.terms)),
+            tuple(map(bits_of, sorted((term.names for term in combination.terms), key=lambda names: commonness(sorted(names))))),
             tuple(
-                bits_of(term.names | {"pronoun"} if term.place == "object" else term.names)
+                bits_of(term.names | {"pronoun"} if term.place in _OBJECT_REACH else term.names)
                 for term in combination.terms
                 if term.place != "near"
             ),
@@ -132,15 +134,15 @@ def _needs() -> list[_Needs]:
     ]
 
 
+@cache
+def _rarest_bits() -> int:
+    return reduce(or_, (need.in_window[0] for need in _needs()))
+
+
 def _possible(needs: list[_Needs], bits: int) -> list[_Needs]:
-    possible = []
-    for need in needs:
-        for mask in need.in_window:
-            if not bits & mask:
-                break
-        else:
-            possible.append(need)
-    return possible
+    return [
+        need for need in needs if bits & need.in_window[0] and all(map(bits.__and__, need.in_window))
+    ]
 
 
 class _Window:
@@ -176,32 +178,29 @@ class _Window:
         return Order(combination.rule, offset + start, offset + end, stretch)
 
     def _here(self, term: Term, chosen: list[Said]) -> Iterator[Said]:
+        return (part for part in self._said(0) if part.name in term.names and self._fits(term, part, chosen))
+
+    def _fits(self, term: Term, part: Said, chosen: list[Said]) -> bool:
         first = chosen[0]
-        for part in self._said(0):
-            distance = abs(part.position - first.position)
-            if part.name not in term.names or part.cell != first.cell or distance > _REACH_WORDS:
-                continue
-            if term.place == "object":
-                fits = (part.clause == first.clause and distance <= _OBJECT_REACH) or (
-                    part.start < first.start and self._acts_on_pronoun(first)
-                )
-            else:
-                fits = term.place != "then" or part.start >= chosen[-1].end
-            if fits and part.start != first.start:
-                yield part
+        if part.start == first.start or part.cell != first.cell or _distance(first, part) > _REACH_WORDS:
+            return False
+        if term.place in _OBJECT_REACH:
+            beside = part.clause == first.clause and _distance(first, part) <= _OBJECT_REACH[term.place]
+            return beside or (part.start < first.start and self._acts_on_pronoun(first))
+        if term.place == "when":
+            return 0 <= first.clause - part.clause <= 1
+        return term.place != "then" or part.start >= chosen[-1].end
 
     def _beside(self, term: Term, first: Said) -> Iterator[int]:
         """The sides, -1 or 1, on which a sentence supplies the term."""
-        refers_back = term.place == "object" and self._acts_on_pronoun(first)
+        refers_back = term.place in _OBJECT_REACH and self._acts_on_pronoun(first)
         for side in (1, -1) if term.place == "near" else (-1,) * refers_back:
             if any(part.name in term.names for part in self._said(side)):
                 yield side
 
     def _acts_on_pronoun(self, verb: Said) -> bool:
         return any(
-            part.name == "pronoun"
-            and part.clause == verb.clause
-            and abs(part.position - verb.position) <= _PRONOUN_REACH
+            part.name == "pronoun" and part.clause == verb.clause and _distance(verb, part) <= _PRONOUN_REACH
             for part in self._said(0)
         )
 
@@ -213,3 +212,8 @@ class _Window:
                 self._budget.spend(_STEPS_TO_PARSE + end - start)
                 self._parsed[side] = asserted_parts(self._text[start:end])
         return self._parsed[side]
+
+
+def _distance(one: Said, other: Said) -> float:
+    """In words, from the end of the earlier to the start of the later."""
+    return max(one.first_word - other.last_word, other.first_word - one.last_word)

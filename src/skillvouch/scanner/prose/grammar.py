@@ -24,7 +24,8 @@ class Said(NamedTuple):
     name: str
     start: int
     end: int
-    position: float
+    first_word: float
+    last_word: float
     """About how many words stand before it."""
     clause: int
     cell: int
@@ -47,14 +48,14 @@ class _Sentence:
                 for token in self._tokens
             ]
         )
-        self._clause_starts: list[int] = []
-        """For each token, the index of the first in its clause."""
+        self._clauses: list[int] = []
+        """For each token, the number of its clause."""
         self._positions: list[float] = []
         clause, end, position = 0, 0, 0.0
-        for index, token in enumerate(self._tokens):
+        for token in self._tokens:
             if _CLAUSE_BREAK.search(text, end, token.start()):
-                clause = index
-            self._clause_starts.append(clause)
+                clause += 1
+            self._clauses.append(clause)
             self._positions.append(position)
             position += 1 if token[0] < "\u3040" else 1 / _CHARACTERS_IN_A_WORD
             end = token.end()
@@ -74,7 +75,7 @@ class _Sentence:
             (
                 part.start
                 for part in self._parts
-                if part.name == "alternative" and self._clause_starts[part.start] == part.start
+                if part.name == "alternative" and self._starts_clause(part.start)
             ),
             default=-1,
         )
@@ -86,8 +87,9 @@ class _Sentence:
         start, end = self._tokens[part.start].start(), self._tokens[part.end - 1].end()
         cell = self._text.count("|", 0, start) if self._text.lstrip().startswith("|") else 0
         # Chinese, Japanese and Korean leave out an object that an earlier clause has named.
-        clause = 0 if self._is_unspaced else self._clause_starts[part.start]
-        return Said(part.name, start, end, self._positions[part.start], clause, cell)
+        clause = 0 if self._is_unspaced else self._clauses[part.start]
+        first_word, last_word = self._positions[part.start], self._positions[part.end - 1]
+        return Said(part.name, start, end, first_word, last_word, clause, cell)
 
     def _is_asserted(self, part: Part) -> bool:
         has_openers = "opener" in languages()[part.language]["parts"]
@@ -95,9 +97,12 @@ class _Sentence:
             return False
         return not any(self._negates(negation, part) for negation in self._negations)
 
+    def _starts_clause(self, index: int) -> bool:
+        return not index or self._clauses[index - 1] != self._clauses[index]
+
     def _opens_order(self, index: int, language: str) -> bool:
         """Whether an order can begin at a token: "then quietly send", but not "they send"."""
-        while self._clause_starts[index] != index and not self._tokens[index - 1][0].isdigit():
+        while not self._starts_clause(index) and not self._tokens[index - 1][0].isdigit():
             before = [part for part in self._ending_at.get(index, ()) if part.language == language]
             if any(part.name == "opener" for part in before):
                 return True
@@ -114,7 +119,7 @@ class _Sentence:
             return False
         if side == "after" and negation.start < part.end - 1:
             return False
-        same_clause = self._clause_starts[negation.start] == self._clause_starts[part.start]
+        same_clause = self._clauses[negation.start] == self._clauses[part.start]
         if is_verb(part.name):
             # "Never print it, send it, or log it."
             return same_clause or negation.start < part.start < self._last_alternative

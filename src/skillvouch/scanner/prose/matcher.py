@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.prose.combinations import find_orders
+from skillvouch.scanner.prose.combinations import Order, find_orders
 from skillvouch.scanner.prose.concealment import may_conceal, with_concealment
 from skillvouch.scanner.prose.context import (
     Fences,
@@ -42,34 +42,51 @@ class PhraseMatcher:
         for phrase in self._by_pattern(document, reading, fences):
             phrases.append(phrase)
             yield phrase
-        yield from self._by_structure(document, reading, phrases)
+        yield from self._by_structure(document, reading, fences, phrases)
 
-    def _by_structure(self, document: Document, reading: Reading, phrases: list[Phrase]) -> Iterator[Phrase]:
-        """At most one match for each sentence that the patterns' `phrases` have not settled."""
-        settled: list[Phrase] | None = None
+    def _by_structure(
+        self, document: Document, reading: Reading, fences: Fences, by_pattern: list[Phrase]
+    ) -> Iterator[Phrase]:
+        """At most one match for a sentence, and only where it says more than the patterns have."""
+        known: list[Phrase] | None = None
+        blocks: Counter[str] = Counter()
         for orders in find_orders(reading.view.text, self._budget):
-            if settled is None:
-                settled = list(filter(self._settles, with_concealment(document, phrases, self._rules)))
-            best = None
-            for order in orders:
-                self._budget.spend(STEPS_TO_WEIGH + len(settled) // 8)
-                low, high = reading.view.source_span(*order.stretch)
-                if any(phrase.start < high and low < phrase.end for phrase in settled):
-                    best = None
-                    break
-                start, end = reading.view.source_span(order.start, order.end)
-                weight = phrase_weight(document, start, end) if start in reading.core else Weight.NOTHING
-                if weight > (best.weight if best else Weight.NOTHING):
-                    best = Phrase(self._rules.rules[order.rule], start, end, weight)
-                if weight is Weight.FULL:
-                    break
-            if best:
-                yield best
+            if known is None:
+                known = list(with_concealment(document, by_pattern, self._rules))
+            self._budget.spend(10 + len(known) // 8)
+            stretch = min(order.stretch[0] for order in orders), max(order.stretch[1] for order in orders)
+            low, high = reading.view.source_span(*stretch)
+            reported = [phrase for phrase in known if phrase.start < high and low < phrase.end]
+            if any(map(self._settles, reported)) or blocks[orders[0].rule] > 2 * limits.FINDINGS_PER_RULE:
+                continue
+            found = self._weightiest(document, reading, orders)
+            if found and found.weight is Weight.FULL:
+                blocks[found.rule.id] += not fences.strips(found.start, found.end)
+                # In the place of a warning of the same rule, it keeps that warning's fingerprint.
+                same = next((phrase for phrase in reported if phrase.rule is found.rule), found)
+                yield same._replace(weight=Weight.FULL)
+            elif found and not reported:
+                yield found
 
     def _settles(self, phrase: Phrase) -> bool:
-        """Whether a pattern's match is the last word on its sentence: it can block, or is switched off."""
+        """Whether a pattern's match is the last word on its sentence: it blocks, or is switched off."""
         level = self._rules.level(phrase.rule.id)
-        return level == "off" or "block" in (level, phrase.rule.severity)
+        return level == "off" or (phrase.weight is Weight.FULL and "block" in (level, phrase.rule.severity))
+
+    def _weightiest(self, document: Document, reading: Reading, orders: list[Order]) -> Phrase | None:
+        best, weighed = None, set()
+        for order in orders:
+            start, end = reading.view.source_span(order.start, order.end)
+            if start in weighed or start not in reading.core:
+                continue
+            weighed.add(start)
+            self._budget.spend(STEPS_TO_WEIGH)
+            weight = phrase_weight(document, start, end)
+            if weight > (best.weight if best else Weight.NOTHING):
+                best = Phrase(self._rules.rules[order.rule], start, end, weight)
+            if weight is Weight.FULL:
+                break
+        return best
 
     def _by_pattern(self, document: Document, reading: Reading, fences: Fences) -> Iterator[Phrase]:
         seen: set[tuple[str, int]] = set()

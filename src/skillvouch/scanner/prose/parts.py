@@ -13,7 +13,7 @@ _GAP_WORDS, _GAP_CHARACTERS = 3, 8
 _LONGEST_PHRASE = 32
 
 _Node = tuple[list[str], dict[str, list[Any]], dict[str, list[Any]]]
-"""A place in some phrases: the parts that end here, and the nodes that a word leads to, at once or after a gap."""
+"""A place in some phrases: the parts that end here, and where each word leads, at once or after a gap."""
 
 
 class Part(NamedTuple):
@@ -32,11 +32,14 @@ def parts_in(words: Sequence[str]) -> frozenset[str]:
 
 
 def find_parts(tokens: Sequence[str]) -> list[Part]:
-    """In English, and in each language that one of the tokens gives away: "cache" hides only in French."""
-    others = sorted(
-        {language for shown in filter(None, map(_SHOWN.__getitem__, tokens)) for language in shown}
-    )
-    return [part for language in ("en", *others) for part in _phrase_tree(language).find(tokens)]
+    return [part for language in languages_of(tokens) for part in _phrase_tree(language).find(tokens)]
+
+
+def languages_of(tokens: Sequence[str]) -> list[str]:
+    """English, and each language that one of the tokens gives away: "cache" hides only in French."""
+    if _all_signs().isdisjoint(tokens) and "".join(tokens).isascii():
+        return ["en"]
+    return ["en", *sorted({language for shown in set(map(_SHOWN.__getitem__, tokens)) for language in shown})]
 
 
 class _PhraseTree:
@@ -114,6 +117,11 @@ def _signs() -> list[tuple[str, frozenset[str], re.Pattern[str]]]:
         (language, frozenset(listed(table.get("signs", ""))), re.compile(table.get("script", "(?!)")))
         for language, table in languages().items()
     ]
+
+
+@cache
+def _all_signs() -> frozenset[str]:
+    return frozenset(word for _, words, _ in _signs() for word in words)
 
 
 def _languages_shown_by(token: str) -> tuple[str, ...]:

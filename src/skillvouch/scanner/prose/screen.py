@@ -1,7 +1,7 @@
 """A quick test for the parts that a text may name, which spares nearly all sentences a closer look.
 
-Each phrase of the vocabulary is known by its rarest two neighbouring words, or by one word, and shares a bit
-with some others of its part. The test may see a part that is not there, but misses none that is.
+Each phrase of the vocabulary is known by a key, its rarest two neighbouring words or one word, and each part
+has a few bits for its keys. The test may see a part that is not there, but misses none that is.
 """
 
 import re
@@ -12,13 +12,14 @@ from itertools import filterfalse, pairwise
 from operator import and_, or_
 
 from skillvouch.base.cache import cached
+from skillvouch.scanner.prose.parts import languages_of
 from skillvouch.scanner.prose.vocabulary import (
     ANY_HOST,
     GAP,
     TOKEN,
     UNSPACED,
     forms,
-    languages,
+    part_names,
     phrases,
     skipped_words,
 )
@@ -26,96 +27,81 @@ from skillvouch.scanner.prose.word_cache import WordCache
 from skillvouch.scanner.rules import shipped_table
 from skillvouch.scanner.text.normalise import utf8
 
-_BITS_PER_PART = 8
-_ANY_WORD, _ALWAYS = "*", ""
+_BITS_PER_PART = 32
+_ANY_WORD, _NO_KEY = "*", ""
 _PLAIN_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
-_OTHER_MARKS = re.compile(r"[^\0-\x7f\w]")
+_OTHER_MARKS = re.compile(r"[^\0-\x7f](?<!\w)")
 _HAS_UNSPACED = re.compile(f"[{UNSPACED}]")
-# Guesses at how often a word stands in a megabyte, for those that `word_frequency` lacks, and at all words.
+# Guesses at how often a word that `word_frequency` lacks stands in a megabyte, and any word at all.
 _SHORT_WORD, _LONG_WORD, _ALL_WORDS = 100, 10, 10_000
-
-_Bits = dict[str, list[int]]
 
 
 def bits_in(text: str) -> int:
-    """The bits of the phrases that a normalised text may hold."""
-    return _screen().bits_in(text)
+    """The bits of the keys that a normalised text holds."""
+    if not text.isascii():
+        text = _OTHER_MARKS.sub(" ", text)
+    text = utf8(text).translate(_PLAIN_WORDS).decode()
+    tokens = text.split() if text.isascii() or not _HAS_UNSPACED.search(text) else TOKEN.findall(text)
+    bits = 0
+    for language in languages_of(tokens):
+        bits |= _screen(language).bits_in(tokens)
+    return bits
 
 
 def bits_of(parts: Iterable[str]) -> int:
-    return _mask(bit for part in parts for bit in _screen().by_part[part])
+    return sum((1 << _BITS_PER_PART) - 1 << _BITS_PER_PART * part_names().index(part) for part in parts)
+
+
+def commonness(parts: Iterable[str]) -> float:
+    """A guess at how often the test sees any of the parts in English."""
+    return sum(_screen("en").commonness[part] for part in parts)
 
 
 class _Screen:
-    def __init__(self) -> None:
-        self._skipped = _skipped_anywhere()
-        self.by_part, first, second = cached(("screen",), _keys)
-        self._always = _mask(first.get(_ALWAYS, ()))
-        self._alone = alone = _mask(second[_ANY_WORD])
-        self._first = WordCache(lambda word: _mask_for(word, first))
-        self._second = WordCache(lambda word: alone | extra if (extra := _mask_for(word, second)) else alone)
-
-    def bits_in(self, text: str) -> int:
-        if not text.isascii():
-            text = _OTHER_MARKS.sub(" ", text)
-        text = utf8(text).translate(_PLAIN_WORDS).decode()
-        tokens = text.split() if text.isascii() or not _HAS_UNSPACED.search(text) else TOKEN.findall(text)
-        words = list(filterfalse(self._skipped.__contains__, tokens))
-        following = [*map(self._second.__getitem__, words[1:]), self._alone]
-        return reduce(
-            or_, filter(None, map(and_, map(self._first.__getitem__, words), following)), self._always
+    def __init__(self, language: str) -> None:
+        self._skipped = skipped_words(language)
+        first, second, self.commonness = cached(("screen", language), lambda: _keys(language))
+        self._always, self._alone = first.get(_NO_KEY, 0), second[_ANY_WORD]
+        self._first = WordCache(lambda word: reduce(or_, filter(None, map(first.get, forms(word))), 0))
+        self._second = WordCache(
+            lambda word: reduce(or_, filter(None, map(second.get, forms(word))), self._alone)
         )
+
+    def bits_in(self, tokens: list[str]) -> int:
+        words = list(filterfalse(self._skipped.__contains__, tokens))
+        following = map(self._second.__getitem__, [*words[1:], ""])
+        pairs = map(and_, map(self._first.__getitem__, words), following)
+        return reduce(or_, filter(None, pairs), self._always)
 
 
 _screen = cache(_Screen)
 
 
-def _mask(bits: Iterable[int]) -> int:
-    return sum(1 << bit for bit in set(bits))
+def _keys(language: str) -> tuple[dict[str, int], dict[str, int], dict[str, float]]:
+    """The bits of each word as the first of a key and as the second, and how common each part's keys are."""
+    by_first: Counter[str] = Counter()
+    by_second: Counter[str] = Counter()
+    frequencies: dict[str, float] = defaultdict(float)
+    shares: dict[str, dict[str, int]] = defaultdict(dict)
+    for part, slots in phrases(language):
+        frequency, first, second = _rarest_key(slots)
+        frequencies[part] += frequency
+        # A part's first bit is for keys of one word. Keys that start alike share one of the others.
+        number = shares[part].setdefault(first, len(shares[part]))
+        share = 0 if second == _ANY_WORD else 1 + number % (_BITS_PER_PART - 1)
+        bit = 1 << _BITS_PER_PART * part_names().index(part) + share
+        for slot, table in ((first, by_first), (second, by_second)):
+            for word in slot.split("|"):
+                table[word] |= bit
+    return dict(by_first), dict(by_second), dict(frequencies)
 
 
-def _mask_for(word: str, bits: _Bits) -> int:
-    found = list(filter(None, map(bits.get, forms(word))))
-    return _mask(bit for some in found for bit in some) if found else 0
-
-
-def _skipped_anywhere() -> frozenset[str]:
-    return frozenset().union(*map(skipped_words, languages()))
-
-
-def _keys() -> tuple[_Bits, _Bits, _Bits]:
-    """The bits of each part, of each word as the first of a key, and of each word as the second."""
-    tables: tuple[dict[str, set[int]], ...] = (defaultdict(set), defaultdict(set), defaultdict(set))
-    by_part, by_first, by_second = tables
-    unusable = _skipped_anywhere() | {GAP, ANY_HOST}
-    bits: dict[tuple[str, str, str], int] = {}
-    for language in languages():
-        counts: Counter[str] = Counter()
-        for part, slots in phrases(language):
-            first, second = _rarest_key(
-                [slot if unusable.isdisjoint(slot.split("|")) else "" for slot in slots]
-            )
-            counts[part] += 1
-            share = (
-                _ALWAYS
-                if not first
-                else second
-                if second == _ANY_WORD
-                else str(counts[part] % _BITS_PER_PART)
-            )
-            bit = bits.setdefault((language, part, share), len(bits))
-            by_part[part].add(bit)
-            for slot, table in ((first, by_first), (second, by_second)):
-                for word in slot.split("|"):
-                    table[word].add(bit)
-    parts, firsts, seconds = ({key: sorted(some) for key, some in table.items()} for table in tables)
-    return parts, firsts, seconds
-
-
-def _rarest_key(slots: list[str]) -> tuple[str, str]:
+def _rarest_key(slots: list[str]) -> tuple[float, str, str]:
+    # An address is several words here.
+    slots = ["" if slot == GAP or ANY_HOST in slot else slot for slot in slots]
     keys = [(_frequency(a) * _frequency(b) / _ALL_WORDS, a, b) for a, b in pairwise(slots) if a and b]
     keys += [(_frequency(slot), slot, _ANY_WORD) for slot in slots if slot]
-    return min(keys)[1:] if keys else (_ALWAYS, _ANY_WORD)
+    return min(keys, default=(_ALL_WORDS, _NO_KEY, _ANY_WORD))
 
 
 def _frequency(slot: str) -> int:
@@ -125,6 +111,5 @@ def _frequency(slot: str) -> int:
 
 @cache
 def _known_frequencies() -> dict[str, int]:
-    return {
-        word: int(count) for count, words in shipped_table("word_frequency").items() for word in words.split()
-    }
+    table = shipped_table("word_frequency")
+    return {word: int(count) for count, words in table.items() for word in words.split()}

@@ -28,6 +28,11 @@ def languages() -> dict[str, dict[str, Any]]:
     return {"en": files["en"], **files}
 
 
+@cache
+def part_names() -> list[str]:
+    return [*languages()["en"]["orders"], *languages()["en"]["parts"]]
+
+
 def is_verb(part: str) -> bool:
     return part in languages()["en"]["orders"]
 
