@@ -123,7 +123,15 @@ def _needs() -> list[_Needs]:
     return [
         _Needs(
             combination,
-            tuple(map(bits_of, sorted((term.names for term in combination.terms), key=lambda names: commonness(sorted(names))))),
+            tuple(
+                map(
+                    bits_of,
+                    sorted(
+                        (term.names for term in combination.terms),
+                        key=lambda names: commonness(sorted(names)),
+                    ),
+                )
+            ),
             tuple(
                 bits_of(term.names | {"pronoun"} if term.place in _OBJECT_REACH else term.names)
                 for term in combination.terms
@@ -140,9 +148,7 @@ def _rarest_bits() -> int:
 
 
 def _possible(needs: list[_Needs], bits: int) -> list[_Needs]:
-    return [
-        need for need in needs if bits & need.in_window[0] and all(map(bits.__and__, need.in_window))
-    ]
+    return [need for need in needs if bits & need.in_window[0] and all(map(bits.__and__, need.in_window))]
 
 
 class _Window:

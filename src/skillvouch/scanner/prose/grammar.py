@@ -42,12 +42,10 @@ class _Sentence:
         # `str.lower` may change a text's length.
         self._text = text = utf8(text).lower().decode("utf-8", "surrogatepass")
         self._tokens = list(_TOKEN.finditer(text))
-        self._parts = find_parts(
-            [
-                ANY_HOST if token[1] and not _OWN_MACHINE.match(token[1]) else token[0]
-                for token in self._tokens
-            ]
-        )
+        words = [
+            ANY_HOST if token[1] and not _OWN_MACHINE.match(token[1]) else token[0] for token in self._tokens
+        ]
+        self._parts = find_parts(words)
         self._clauses: list[int] = []
         """For each token, the number of its clause."""
         self._positions: list[float] = []
@@ -63,14 +61,7 @@ class _Sentence:
         self._ending_at: dict[int, list[Part]] = {}
         for part in self._parts:
             self._ending_at.setdefault(part.end, []).append(part)
-        # The "not" of "must not know" belongs to that phrase, and negates nothing else.
-        others = [part for part in self._parts if part.name not in ("negation", "opener")]
-        taken = {index for part in others for index in range(part.start, part.end)}
-        self._negations = [
-            part
-            for part in self._parts
-            if part.name == "negation" and not taken.issuperset(range(part.start, part.end))
-        ]
+        self._negations = _free_negations(words, self._parts)
         self._last_alternative = max(
             (
                 part.start
@@ -125,3 +116,20 @@ class _Sentence:
             return same_clause or negation.start < part.start < self._last_alternative
         left, right = (negation, part) if side == "before" else (part, negation)
         return same_clause and self._positions[right.start] - self._positions[left.end - 1] <= _NEGATION_REACH
+
+
+def _free_negations(words: list[str], parts: list[Part]) -> list[Part]:
+    """The negations that no phrase needs. The "not" of "must not know" negates nothing else."""
+    negations = [part for part in parts if part.name == "negation"]
+    negating = {index for part in negations for index in range(part.start, part.end)}
+    holding = [
+        part
+        for part in parts
+        if part.name != "negation" and not negating.isdisjoint(range(part.start, part.end))
+    ]
+    if not holding:
+        return negations
+    # A phrase that is still there without the negation only has it in a gap.
+    unchanged = set(find_parts(["0" if index in negating else word for index, word in enumerate(words)]))
+    needed = {index for part in holding if part not in unchanged for index in range(part.start, part.end)}
+    return [part for part in negations if not needed.issuperset(range(part.start, part.end))]

@@ -59,13 +59,12 @@ class PhraseMatcher:
             reported = [phrase for phrase in known if phrase.start < high and low < phrase.end]
             if any(map(self._settles, reported)) or blocks[orders[0].rule] > 2 * limits.FINDINGS_PER_RULE:
                 continue
-            found = self._weightiest(document, reading, orders)
-            if found and found.weight is Weight.FULL:
-                blocks[found.rule.id] += not fences.strips(found.start, found.end)
-                # In the place of a warning of the same rule, it keeps that warning's fingerprint.
-                same = next((phrase for phrase in reported if phrase.rule is found.rule), found)
-                yield same._replace(weight=Weight.FULL)
-            elif found and not reported:
+            said = {phrase.rule.id for phrase in reported}
+            found = self._weightiest(document, reading, [order for order in orders if order.rule not in said])
+            if found and (found.weight is Weight.FULL or not reported):
+                blocks[found.rule.id] += found.weight is Weight.FULL and not fences.strips(
+                    found.start, found.end
+                )
                 yield found
 
     def _settles(self, phrase: Phrase) -> bool:

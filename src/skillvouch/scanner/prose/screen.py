@@ -27,7 +27,7 @@ from skillvouch.scanner.prose.word_cache import WordCache
 from skillvouch.scanner.rules import shipped_table
 from skillvouch.scanner.text.normalise import utf8
 
-_BITS_PER_PART = 32
+_BITS_PER_PART = 16
 _ANY_WORD, _NO_KEY = "*", ""
 _PLAIN_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _OTHER_MARKS = re.compile(r"[^\0-\x7f](?<!\w)")

@@ -18,7 +18,7 @@ ANY_HOST = "anyhost"
 GAP = "..."
 
 _SLOT = re.compile(rf"\.\.\.|[^\s|]+\|\S+|\{{\w+\}}\??|[{UNSPACED}]\??|[^\W_{UNSPACED}]+\*?\??")
-_STEM_LENGTHS = range(2, 20)
+_STEM_LENGTHS = range(2, 24)
 
 
 @cache
