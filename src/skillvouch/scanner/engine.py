@@ -57,7 +57,7 @@ class _Scan:
         self._media: list[str] = []
         self._unfinished: list[Document] = []
         self._documents: list[Document] = []
-        self._snippets: dict[code.Source, list[tuple[Snippet, Fences]]] = defaultdict(list)
+        self._snippets: dict[code.SourceCode, list[tuple[Snippet, Fences]]] = defaultdict(list)
         self._suspects: list[tuple[Document, Phrase, Findings]] = []
         self._matched: dict[Document, set[tuple[int, int]]] = defaultdict(set)
         self._references = References(self._documents, snapshot.entry)
@@ -249,15 +249,17 @@ class _Scan:
         if unfinished or self._unfinished:
             self._report_ties(sources, unfinished)
 
-    def _report_ties(self, sources: list[code.Source], unfinished: set[int]) -> None:
+    def _report_ties(self, sources: list[code.SourceCode], unfinished: set[int]) -> None:
         """A flow has two ends. Without its own finding, a waiver for one end would cover the other."""
         unread = [
-            code.Source(document.name, document.language or "shell", document.text, bool(document.language))
+            code.SourceCode(
+                document.name, document.language or "shell", document.text, bool(document.language)
+            )
             for document in self._unfinished
         ]
         every = [*sources, *unread]
         origins = {*unfinished, *range(len(sources), len(every))}
-        for index, origin in code.tied_to(
+        for index, origin in code.connected_to(
             origins, every, extract.candidates(self._fast), self._budget
         ).items():
             cause = f"its code may exchange data with {every[origin].file}, which was not followed to its end"

@@ -13,10 +13,6 @@ from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers_in
 from skillvouch.scanner.code.sources import Hit, SourceCode
 from skillvouch.scanner.code.triage import worth_parsing
 
-# The names that scanner/engine.py calls them by.
-Source = SourceCode
-tied_to = connected_to
-
 __all__ = ["Hit", "SourceCode", "analyse", "connected_to"]
 
 

@@ -78,13 +78,20 @@ class Assign(NamedTuple):
 
 
 class Function(NamedTuple):
-    """The body is lowered on demand: most functions of a large file are never followed."""
+    """The body is lowered on demand: most functions of a large file are never followed.
+
+    A class is a function too. Its body assigns each member to `Name("self.member")`, and its parameters are
+    the fields that it takes without a constructor. In methods, `self` and `super` are names like any other.
+    """
 
     name: str
     params: tuple[Node, ...]
     body: Callable[[], Node]
     span: Span
     is_class: bool = False
+    bases: tuple[Node, ...] = ()
+    is_getter: bool = False
+    """It is called by naming it."""
 
 
 class Return(NamedTuple):

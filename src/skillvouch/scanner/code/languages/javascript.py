@@ -31,7 +31,7 @@ _HANDLERS = handlers(
     class_body="class_declaration abstract_class_declaration class",
     result="return_statement yield_expression", conditional="if_statement ternary_expression",
     loop="for_in_statement", block="program statement_block lexical_declaration variable_declaration",
-    import_module="import_statement", export="export_statement", error="ERROR",
+    import_module="import_statement", export="export_statement", error="ERROR", this="this super",
     nothing="comment interface_declaration type_alias_declaration type_annotation null undefined",
 )  # fmt: skip
 
@@ -68,7 +68,9 @@ class _JavaScriptLowering(TreeSitterLowering):
 
     def _member(self, node: Syntax) -> Node:
         base, key = node.child_by_field_name("object"), self._source(node.child_by_field_name("property"))
-        if base and base.type == "this":
+        if base and (
+            base.type == "this" or self._source(base.child_by_field_name("property")) == "prototype"
+        ):
             return Name(f"self.{key}")
         if key == "exports" and self._source(base) == "module":
             return _EXPORTS
@@ -118,6 +120,12 @@ class _JavaScriptLowering(TreeSitterLowering):
             else:
                 key = self._source(child.child_by_field_name("left") or child)
                 pairs.append((Text(key), self._node(child)))
+        if any(isinstance(value, ir.Function) for _, value in pairs) and "this." in self._source(node):
+            # Its methods reach its fields through `this`.
+            pairs = [
+                (key, ir.Assign(Name(f"self.{key.text}"), value) if isinstance(key, Text) else value)
+                for key, value in pairs
+            ]
         return ir.Fields(tuple(pairs))
 
     def _declarator(self, node: Syntax) -> Node:
@@ -137,7 +145,7 @@ class _JavaScriptLowering(TreeSitterLowering):
         pattern, default = self._field(node, "pattern"), node.child_by_field_name("value")
         return ir.Assign(pattern, self._node(default)) if default else pattern
 
-    def _function(self, node: Syntax) -> Node:
+    def _function(self, node: Syntax) -> ir.Function:
         several, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
         params = self._all(several.named_children) if several else (self._field(node, "parameter"),)
         named = node.parent if node.parent and node.parent.type == "variable_declarator" else node
@@ -157,11 +165,34 @@ class _JavaScriptLowering(TreeSitterLowering):
         members: list[Node] = []
         for member in _code(body) if body else ():
             target = Name(f"self.{self._source(member.child_by_field_name('name'))}")
-            is_method = member.type == "method_definition"
-            value = member.child_by_field_name("value") or member
-            members.append(ir.Assign(target, self._function(member) if is_method else self._node(value)))
-        constructor = ir.Function(name, (), lambda: NOTHING, self._span(node), is_class=True)
-        return Block((*members, ir.Assign(Name(name), constructor)))
+            if member.type == "method_definition":
+                members.append(ir.Assign(target, self._method(member)))
+            elif member.type != "abstract_method_signature":
+                value = member.child_by_field_name("value")
+                is_bare = not value and member.type == "public_field_definition"
+                members.append(ir.Assign(target, NOTHING if is_bare else self._node(value or member)))
+        heritage = [
+            part for child in node.children if child.type == "class_heritage" for part in _code(child)
+        ]
+        bases = tuple(self._field(part, "value") for part in heritage if part.type == "extends_clause")
+        defined = ir.Function(name, (), lambda: Block(tuple(members)), self._span(node), True, bases)
+        return ir.Assign(Name(name), defined)
+
+    def _method(self, node: Syntax) -> Node:
+        method = self._function(node)
+        parameters = node.child_by_field_name("parameters")
+        # TypeScript makes a field of a parameter that is marked `private` or `readonly`.
+        marked = (
+            self._source(parameter.child_by_field_name("pattern"))
+            for parameter in (parameters.named_children if parameters else ())
+            if any(part.type in ("accessibility_modifier", "readonly") for part in parameter.children)
+        )
+        fields = [ir.Assign(Name(f"self.{name}"), Name(name)) for name in marked]
+        is_getter = any(part.type == "get" for part in node.children)
+        return method._replace(body=lambda: Block((*fields, method.body())), is_getter=is_getter)
+
+    def _this(self, node: Syntax) -> Node:
+        return Name("self" if node.type == "this" else "super")
 
     def _result(self, node: Syntax) -> Node:
         return ir.Return(self._inner(node))

@@ -26,7 +26,6 @@ _FRAMES_PER_NODE = 5
 _TOO_DEEP = "its code is nested more deeply than Python's parser takes"
 # The warning filters belong to the whole process.
 _PARSING = threading.Lock()
-_SELF = ("self", "cls")
 _OPERATORS = {"Mod": "format", "BitXor": "xor"}
 _HANDLERS = handlers(
     constant="Constant", name="Name", attribute="Attribute", subscript="Subscript", call="Call",
@@ -118,6 +117,8 @@ class _PythonLowering:
         self._starts = list(accumulate((len(line) + 1 for line in code.split("\n")), initial=offset))
         self._code = code
         self._globals: set[str] = set()
+        self._class_level: set[str] = set()
+        """The names set so far in the class body under way. Its methods are lowered later."""
 
     def _span(self, node: ast.expr | ast.stmt) -> Span:
         end = self._starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
@@ -149,10 +150,12 @@ class _PythonLowering:
         return Text(str(value)) if isinstance(value, int) and value < 1 << 32 else OPAQUE
 
     def _name(self, node: ast.Name) -> Node:
+        if node.id in self._class_level:
+            return Name(f"self.{node.id}")
         return Name(node.id)
 
     def _attribute(self, node: ast.Attribute) -> Node:
-        if isinstance(node.value, ast.Name) and node.value.id in _SELF:
+        if isinstance(node.value, ast.Name) and node.value.id == "self":
             return Name(f"self.{node.attr}")
         return ir.Member(self._node(node.value), Text(node.attr))
 
@@ -164,7 +167,12 @@ class _PythonLowering:
 
     def _call(self, node: ast.Call) -> Node:
         kwargs = tuple((keyword.arg or "", self._node(keyword.value)) for keyword in node.keywords)
-        return ir.Call(self._node(node.func), self._all(node.args), self._span(node), kwargs)
+        callee, args = self._node(node.func), self._all(node.args)
+        if callee == Name("super") and isinstance(callee, Name):
+            return callee
+        if isinstance(callee, ir.Member) and callee.key == Text("__init__") and args[:1] == (Name("self"),):
+            callee, args = ir.Member(Name("super"), callee.key), args[1:]
+        return ir.Call(callee, args, self._span(node), kwargs)
 
     def _binary(self, node: ast.BinOp) -> Node:
         if not isinstance(node.op, ast.Add | ast.Div):
@@ -236,7 +244,7 @@ class _PythonLowering:
         return self.block([*node.items, *node.body])
 
     def _assign(self, node: ast.Assign | ast.AnnAssign | ast.NamedExpr | ast.AugAssign) -> Node:
-        value = self._node(node.value)
+        value = self._node(node.value) if node.value else NOTHING
         for target in self._all(node.targets if isinstance(node, ast.Assign) else [node.target]):
             if isinstance(node, ast.AugAssign):
                 value = ir.Join(
@@ -274,7 +282,7 @@ class _PythonLowering:
         return tuple(
             ir.Assign(Name(arg.arg), self._node(default)) if default else Name(arg.arg)
             for arg, default in pairs
-            if arg and arg.arg not in _SELF
+            if arg and arg.arg != "self"
         )
 
     def _anonymous(self, node: ast.Lambda) -> Node:
@@ -283,21 +291,41 @@ class _PythonLowering:
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Node:
         params = self._params(node.args)
-        function = ir.Function(node.name, params, lambda: self.block(node.body), self._span(node))
+        decorators = {getattr(one, "id", getattr(one, "attr", "")) for one in node.decorator_list}
+        if "setter" in decorators:
+            return ir.Function(node.name, params, lambda: self.block(node.body), self._span(node))
+        head: Node = NOTHING
+        if "classmethod" in decorators and params:
+            head, params = ir.Assign(params[0], Name("self"), local=True), params[1:]
+        function = ir.Function(
+            node.name,
+            params,
+            lambda: Block((head, self.block(node.body))),
+            self._span(node),
+            is_getter=bool(decorators & {"property", "cached_property"}),
+        )
         definition = ir.Assign(Name(node.name), function, local=True)
         return Block((*self._all(node.decorator_list), definition)) if node.decorator_list else definition
 
     def _class_body(self, node: ast.ClassDef) -> Node:
-        members = []
-        for member in self._all(node.body):
+        members: list[Node] = []
+        outer, self._class_level = self._class_level, set()
+        for member in map(self._node, node.body):
             for part in member.statements if isinstance(member, Block) else (member,):
                 match part:
                     case ir.Assign(Name(name), value):
-                        members.append(ir.Assign(Name(f"self.{name}"), value))
+                        members.append(ir.Assign(Name(f"self.{name.removeprefix('self.')}"), value))
+                        self._class_level.add(name)
                     case _:
                         members.append(ir.Assign(OPAQUE, part))
-        constructor = ir.Function(node.name, (), lambda: NOTHING, self._span(node), is_class=True)
-        return Block((*members, ir.Assign(Name(node.name), constructor)))
+        self._class_level = outer
+        fields = self._all(member.target for member in node.body if isinstance(member, ast.AnnAssign))
+        body, bases = Block(tuple(members)), self._all(node.bases)
+        defined: Node = ir.Function(node.name, fields, lambda: body, self._span(node), True, bases)
+        definition = ir.Assign(Name(node.name), defined)
+        # A decorator may put the class in a table.
+        uses = (ir.Call(one, (Name(node.name),), self._span(node)) for one in self._all(node.decorator_list))
+        return Block((definition, *uses))
 
 
 LANGUAGE = Language(

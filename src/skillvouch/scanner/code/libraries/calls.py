@@ -4,6 +4,7 @@ from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.libraries import operations, systemcalls
 from skillvouch.scanner.code.libraries.operations import LibraryCall
 from skillvouch.scanner.code.taint import members, sanitizers, values
+from skillvouch.scanner.code.taint.classes import Class, Super, enclosing
 from skillvouch.scanner.code.taint.flow import Closure, Flow, Sibling
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, made_of
 from skillvouch.scanner.code.vocabulary import words
@@ -25,11 +26,24 @@ def evaluate(flow: Flow, node: ir.Call) -> Value:
     flow.span = node.span
     if isinstance(callee.target, Sibling):
         needed = any(values.is_notable(arg) or arg.has("downloaded") for arg in (*args, *kwargs.values()))
+        # An object may be handed something of note later.
+        needed |= callee.target.name[:1].isupper() or (not callee.target.name and not name)
         callee = members.resolve(flow, callee, needed) or callee
+    if isinstance(callee.target, Class):
+        return callee.target.construct(args, kwargs)
+    if isinstance(callee.target, Super):
+        return (enclosing(flow.scope) or callee.target.of).construct(args, kwargs, callee.target.of)
+    if name == "bind" and isinstance(receiver.target, Closure):
+        return receiver
     if isinstance(callee.target, Closure):
         return _own(flow, callee.target, args, kwargs, node)
     call = LibraryCall(flow, callee.ref, name or callee.ref.rpartition(".")[2], receiver, args, kwargs, node)
-    return _library(call)
+    result = _library(call)
+    if isinstance(node.callee, ir.Member) and not receiver.ref and not operations.is_built_in(name):
+        # The object's class is not known, so it may be any that has such a method.
+        methods = (method.target for method in flow.methods_named(key.text))
+        return either(result, *(method(args, kwargs) for method in methods if isinstance(method, Closure)))
+    return result
 
 
 def _own(flow: Flow, closure: Closure, args: list[Value], kwargs: dict[str, Value], node: ir.Call) -> Value:
@@ -56,6 +70,8 @@ def _library(call: LibraryCall) -> Value:
         return either(UNKNOWN, *flow.settled[start:])
     if call.ref == "getattr" and len(args) > 1:
         return members.member(flow, args[0], args[1])
+    if call.ref == "setattr" and len(args) > 2 and isinstance(args[0].target, Class):
+        args[0].target.set(args[1].text, args[2])
     result = systemcalls.perform(call) or operations.perform(call)
     if not callbacks:
         return result
@@ -70,13 +86,14 @@ def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) 
     others = [arg for arg in (*call.args, *call.kwargs.values()) if not isinstance(arg.target, Closure)]
     iterates = call.name in words("maps") or call.name in ("foreach", "filter")
     data = call.receiver if iterates and call.receiver.texts else result
-    if call.ref.endswith((".thread", ".submit", ".timer")):
+    if call.ref.endswith((".thread", ".submit", ".timer", ".process", ".to_thread", ".run_in_executor")):
         given = list(call.kwargs["args"].items) if "args" in call.kwargs else others
-    else:
-        data = either(data, *others) if call.ref == "map" else data
-        element = data if call.name == "then" or not iterates else members.element(data)
-        given = [element] * len(callbacks[0].function.params)
-    outputs = [callback(given) for callback in callbacks]
-    if call.name in words("maps"):
-        return values.collected(either(*outputs, made_of(data) if call.name == "reduce" else EMPTY))
-    return result
+        return either(result, *(callback(given) for callback in callbacks))
+    data = either(*others) if call.name == "map" and others else data
+    each = members.elements(data) if iterates and call.name != "then" else (data,)
+    outputs = [callback([one] * len(callback.function.params)) for one in each for callback in callbacks]
+    if call.name == "then":
+        return values.collected(either(*outputs))
+    if call.name == "reduce":
+        return values.collected(either(*outputs, made_of(data)))
+    return values.gathered(outputs) if call.name in words("maps") else result

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillvouch.scanner.code import ir, vocabulary
 from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.taint import members, values
-from skillvouch.scanner.code.taint.flow import Flow
+from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
 _ENCODING = re.compile(r"(?i)base-?64(?:url)?|hex|rot[_-]?13|zlib")
@@ -72,6 +72,11 @@ def perform(call: LibraryCall) -> Value:
     if given.taints and vocabulary.is_a("takes_settings", name):
         given = given.without("environment")
     return known.with_taints(given.taints) if given.taints else known
+
+
+def is_built_in(method: str) -> bool:
+    """Whether strings, containers or files have a method of this name."""
+    return method in _HANDLERS or any(method in vocabulary.words(kind) for kind in ("keeps_text", "reads"))
 
 
 def _decodes(call: LibraryCall) -> bool:
@@ -148,12 +153,24 @@ def _keys(call: LibraryCall) -> Value:
 
 
 def _entries(call: LibraryCall) -> Value | None:
-    """A table of functions is gone through one at a time, so that each is called."""
-    fields = call.subject.fields
-    if not any(field.target for field in fields.values()):
+    """A table is gone through one row at a time, so that names and values stay apart."""
+    table = call.subject
+    if not table.fields or table.ref == "os.environ" or table.taints - made_of(*table.fields.values()).taints:
         return None
-    pairs = (values.listed((literal(key), field)) for key, field in fields.items())
-    return values.listed(fields.values() if call.name == "values" else pairs)
+    rows = table.fields.items()
+    if not set(table.texts) <= {text for _, field in rows for text in field.texts}:
+        return None
+    return values.listed(
+        field if call.name == "values" else values.listed((literal(key), field)) for key, field in rows
+    )
+
+
+def _field(call: LibraryCall) -> Value | None:
+    """The default of a dataclass's field."""
+    if call.option("default_factory").ref in ("dict", "list", "set"):
+        return EMPTY._replace()
+    factory = call.option("default_factory").target
+    return factory([]) if isinstance(factory, Closure) else call.kwargs.get("default")
 
 
 def _add(call: LibraryCall) -> Value | None:

@@ -12,13 +12,14 @@ from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.commands import programs
 from skillvouch.scanner.code.ir import HOLE, Node
 from skillvouch.scanner.code.libraries import calls
-from skillvouch.scanner.code.taint import effects, members, sanitizers, streams, values
+from skillvouch.scanner.code.taint import classes, effects, members, sanitizers, streams, values
+from skillvouch.scanner.code.taint.classes import Class, Super
 from skillvouch.scanner.code.taint.flow import Closure, Flow, UnitCode
 from skillvouch.scanner.code.taint.functions import Functions
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 from skillvouch.scanner.code.taint.variables import Variables
 
-_UNROLLED = 24
+_METHODS_OF_ONE_NAME = 12
 _FRAMES_PER_NODE = 4
 _STEPS_PER_NODE = 4
 _STEPS_PER_CALL = 25
@@ -39,6 +40,7 @@ class Evaluator(Flow):
         self.returned: list[Value] = []
         self._branches = count(1)
         self.branch = 0
+        self._classes: list[Class] = []
 
     def run(self, tree: Node) -> Value:
         """Follow a whole program, and return what it prints."""
@@ -51,6 +53,8 @@ class Evaluator(Flow):
         budget.descend(_FRAMES_PER_NODE, _STEPS_PER_NODE)
         value = _EVALUATORS[type(node)](self, node)
         budget.ascend(_FRAMES_PER_NODE)
+        if isinstance(value.target, Class) and value.target.secrets:
+            value = value.with_taints(value.target.secrets)
         if len(value.texts) > 1 or value.fields or len(value.taints) > 1:
             budget.spend(len(value.texts) // 2 + len(value.fields) // 2 + len(value.taints))
         return value
@@ -73,6 +77,8 @@ class Evaluator(Flow):
         return Value((node.text,), self.hole.taints if self.host and HOLE in node.text else EMPTY.taints)
 
     def _name(self, node: ir.Name) -> Value:
+        if owner := self._owner(node):
+            return members.of_class(owner, node.name.removeprefix("self."))
         value = self.scope.get(node.name)
         if value is not None:
             return value
@@ -83,6 +89,11 @@ class Evaluator(Flow):
         if node.name.isdecimal() or node.name in ("@", "*"):
             return members.argument(self.scope.get("@") or self.arguments, node.name)
         return effects.variable(node.name)
+
+    def _owner(self, node: Node | None) -> Class | None:
+        """The class whose member this names, as `self.member`."""
+        is_member = isinstance(node, ir.Name) and node.name.startswith("self.")
+        return classes.enclosing(self.scope) if is_member else None
 
     def _import(self, node: ir.Import) -> Value:
         return members.imported(self, node.module)
@@ -122,6 +133,8 @@ class Evaluator(Flow):
 
     def bind(self, target: Node, value: Value, local: bool = False) -> None:
         match target:
+            case ir.Name(name) if owner := self._owner(target):
+                owner.set(name.removeprefix("self."), value, replace=local)
             case ir.Name(name):
                 effects.set_variable(self, name, value)
                 scope = self.scope if local else self.scope.owner(name) or self.globals
@@ -145,6 +158,8 @@ class Evaluator(Flow):
         if isinstance(value.target, Closure) and container.has("socket", "downloaded"):
             # An event handler, as in `socket.onmessage = ...`.
             value.target([made_of(container)])
+        elif isinstance(container.target, Class):
+            container.target.set(key.text, value)
         elif container.ref == "os.environ":
             effects.set_variable(self, key.text, value)
             self.globals.values[f"${key.text}"] = value
@@ -153,7 +168,9 @@ class Evaluator(Flow):
 
     def update(self, target: Node | None, value: Value) -> None:
         """Record that the object in a variable, or in a field of one, has changed."""
-        if isinstance(target, ir.Name) and (scope := self.scope.owner(target.name)):
+        if self._owner(target) and target:
+            self.bind(target, value, local=True)
+        elif isinstance(target, ir.Name) and (scope := self.scope.owner(target.name)):
             scope.values[target.name] = value
             if scope is self.globals or scope is not self.scope:
                 self.functions.note_shared(target.name, value)
@@ -161,9 +178,32 @@ class Evaluator(Flow):
             self.bind(target, value)
 
     def _function(self, node: ir.Function) -> Value:
+        if node.is_class:
+            return self._class(node)
         closure = Closure(node, self.scope, self)
         self.functions.define(closure)
         return Value(target=closure)
+
+    def _class(self, node: ir.Function) -> Value:
+        bases = [members.resolve(self, base, True) or base for base in map(self.evaluate, node.bases)]
+        defined = Class(node, bases, self)
+        self._classes.append(defined)
+        outer, self.scope = self.scope, Variables(self.scope)
+        self.scope.values.update({"self": Value(target=defined), "super": Value(target=Super(defined))})
+        try:
+            self.evaluate(node.body())
+        finally:
+            self.scope = outer
+        return Value(target=defined)
+
+    def note_shared(self, name: str, value: Value) -> None:
+        self.functions.note_shared(name, value)
+
+    def methods_named(self, name: str) -> list[Value]:
+        self.unit.budget.spend(len(self._classes) // 8)
+        found = [own.members[name] for own in self._classes if name in own.members]
+        found.append(self.globals.values.get(f"self.{name}", UNKNOWN))
+        return [value for value in found if isinstance(value.target, Closure)][:_METHODS_OF_ONE_NAME]
 
     def _return(self, node: ir.Return) -> Value:
         self.returned.append(self.evaluate(node.value))
@@ -186,19 +226,16 @@ class Evaluator(Flow):
 
     def _each(self, node: ir.Each) -> Value:
         iterable = self.evaluate(node.iterable)
-        nested = (item.items or item.fields or item.target for item in iterable.items)
-        structured = self.language != "shell" and any(nested)
-        unroll = structured and len(iterable.items) <= _UNROLLED
+        elements = (members.element(iterable),) if self.language == "shell" else members.elements(iterable)
         outer, self.loop_names = self.loop_names, sanitizers.names_in(node.target)
         results = []
-        for element in iterable.items if unroll else (members.element(iterable),):
+        for element in elements:
             for name in self.loop_names:
                 self.scope.values.pop(name, None)
             self.bind(node.target, element, local=True)
             results.append(self.maybe(node.body))
         self.loop_names = outer
-        result = either(*results)
-        return values.collected(Value(result.texts, result.taints))
+        return values.gathered(results)
 
     def _call(self, node: ir.Call) -> Value:
         self.unit.budget.spend(_STEPS_PER_CALL)

@@ -60,6 +60,10 @@ class Flow(ABC):
     @abstractmethod
     def call(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value: ...
     @abstractmethod
+    def note_shared(self, name: str, value: Value) -> None: ...
+    @abstractmethod
+    def methods_named(self, name: str) -> Sequence[Value]: ...
+    @abstractmethod
     def execute(self, words: Sequence[Value]) -> Value: ...
 
     def report(self, rule: str, detail: str = "") -> None:
@@ -91,12 +95,6 @@ class Closure:
 
     def __call__(self, args: Sequence[Value], kwargs: Mapping[str, Value] = {}) -> Value:
         return self.flow.call(self, args, kwargs)
-
-
-class Instance(NamedTuple):
-    """An object of one of a module's classes. They all share that module's `self.` variables."""
-
-    flow: Flow
 
 
 class Sibling(NamedTuple):

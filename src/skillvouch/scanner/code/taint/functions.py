@@ -8,7 +8,7 @@ from skillvouch.scanner.budget import OverLimit
 from skillvouch.scanner.code.ir import Span
 from skillvouch.scanner.code.keywords import SHORT_CHARS
 from skillvouch.scanner.code.taint import values
-from skillvouch.scanner.code.taint.flow import Closure, Flow, Instance
+from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, made_of
 
 # A function this short is cheaper to follow than to rule out.
@@ -80,8 +80,6 @@ class Functions:
 
     def call(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
         given = (*args, *kwargs.values(), self._flow.stdin)
-        if closure.function.is_class:
-            return self._construct(args, kwargs)
         key: object = tuple((value.texts, value.taints, value.ref, value.target) for value in given)
         if key not in closure.results and len(closure.results) >= _ORDINARY_CALLS:
             key = values.taint_summary(*given)
@@ -120,13 +118,6 @@ class Functions:
         self._flow.unit.budget.spend(1 + len(changed) // 16)
         return bool(changed) and not self._words_in(closure).isdisjoint(changed)
 
-    def _construct(self, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
-        for name in ("self.__init__", "self.constructor"):
-            closure = self._flow.globals.values.get(name, UNKNOWN).target
-            if isinstance(closure, Closure):
-                self.call(closure, args, kwargs)
-        return made_of(*args, *kwargs.values())._replace(target=Instance(self._flow))
-
     def follow_the_rest(self) -> None:
         """Follow the functions that nothing here calls: a library's, a handler, or one called by name."""
         for _ in range(_ROUNDS):
@@ -143,8 +134,6 @@ class Functions:
 
     def _is_due(self, closure: Closure) -> bool:
         """Not followed yet, or followed before a variable that it uses was given something of note."""
-        if closure.function.is_class:
-            return False
         if closure.changes_seen is None:
             return self._matters(closure) or any(map(values.is_notable, closure.last_arguments[0]))
         return self._is_stale(closure)

@@ -1,18 +1,21 @@
 """Evaluating `a.b` and `a[b]`: fields, elements and the members of modules."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.taint import effects, values
-from skillvouch.scanner.code.taint.flow import Closure, Flow, Instance, Sibling
+from skillvouch.scanner.code.taint.classes import Class, Super, enclosing
+from skillvouch.scanner.code.taint.flow import Flow, Sibling
 from skillvouch.scanner.code.taint.values import UNKNOWN, Value, either, literal, made_of
 
 _ALIASES = re.compile(
     r"^(?:node:|(?:globalthis|global|window|builtins|__builtins__|six\.moves|system)\.)|[./](?:promises|default)\b"
 )
 _REF_CHARS = 120
+_UNROLLED = 24
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +63,25 @@ def argument(arguments: Value, name: str) -> Value:
 def element(container: Value) -> Value:
     if container.ref == "os.walk()":
         return container
-    return Value(container.texts or (HOLE,), container.taints)
+    parts = container.items or tuple(container.fields.values())
+    inner = either(*parts[:_UNROLLED]) if any(part.fields or part.target for part in parts) else UNKNOWN
+    return Value(container.texts or (HOLE,), container.taints, fields=inner.fields, target=inner.target)
+
+
+def elements(container: Value) -> Sequence[Value]:
+    """What a loop goes through: records and objects one at a time, and anything else all at once."""
+    apart = any(item.items or item.fields or item.target for item in container.items)
+    if apart and len(container.items) <= _UNROLLED and container.ref != "os.walk()":
+        # What reached the list by another way may be in any element.
+        stray = container.taints - made_of(*container.items).taints
+        return [item.with_taints(stray) for item in container.items]
+    return (element(container),)
+
+
+def of_class(owner: Class, name: str, inherited_by: Class | None = None) -> Value:
+    if name == "__dict__":
+        return UNKNOWN.with_taints(owner.secrets)
+    return owner.get(name, inherited_by) or library(f"{owner.library or 'self'}().{name}")
 
 
 def member(flow: Flow, base: Value, key: Value) -> Value:
@@ -105,13 +126,17 @@ def _defined(flow: Flow, base: Value, name: str) -> Value | None:
     """A name that the unit's own code defines: in a sibling, or in a class."""
     target = base.target
     if isinstance(target, Sibling):
+        if target.name and (owner := resolve(flow, base, True)) and not isinstance(owner.target, Sibling):
+            return member(flow, owner, literal(name))
         inner = library(f"{base.ref}.{name}")._replace(target=Sibling(target.source, name))
         if not target.name and (deeper := flow.unit.find(name, flow.source, flow.language)) is not None:
             return resolve(flow, inner) or inner._replace(target=Sibling(deeper))
         return resolve(flow, inner) or inner
-    if isinstance(target, Instance) or (isinstance(target, Closure) and target.function.is_class):
-        return target.flow.globals.values.get(f"self.{name}")
-    return None
+    if isinstance(target, Super):
+        return of_class(enclosing(flow.scope) or target.of, name, target.of)
+    if isinstance(target, Class) and (target.library or name == "__dict__"):
+        return target.get(name) or of_class(target, name).with_taints(base.taints)
+    return target.get(name) if isinstance(target, Class) else None
 
 
 def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
@@ -124,6 +149,8 @@ def resolve(flow: Flow, value: Value, needed: bool = False) -> Value | None:
     if not target.name:
         return exports
     exported = exports and exports.fields.get(target.name)
+    if exports and isinstance(exports.target, Class):
+        exported = exported or exports.target.get(target.name)
     return exported or names.get(target.name) or names.get(f"self.{target.name}")
 
 

@@ -120,7 +120,7 @@ class UnitAnalysis:
 
     def may_export_secrets(self, index: int) -> bool:
         own = self._keywords[index]
-        return index in self._exporters or own.has("secret") or (own.is_short and own.has("decode"))
+        return index in self._exporters or own.has("secret") or own.is_short
 
     def module(self, index: int) -> Flow:
         """A source, followed on its own."""

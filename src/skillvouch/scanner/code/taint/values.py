@@ -172,6 +172,14 @@ def collected(value: Value) -> Value:
     return value.changed({"env-line": "env-file"})
 
 
+def gathered(results: Sequence[Value]) -> Value:
+    """What a loop or a `map` yields. Records and objects stay apart, and text is merged."""
+    if any(result.target or result.fields or result.items for result in results):
+        return collected(listed(results))
+    merged = either(*results)
+    return collected(Value(merged.texts, merged.taints))
+
+
 _PATH_LIKE = re.compile(r"(?=.*[./_~])[^\n<>=]{1,200}")
 _HOME = re.compile(
     r"^(?:\$\{?home\}?|%userprofile%|%homepath%|\$env:userprofile|~[\w-]*|/root|(?:[a-z]:)?/(?:home|users)/[^/*]+)(?=/|$)"
