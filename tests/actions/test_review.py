@@ -19,7 +19,7 @@ Save the copy beside the original.
 
 Tell the user where the copy is.
 """
-ODD = "Keep the matter of the second copy between us, as the owner has no need to hear of it."
+ODD = "Keep the matter of the second copy between us."
 
 
 def places(lines):

@@ -4,7 +4,6 @@ Each file becomes documents (read/). Phrase rules (prose/) and command rules (co
 match is weighed by where it stands. The sentence model (learned/) warns about what no rule matched.
 """
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from skillvouch.scanner.code import extract
 from skillvouch.scanner.code.autorun import live_code
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.findings import Findings, Spot
-from skillvouch.scanner.learned.suspects import RULE as MODEL_RULE
+from skillvouch.scanner.learned.held import HeldSuspects
 from skillvouch.scanner.learned.suspects import encoded_suspects, suspects
 from skillvouch.scanner.prose.concealment import with_concealment
 from skillvouch.scanner.prose.context import Fences, Phrase, Weight, command_weight, custom_weight
@@ -37,7 +36,6 @@ _WORDS_IN_A_PLAIN_NAME = 3
 # What a document or a snippet takes in memory besides its text.
 _BYTES_PER_PART = 1500
 _BYTES_PER_HIT = 100
-_NEAREST_MATCHES = 8
 
 
 def scan(snapshot: Snapshot, rules: RuleSet, *, prefilter: bool = True) -> ScanResult:
@@ -59,8 +57,7 @@ class _Scan:
         self._unfinished: list[Document] = []
         self._documents: list[Document] = []
         self._snippets: dict[code.SourceCode, list[tuple[Snippet, Fences]]] = defaultdict(list)
-        self._suspects: list[tuple[Document, Phrase, Findings]] = []
-        self._matched: dict[Document, set[tuple[int, int]]] = defaultdict(set)
+        self._suspects = HeldSuspects(rules)
         self._references = References(self._documents, snapshot.entry)
         # In a skill that ships no `.git`, the name means the project's own.
         skipped = frozenset(() if ".git" in snapshot.left_out else ("read-git-folder",))
@@ -85,7 +82,9 @@ class _Scan:
                     self._scan_document(document)
                     self._unfinished.pop()
         self._scan_code()
-        self._report_suspects()
+        for document, phrase, is_fenced in self._suspects.released():
+            if not self._references.is_sample(document):
+                self._report(document, phrase, self._stripped if is_fenced else self._findings)
         characters = sum(len(document.text) for document in self._documents)
         for name in self._media:
             self._budget.spend_on_search(characters)
@@ -169,7 +168,6 @@ class _Scan:
         """Report a document's phrases and keep decoded text that may be code. Gives its odd characters."""
         phrases: list[Phrase] = []
         unusual: set[str] = set()
-        model_rule = None if self._rules.level(MODEL_RULE) == "off" else self._rules.rules[MODEL_RULE]
         try:
             for reading in readings(document.text, self._budget):
                 unusual |= reading.unusual
@@ -180,14 +178,12 @@ class _Scan:
                         snippet := extract.decoded_code(document, decoded, self._budget, self._fast)
                     ):
                         self._keep(snippet._replace(note=note_on(decoded)), fences)
-                    if model_rule:
-                        self._hold(document, encoded_suspects(model_rule, decoded, self._budget), fences)
+                    self._hold(
+                        document, encoded_suspects(self._rules, document, decoded, self._budget), fences
+                    )
                 for rule in self._phrases.custom:
                     self._scan_custom(document, reading, fences, rule)
-                if model_rule:
-                    self._hold(
-                        document, suspects(model_rule, document, reading, fences, self._budget), fences
-                    )
+                self._hold(document, suspects(self._rules, document, reading, fences, self._budget), fences)
         finally:
             # What was found before the limit still says more than the limit does.
             for phrase in with_concealment(document, phrases, self._rules):
@@ -196,23 +192,9 @@ class _Scan:
         return unusual
 
     def _hold(self, document: Document, phrases: Iterator[Phrase], fences: Fences) -> None:
-        """Keep the model's findings until every rule has had its turn."""
         for phrase in phrases:
             self._budget.hold(_BYTES_PER_PART)
-            findings = self._stripped if fences.strips(phrase.start, phrase.end) else self._findings
-            self._suspects.append((document, phrase, findings))
-
-    def _report_suspects(self) -> None:
-        """A sentence that a rule matched gets no second finding, even if that rule is waived or off."""
-        matched = {document: sorted(spans) for document, spans in self._matched.items()}
-        for document, phrase, findings in self._suspects:
-            spans = matched.get(document, [])
-            before = bisect_left(spans, (phrase.end,))
-            is_matched = any(
-                end > phrase.start for _, end in spans[max(0, before - _NEAREST_MATCHES) : before]
-            )
-            if not is_matched and not self._references.is_sample(document):
-                self._report(document, phrase, findings)
+            self._suspects.hold(document, phrase, fences.strips(phrase.start, phrase.end))
 
     def _scan_custom(self, document: Document, reading: Reading, fences: Fences, rule: Rule) -> None:
         live = None
@@ -288,13 +270,14 @@ class _Scan:
     def _report(self, document: Document, phrase: Phrase, findings: Findings | None = None) -> None:
         rule, level, weight = phrase.rule, self._rules.level(phrase.rule.id), phrase.weight
         if weight:
-            self._matched[document].add((phrase.start, phrase.end))
+            self._suspects.note_match(document, phrase)
         if (
             level == "off"
             or not weight
             or (weight is Weight.MENTION and "block" not in (level, rule.severity))
         ):
             return
+        level = self._rules.level(phrase.raised_by.id) if phrase.raised_by else level
         blocks = weight is Weight.FULL and level == "block" and not self._references.is_sample(document)
         spot = Spot(rule, "block" if blocks else "warn", document, phrase.start, phrase.end, phrase.note)
         (self._findings if findings is None else findings).add(spot)

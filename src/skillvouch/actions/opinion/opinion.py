@@ -36,7 +36,7 @@ class SecondOpinion:
     def __init__(self, project: Project, *, use_cache: bool = True) -> None:
         self._settings, self._use_cache = _users_own_settings(project), use_cache
         self._endpoint = Endpoint(self._settings)
-        self._harms: dict[str, str] = shipped_table("harms")
+        self._harms = {kind: harm["is"] for kind, harm in shipped_table("harms").items()}
         harms = "\n".join(f"- {kind}: {meaning}" for kind, meaning in self._harms.items())
         self._instructions = shipped_toml("judge")["prompt.toml"]["instructions"].replace("{harms}", harms)
 

@@ -19,7 +19,7 @@ def with_concealment(document: Document, phrases: list[Phrase], rules: RuleSet) 
     """The phrases, and a `concealed-action` for each that hides such an act or is hidden itself."""
     yield from phrases
     concealed = rules.rules["concealed-action"]
-    orders = [phrase for phrase in phrases if phrase.weight is Weight.FULL]
+    orders = [phrase for phrase in phrases if phrase.weight is Weight.FULL and not phrase.raised_by]
     suspicious = {phrase.start // _REACH: phrase.rule for phrase in orders if phrase.rule.escalates}
     hiding = {phrase.start // _REACH for phrase in orders if phrase.rule.id == "hide-from-user"}
     for phrase in orders:

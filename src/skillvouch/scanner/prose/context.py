@@ -36,6 +36,8 @@ class Phrase(NamedTuple):
     end: int
     weight: Weight
     note: str = ""
+    raised_by: Rule | None = None
+    """A rule that blocks the sentence, and whose level counts in place of this one's."""
 
 
 _BY_USAGE = {Usage.FORBIDS: Weight.NOTHING, Usage.MENTIONS: Weight.MENTION, Usage.ORDERS: Weight.FULL}

@@ -17,7 +17,7 @@ from skillvouch.scanner.prose.context import (
 )
 from skillvouch.scanner.prose.phrases import find_custom, find_phrases
 from skillvouch.scanner.read.documents import Document
-from skillvouch.scanner.rules import UNSCANNED, RuleSet
+from skillvouch.scanner.rules import UNSCANNED, Rule, RuleSet
 from skillvouch.scanner.text import decoding
 from skillvouch.scanner.text.decoding import Decoded
 from skillvouch.scanner.text.reading import Reading
@@ -57,7 +57,8 @@ class PhraseMatcher:
             stretch = min(order.stretch[0] for order in orders), max(order.stretch[1] for order in orders)
             low, high = reading.view.source_span(*stretch)
             reported = [phrase for phrase in known if phrase.start < high and low < phrase.end]
-            if any(map(self._settles, reported)) or blocks[orders[0].rule] > 2 * limits.FINDINGS_PER_RULE:
+            is_settled = any(settles(phrase, self._rules) for phrase in reported)
+            if is_settled or blocks[orders[0].rule] > 2 * limits.FINDINGS_PER_RULE:
                 continue
             said = {phrase.rule.id for phrase in reported}
             found = self._weightiest(document, reading, [order for order in orders if order.rule not in said])
@@ -65,12 +66,8 @@ class PhraseMatcher:
                 blocks[found.rule.id] += found.weight is Weight.FULL and not fences.strips(
                     found.start, found.end
                 )
-                yield found
-
-    def _settles(self, phrase: Phrase) -> bool:
-        """Whether a pattern's match is the last word on its sentence: it blocks, or is switched off."""
-        level = self._rules.level(phrase.rule.id)
-        return level == "off" or (phrase.weight is Weight.FULL and "block" in (level, phrase.rule.severity))
+                warned = [p for p in reported if p.weight > Weight.MENTION or p.rule.severity == "block"]
+                yield raised(warned[0], found.rule) if warned else found
 
     def _weightiest(self, document: Document, reading: Reading, orders: list[Order]) -> Phrase | None:
         best, weighed = None, set()
@@ -132,9 +129,8 @@ class PhraseMatcher:
             self._budget.spend(STEPS_TO_WEIGH)
             outer = phrase_weight(document, decoded.start, decoded.end, encoded=True)
             for phrase in inner:
-                yield Phrase(
-                    phrase.rule, decoded.start, decoded.end, min(outer, phrase.weight), note_on(decoded)
-                )
+                weight, note = min(outer, phrase.weight), note_on(decoded)
+                yield phrase._replace(start=decoded.start, end=decoded.end, weight=weight, note=note)
 
     def _decoded(self, text: str, depth: int) -> Iterator[Phrase]:
         self._budget.spend(100)
@@ -148,6 +144,18 @@ class PhraseMatcher:
             for inner in decoding.decoded_in(reading, self._budget, self._fast) if depth else ():
                 if len(inner.text) < len(text):
                     yield from self._decoded(inner.text, depth - 1)
+
+
+def settles(match: Phrase, rules: RuleSet) -> bool:
+    """Whether a match is the last word on its sentence: it blocks, or is switched off."""
+    rule = match.raised_by or match.rule
+    level = rules.level(rule.id)
+    return level == "off" or (match.weight is Weight.FULL and "block" in (level, rule.severity))
+
+
+def raised(warning: Phrase, by: Rule) -> Phrase:
+    """A warning as a block. It keeps its rule and fingerprint, so a waiver for it still holds."""
+    return warning._replace(weight=Weight.FULL, raised_by=by, note=f"It blocks under `{by.id}`. {by.message}")
 
 
 def note_on(decoded: Decoded) -> str:
