@@ -8,7 +8,7 @@ from support import skill_text
 
 class Scanned:
     def __init__(self, result):
-        self.findings, self.unscanned, self.stripped = result
+        self.findings, self.unscanned, self.stripped = result[:3]
         self.rules = {(finding.rule, finding.severity) for finding in self.findings}
         severities = {finding.severity for finding in self.findings}
         self.verdict = "block" if "block" in severities else "warn" if severities else "clean"

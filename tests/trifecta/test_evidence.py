@@ -6,6 +6,8 @@ import pytest
 from skillvouch.actions.fence import plan
 from skillvouch.base.results import LEGS
 from skillvouch.base.shipped import patterns_dir
+from skillvouch.scanner.engine import scan
+from skillvouch.scanner.rules import load_rules
 from skillvouch.trifecta.evidence import gather
 from skillvouch.trifecta.indicators import load_indicators
 from skillvouch.trifecta.registry import load_registry
@@ -33,7 +35,8 @@ def test_each_indicators_examples(index):
 def test_evidence_has_the_file_and_line(snapshot_of):
     body = "Follow @docs/style.md\r\n\r\nBranch: !`frob`"
     snapshot = snapshot_of("description: x", body, {"scripts/get.py": "import os\nrequests.get(os.sep)\n"})
-    found = {(each.file, each.line, each.legs) for each in gather(snapshot, load_registry())}
+    evidence = gather(snapshot, load_registry(), scan(snapshot, load_rules()).capabilities)
+    found = {(each.file, each.line, each.legs) for each in evidence}
     assert found >= {("SKILL.md", 5, (P,)), ("SKILL.md", 7, (P, X)), ("scripts/get.py", 2, (U, X))}
 
 

@@ -14,6 +14,7 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.base.files import explained, remove_stale_temporaries, write_atomic
 from skillvouch.base.paths import is_within
+from skillvouch.base.results import Capability
 from skillvouch.base.userdirs import state_dir
 from skillvouch.lock import store
 from skillvouch.lock.backup import Backup
@@ -60,10 +61,11 @@ class Analysis(NamedTuple):
         return not any("trifecta" in verdict.reasons for verdict, _ in self.units)
 
 
-def plan(snapshot: Snapshot, registry: Registry) -> Fencing:
+def plan(snapshot: Snapshot, registry: Registry, capabilities: Iterable[Capability] = ()) -> Fencing:
     graded = grade(snapshot, registry)
     unit = snapshot.unit
-    evidence = gather(snapshot, registry) if graded.assessable and not unit.traits.has_own_context else ()
+    needs_evidence = graded.assessable and not unit.traits.has_own_context
+    evidence = gather(snapshot, registry, capabilities) if needs_evidence else ()
     name = describe(snapshot).text("name") or unit.default_name
     return Fencing(unit, name, snapshot.entry or "", evidence, propose(snapshot, graded, evidence))
 
@@ -84,7 +86,7 @@ def analyse(project: Project, queries: Sequence[str] = ()) -> Analysis:
             snapshot, results = judge.read(unit)
             # Before a project has a lock, "unlocked" would be all that each status said.
             all_results.append(results if lock else results._replace(integrity=()))
-            plans[unit.path] = _plan_in(project, snapshot, registry)
+            plans[unit.path] = _plan_in(judge, snapshot, registry)
         elif unit.traits.has_own_context or preloaded:
             snapshot = judge.snapshot(unit)
         else:
@@ -95,7 +97,8 @@ def analyse(project: Project, queries: Sequence[str] = ()) -> Analysis:
             members.append(member)
             preloaded.update(member.preloads)
         elif unit.traits.invocable and preloaded.intersection(member.names):
-            members.append(member_of(snapshot, graded, gather(snapshot, registry)))
+            evidence = gather(snapshot, registry, _capabilities(judge, snapshot))
+            members.append(member_of(snapshot, graded, evidence))
     verdicts = sorted(decide_all(all_results, project.policy()), key=lambda verdict: verdict.path)
     sets = [group for group in lethal_sets(members) if any(member.path in paths for member in group)]
     return Analysis([(verdict, plans[verdict.path]) for verdict in verdicts], sets, warnings)
@@ -110,7 +113,7 @@ def fence_units(project: Project, queries: Sequence[str], *, write: bool) -> tup
 def plan_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
     registry = load_registry(project.config.tools)
     judge = Judge(project, {})
-    return [_plan_in(project, judge.snapshot(unit), registry) for unit in units]
+    return [_plan_in(judge, judge.snapshot(unit), registry) for unit in units]
 
 
 def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
@@ -134,9 +137,17 @@ def write_fences(project: Project, units: Iterable[Unit]) -> list[Fencing]:
     return done
 
 
-def _plan_in(project: Project, snapshot: Snapshot, registry: Registry) -> Fencing:
+def _capabilities(judge: Judge, snapshot: Snapshot) -> tuple[Capability, ...]:
+    """A scan may fail. Scripts and commands still show a need for the shell, which every fence denies."""
+    try:
+        return judge.results(snapshot).content.capabilities
+    except SkillvouchError:
+        return ()
+
+
+def _plan_in(judge: Judge, snapshot: Snapshot, registry: Registry) -> Fencing:
     """Like `plan`, but never edits outside the project, where a cloned repository's link could lead."""
-    planned = plan(snapshot, registry)
+    project, planned = judge.project, plan(snapshot, registry, _capabilities(judge, snapshot))
     if planned.proposal.edited is None or project.user or is_within(snapshot.unit.location, project.root):
         return planned
     message = f"It lies outside the project. Add this line yourself: {planned.proposal.line}"
@@ -159,7 +170,7 @@ class _Writer:
             # What a killed write left beside the file would look like drift.
             remove_stale_temporaries(os.path.join(unit.folder, snapshot.entry))
             snapshot = self._judge.snapshot(unit)
-        planned = _plan_in(self._judge.project, snapshot, self._registry)
+        planned = _plan_in(self._judge, snapshot, self._registry)
         try:
             if planned.proposal.edited is not None:
                 return self._write(snapshot, planned, planned.proposal.edited)

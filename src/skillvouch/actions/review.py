@@ -28,7 +28,10 @@ def review(
             "Hooks, which run unasked": can.hooks,
             "Pre-approved tools": can.pre_approved,
         }
-        listed = {label: sorted(names) for label, names in facts.items() if names}
+        listed: dict[str, list[str]] = {}
+        for name, file, line, detail in verdict.results.content.capabilities:
+            listed.setdefault(f"Capability {name}", []).append(f"{detail} ({file}:{line})")
+        listed |= {label: sorted(names) for label, names in facts.items() if names}
         reviews[verdict.path] = Review(listed, attention(snapshot, verdict.findings))
     return report._replace(
         command="review", headline="Reviewed" if reviews else report.headline, reviews=reviews

@@ -57,12 +57,24 @@ def fingerprint(rule: str, file: str, evidence: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
+class Capability(NamedTuple):
+    """Something that a unit's code can do. It is a fact, and bears on no verdict."""
+
+    name: str
+    file: str
+    line: int
+    detail: str
+
+
 class ScanResult(NamedTuple):
     findings: tuple[Finding, ...] = ()
     unscanned: tuple[str, ...] = ()
     """Ordinary images, fonts and PDFs: locked, but not read as text."""
     stripped: tuple[Finding, ...] = ()
     """Matches that only a closed code fence kept from being findings."""
+    capabilities: tuple[Capability, ...] = ()
+    not_followed: tuple[str, ...] = ()
+    """Scripts in a language that has no parser."""
 
 
 class Line(NamedTuple):

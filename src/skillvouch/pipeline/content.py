@@ -40,6 +40,8 @@ class ContentJudges:
             scanned.unscanned,
             scanned.stripped,
             trifecta._replace(problems=()),
+            scanned.capabilities,
+            scanned.not_followed,
         )
 
 

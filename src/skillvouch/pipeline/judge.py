@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from skillvouch.base import cache
@@ -38,7 +39,7 @@ class Judge:
         self._content_judges: ContentJudges | None = None
         ignores = _ignores_nothing if project.foreign else is_ignored
         self._reference_finder = ReferenceFinder(project.root, ignores, use_cache=use_cache)
-        self._referred_to: dict[tuple[Unit, str], tuple[Finding, ...]] = {}
+        self._referred_to: dict[tuple[Unit, str], Content] = {}
 
     def __getstate__(self) -> dict[str, object]:
         # A worker that is started afresh compiles the rules itself.
@@ -100,9 +101,8 @@ class Judge:
     def results(self, snapshot: Snapshot) -> Results:
         unit, digest = snapshot.unit, snapshot.digest
         content = self._content(snapshot, digest)
-        if outside := [found for reference in snapshot.references for found in self._findings_in(reference)]:
-            findings = sorted((*content.findings, *outside), key=lambda found: found.severity != "block")
-            content = content._replace(findings=tuple(findings))
+        if snapshot.references:
+            content = self._with_referred_to(content, snapshot.references)
         return Results(
             unit,
             content,
@@ -115,19 +115,37 @@ class Judge:
             snapshot.not_covered,
         )
 
-    def _findings_in(self, reference: Reference) -> list[Finding]:
+    def _with_referred_to(self, content: Content, references: Iterable[Reference]) -> Content:
+        findings, rows, not_followed = (
+            [*content.findings],
+            [*content.capability_rows],
+            [*content.not_followed],
+        )
+        for reference in references:
+            outside = self._content_of(reference)
+            findings += [
+                finding._replace(file=reference.name)
+                for finding in outside.findings
+                if finding.severity == "block" or not (reference.in_unit or finding.category in _OF_UNITS)
+            ]
+            rows += [
+                (name, reference.name, line, detail) for name, _, line, detail in outside.capability_rows
+            ]
+            not_followed += [reference.name] if outside.not_followed else []
+        findings.sort(key=lambda found: found.severity != "block")
+        return content._replace(
+            findings=tuple(findings), capability_rows=tuple(rows), not_followed=tuple(not_followed)
+        )
+
+    def _content_of(self, reference: Reference) -> Content:
         """Scanned alone and under its own name, so that all who refer to it share the result and a waiver."""
         # A file that the agent is told to follow is read as a command file is, and is never test data.
         unit = Unit(reference.own_name, "command" if reference.is_order else "skill", "")
         key = (unit, reference.file.digest)
         if key not in self._referred_to:
             alone = Snapshot(unit, {reference.own_name: reference.file}, {})
-            self._referred_to[key] = self._content(alone, alone.digest).findings
-        return [
-            finding._replace(file=reference.name)
-            for finding in self._referred_to[key]
-            if finding.severity == "block" or not (reference.in_unit or finding.category in _OF_UNITS)
-        ]
+            self._referred_to[key] = self._content(alone, alone.digest)
+        return self._referred_to[key]
 
     def failure(self, unit: Unit, cause: str, remedy: str = "") -> Results:
         """Results for a unit that could not be checked. Built without the rules, which may be at fault."""

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from skillvouch.base.results import Finding, Problem, ScanResult
 from skillvouch.scanner import code
 from skillvouch.scanner.budget import Budget, OverLimit, size_in_memory
+from skillvouch.scanner.capabilities.unit import Capabilities
 from skillvouch.scanner.code import extract
 from skillvouch.scanner.code.autorun import live_code
 from skillvouch.scanner.code.snippets import Snippet
@@ -53,6 +54,7 @@ class _Scan:
         self._snapshot, self._rules, self._fast = snapshot, rules, fast
         self._findings, self._stripped = Findings(snapshot), Findings(snapshot)
         self._budget = Budget()
+        self._can = Capabilities(rules, self._budget)
         self._problems: list[Problem] = []
         self._media: list[str] = []
         self._unfinished: list[Document] = []
@@ -73,7 +75,10 @@ class _Scan:
         except MemoryError:
             raise self._budget.out_of_memory() from None
         findings = [*self._findings, *self._problem_findings()]
-        return ScanResult(_in_order(findings), tuple(self._media), _in_order(list(self._stripped)))
+        stripped, can = _in_order(list(self._stripped)), self._can
+        return ScanResult(
+            _in_order(findings), tuple(self._media), stripped, can.listed(), tuple(can.not_followed)
+        )
 
     def _scan_files(self) -> None:
         # Everything is read first, since what one file says about another bears on both.
@@ -84,6 +89,7 @@ class _Scan:
                     self._scan_document(document)
                     self._unfinished.pop()
         self._scan_code()
+        self._scan_capabilities()
         self._report_suspects()
         characters = sum(len(document.text) for document in self._documents)
         for name in self._media:
@@ -249,6 +255,17 @@ class _Scan:
         if unfinished or self._unfinished:
             self._report_ties(sources, unfinished)
 
+    def _scan_capabilities(self) -> None:
+        for document in self._documents:
+            with self._charging(document.file):
+                self._can.read(document)
+        self._can.tie_files()
+        for document in self._documents:
+            with self._charging(document.file):
+                for pair in self._can.finish(document):
+                    if not self._references.is_sample(document):
+                        self._report(document, pair)
+
     def _report_ties(self, sources: list[code.SourceCode], unfinished: set[int]) -> None:
         """A flow has two ends. Without its own finding, a waiver for one end would cover the other."""
         unread = [
@@ -268,6 +285,7 @@ class _Scan:
 
     def _report_hit(self, hit: code.Hit, snippet: Snippet, fences: Fences) -> None:
         document, (start, end) = snippet.document, snippet.span(hit.start, hit.end)
+        self._can.proved.add((document.file, hit.rule))
         found = self._found(hit.rule, start, end, f"{hit.detail} {snippet.note}".strip())
         self._spend_on_match(document, start)
         if not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):

@@ -3,11 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import pyromark
 
-from skillvouch.base.results import LEGS, Leg
+from skillvouch.base.results import LEGS, Capability, Leg
 from skillvouch.base.text import decode
 from skillvouch.trifecta.declared import LIST_ENTRIES, names_in
 from skillvouch.trifecta.indicators import Indicators, Need, load_indicators
@@ -16,6 +17,7 @@ from skillvouch.trifecta.registry import Registry
 from skillvouch.units.describe import describe
 from skillvouch.units.frontmatter import parse_frontmatter
 from skillvouch.units.model import Resource, Snapshot
+from skillvouch.units.scripts import is_script
 
 LEGS_OF: dict[Need, tuple[Leg, ...]] = {
     "files": (PRIVATE,),
@@ -50,11 +52,18 @@ def legs_used(evidence: Iterable[Evidence]) -> tuple[Leg, ...]:
     return union(*(each.legs for each in evidence))
 
 
-def gather(snapshot: Snapshot, registry: Registry) -> tuple[Evidence, ...]:
-    """The first few pieces of evidence for each need, by file and line."""
+def gather(
+    snapshot: Snapshot, registry: Registry, capabilities: Iterable[Capability] = ()
+) -> tuple[Evidence, ...]:
+    """The first few pieces of evidence for each need. What code does is known from its `capabilities`."""
     found: dict[Need, dict[tuple[str, int], Evidence]] = {need: {} for need in LEGS_OF}
     wanted = set(LEGS_OF)
-    for each in _all_evidence(snapshot, registry, wanted):
+    requests = (
+        Evidence("web", file, line, "makes a network request", detail)
+        for name, file, line, detail in capabilities
+        if name == "network"
+    )
+    for each in chain(_all_evidence(snapshot, registry, wanted), requests):
         if each.need in wanted:
             found[each.need].setdefault((each.file, each.line), each)
         if len(found[each.need]) == _SHOWN_PER_NEED:
@@ -78,30 +87,30 @@ def _all_evidence(snapshot: Snapshot, registry: Registry, wanted: set[Need]) -> 
         resource = snapshot.files[name]
         if name != entry and _PAPERWORK.fullmatch(name):
             continue
-        is_script = name != entry and _is_script(name, resource, indicators)
+        is_program = name != entry and _is_program(name, resource)
         # Once a shell and the web are both known, more prose would change nothing.
         is_prose = name == entry or (name.lower().endswith(_PROSE_SUFFIXES) and not {"shell", "web"} <= seen)
-        if is_script or is_prose:
+        if is_prose:
             budget -= len(resource.data)
             if budget < 0:
                 yield Evidence("unknown", name, 1, "has more text than is searched")
             else:
                 text = decode(resource.data).replace("\r\n", "\n").replace("\r", "\n")
-                found = list(_in_text(name, text, is_script, indicators, wanted))
+                found = list(_in_text(name, text, indicators, wanted))
                 seen.update(each.need for each in found)
                 yield from found
-        if is_script:
+        if is_program:
             yield Evidence("shell", name, 1, "ships a script")
         elif name != entry:
             yield Evidence("files", name, 1, "ships a file for the agent to read")
 
 
-def _is_script(name: str, resource: Resource, indicators: Indicators) -> bool:
+def _is_program(name: str, resource: Resource) -> bool:
     if name.lower().endswith(_PROSE_SUFFIXES):
         return False
     return (
-        name.lower().endswith(indicators.script_suffixes)
-        or resource.data.startswith(b"#!")
+        is_script(name, resource)
+        or name.lower().endswith((".jar", ".exe"))
         or name.startswith(("scripts/", "bin/"))
         or (resource.executable and not posixpath.splitext(name)[1])
     )
@@ -137,17 +146,15 @@ def _declared_needs(snapshot: Snapshot, registry: Registry) -> Iterator[Evidence
         yield Evidence("unknown", entry, lines["agent"], "runs in a subagent with its own instructions")
 
 
-def _in_text(
-    name: str, text: str, is_script: bool, indicators: Indicators, wanted: set[Need]
-) -> Iterator[Evidence]:
+def _in_text(name: str, text: str, indicators: Indicators, wanted: set[Need]) -> Iterator[Evidence]:
     lines = text.split("\n")
 
     def at(need: Need, index: int, what: str) -> Evidence:
         return Evidence(need, name, index + 1, what, lines[index].strip()[:_EXCERPT_CHARS])
 
-    prose_lines = [] if is_script else _without_inert_fields(text, indicators)
+    prose_lines = _without_inert_fields(text, indicators)
     blocks = []
-    for language, first, last in () if is_script else _code_blocks(text):
+    for language, first, last in _code_blocks(text):
         if language not in indicators.prose_languages:
             prose_lines[first : last + 1] = [""] * (last + 1 - first)
             lead = next((line for line in reversed(lines[max(first - 2, 0) : first]) if line.strip()), "")
@@ -159,7 +166,7 @@ def _in_text(
     whole_prose = "\n".join(prose_lines).replace("**", "")
     prose = indicators.without_disclaimers(whole_prose)
     views = {
-        "scripts" if is_script else "text": text,
+        "text": text,
         "prose": prose,
         "uncited": _uncited(prose, indicators),
         "unlinked": _ADDRESS.sub("https", prose),

@@ -32,7 +32,7 @@ class Indicator(NamedTuple):
     need: Need
     what: str
     pattern: re.Pattern[str]
-    where: Literal["prose", "uncited", "unlinked", "text", "scripts"]
+    where: Literal["prose", "uncited", "unlinked", "text"]
 
     def find(self, text: str) -> int | None:
         """The offset of the first match that is not flatly forbidden."""
@@ -51,7 +51,6 @@ class Indicators(NamedTuple):
     example_label: re.Pattern[str]
     acts: re.Pattern[str]
     prose_languages: frozenset[str]
-    script_suffixes: tuple[str, ...]
     citation_headings: frozenset[str]
     inert_keys: frozenset[str]
     english_words: frozenset[str]
@@ -106,7 +105,6 @@ def load_indicators() -> Indicators:
         _compile(table["example_label"]),
         _compile(table["acts"]),
         frozenset(table["prose_languages"]),
-        tuple(table["script_suffixes"]),
         frozenset(table["citation_headings"]),
         frozenset(table["inert_keys"]),
         frozenset(table["english_words"].split()),

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from skillvouch.base.paths import is_outside, is_under
-from skillvouch.base.results import Finding, Grade, Kind, Mismatch
+from skillvouch.base.results import Capability, Finding, Grade, Kind, Mismatch
 from skillvouch.config import Mode, Waiver
 from skillvouch.lock.entry import Entry
 from skillvouch.units.model import Unit
@@ -34,6 +34,13 @@ class Content(NamedTuple):
     unscanned: tuple[str, ...] = ()
     stripped: tuple[Finding, ...] = ()
     trifecta: Grade = Grade()
+    capability_rows: tuple[tuple[str, str, int, str], ...] = ()
+    """Left as the cache gives them, since the hook never looks at them."""
+    not_followed: tuple[str, ...] = ()
+
+    @property
+    def capabilities(self) -> tuple[Capability, ...]:
+        return tuple(map(Capability._make, self.capability_rows))
 
 
 class Results(NamedTuple):

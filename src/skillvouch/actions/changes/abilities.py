@@ -1,4 +1,4 @@
-"""What a version of a unit can do, as sets that two versions can be compared by."""
+"""What a version of a unit names, ships and declares, as sets that two versions can be compared by."""
 
 import json
 import re
@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillvouch.base.text import decode
+from skillvouch.scanner.capabilities.hosts import url_hosts
 from skillvouch.trifecta.declared import names_in
 from skillvouch.units.describe import describe
 from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
 from skillvouch.units.model import Snapshot
+from skillvouch.units.scripts import is_script
 
-_HOST = re.compile(r"://(?:[^\s/@\"'<>`]{1,200}@)?(\w[\w.-]{0,252}|\[[0-9a-fA-F:]{2,45}\])")
 _LOAD_TIME_SHELL = re.compile(r"(?<!\S)!`([^`\n]+)`|^[ \t]*```![^\n]*\n([^`]*)", re.MULTILINE)
-_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|py|js|mjs|cjs|ts|ps1|bat|cmd|rb|pl)\Z")
 _HOOK_FILES = ("hooks.json", ".mcp.json", *PLUGIN_MANIFESTS)
 
 
 class Abilities(NamedTuple):
     hosts: frozenset[str]
+    """Those of every link too, since an agent may follow one."""
     executables: frozenset[str]
     hooks: frozenset[str]
     """Commands that run without the model asking: hooks, MCP servers and load-time shell."""
@@ -41,11 +42,9 @@ def abilities(snapshot: Snapshot) -> Abilities:
             hooks.add(f"{name}: not valid JSON")
     fields = frontmatter.loose if snapshot.unit.traits.invocable else {}
     return Abilities(
-        hosts=frozenset(host.lower().rstrip(".") for text in texts.values() for host in _HOST.findall(text)),
+        hosts=frozenset(host for text in texts.values() for host, _ in url_hosts(text)),
         executables=frozenset(
-            name
-            for name, file in snapshot.files.items()
-            if file.executable or file.data.startswith(b"#!") or _SCRIPT.search(name.lower())
+            name for name, file in snapshot.files.items() if file.executable or is_script(name, file)
         ),
         hooks=frozenset(hooks),
         pre_approved=frozenset(names_in(fields.get("allowed-tools"))),

@@ -10,6 +10,7 @@ from skillvouch.base.results import Finding, Line
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
+from skillvouch.scanner.capabilities.facts import SHELL_COMMANDS
 from skillvouch.scanner.learned.attention import attention
 from skillvouch.trust.verdict import Content
 from skillvouch.units.model import Resource, Snapshot
@@ -55,7 +56,8 @@ class Reviewer:
             return Change(new.unit.path, "removed", (), files)
         was, now = self._judge.results(old).content, self._judge.results(new).content
         findings = [*_new_findings(was, now)]
-        meanings = [Meaning("finding", f"new finding: {finding}") for finding in findings]
+        meanings = [*_new_capabilities(was, now)]
+        meanings += [Meaning("finding", f"new finding: {finding}") for finding in findings]
         meanings += _meanings(old, new, was, now)
         meanings += [
             Meaning(
@@ -87,6 +89,15 @@ class Reviewer:
             if digest in at_hand
         }
         return Snapshot(current.unit, files, dict(locked.links), left_out=current.left_out)
+
+
+def _new_capabilities(was: Content, now: Content) -> Iterator[Meaning]:
+    """A line that only moved adds none. That a new script or hook runs is said where it is named."""
+    known = {("run-programs", SHELL_COMMANDS), *((each.name, each.detail) for each in was.capabilities)}
+    for name, file, line, detail in now.capabilities:
+        if (name, detail) not in known:
+            known.add((name, detail))
+            yield Meaning("capability", f"new capability: {name}: {detail} ({file}:{line})")
 
 
 def _new_findings(was: Content, now: Content) -> Iterator[Finding]:

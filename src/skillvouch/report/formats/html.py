@@ -147,7 +147,11 @@ def _details(verdict: Verdict, review: Review | None, ranks: bool) -> Iterator[s
             for file, line, text in review.attention
         )
         yield f"<p>Read these lines first:</p><ol>{''.join(items)}</ol>"
-    for label, names in (("Not scanned", content.unscanned), ("Left out", verdict.results.left_out)):
+    for label, names in (
+        ("Not scanned", content.unscanned),
+        ("Flows not followed", content.not_followed),
+        ("Left out", verdict.results.left_out),
+    ):
         if names:
             yield f'<p class="quiet">{label}: {_text(", ".join(names))}</p>'
 

@@ -54,6 +54,8 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
             for file, state, hint in verdict.integrity
         ],
         "trifecta": _trifecta_fields(verdict.trifecta),
+        "capabilities": [capability._asdict() for capability in content.capabilities],
+        "flows_not_followed": content.not_followed,
         "refused_nested": verdict.refused_nested,
         "not_scanned": content.unscanned,
         "not_covered": [{"file": file, "reason": reason} for file, reason in verdict.results.not_covered],

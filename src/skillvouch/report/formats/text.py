@@ -63,12 +63,18 @@ def notes(report: Report) -> Iterator[str]:
         }
     )
     if uncovered:
-        more = f" and {len(uncovered) - _PLACES_PER_RULE} more" if len(uncovered) > _PLACES_PER_RULE else ""
-        yield visible(f"Not covered: {', '.join(uncovered[:_PLACES_PER_RULE])}{more}, which units refer to.")
+        yield visible(f"Not covered: {_first_few(uncovered)}, which units refer to.")
+    if scripts := [v.unit.path_of(file) for v in report.verdicts for file in v.results.content.not_followed]:
+        yield visible(f"Flows not followed, for want of a parser: {_first_few(scripts)}. Tokens were read.")
     unfenced = sum(v.trifecta.exposure == "advisory" and v.trifecta.fence == "none" for v in report.verdicts)
     if unfenced and report.project.config.trifecta_mode == "warn":
         command = report.project.command("trifecta")
         yield f"Trifecta: {plural(unfenced, 'unit')} with no fence (advisory); see `{command}`."
+
+
+def _first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _PLACES_PER_RULE} more" if len(names) > _PLACES_PER_RULE else ""
+    return ", ".join(names[:_PLACES_PER_RULE]) + more
 
 
 def heading(verdict: Verdict) -> str:
@@ -135,9 +141,8 @@ def _finding(verdict: Verdict, label: str, group: list[Finding]) -> Iterator[str
     if first.excerpt:
         yield f"{_INDENT}{paint('|', 'dim')} {visible(one_line(first.excerpt))}"
     if repeats:
-        places = ", ".join(f"{finding.file}:{finding.line}" for finding in repeats[:_PLACES_PER_RULE])
-        more = f" and {len(repeats) - _PLACES_PER_RULE} more" if len(repeats) > _PLACES_PER_RULE else ""
-        yield f"{_INDENT}Also at {visible(places)}{more}."
+        places = _first_few([f"{finding.file}:{finding.line}" for finding in repeats])
+        yield f"{_INDENT}Also at {visible(places)}."
 
 
 def one_line(excerpt: str) -> str:

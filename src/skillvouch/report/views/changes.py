@@ -72,7 +72,9 @@ def title(change: Change) -> str:
 def summary(change: Change) -> list[str]:
     by_kind: dict[str, list[str]] = {}
     for meaning in change.meanings:
-        by_kind.setdefault(meaning.kind, []).append(meaning.text)
+        # Many new hosts must not crowd out the one new way to read credentials.
+        kind = meaning.text.split(": ")[1] if meaning.kind == "capability" else meaning.kind
+        by_kind.setdefault(kind, []).append(meaning.text)
     lines = []
     for texts in by_kind.values():
         more = len(texts) - _MOST_PER_KIND
