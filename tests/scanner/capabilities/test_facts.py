@@ -108,3 +108,9 @@ def test_scripts_without_a_parser_are_named_but_are_no_finding(repo):
     unit = repo.units("scan", PDF, expect=0)[PDF]
     assert (unit["status"], unit["flows_not_followed"]) == ("ok", ["a.lua", "b"])
     assert f"Flows not followed, for want of a parser: {PDF}/a.lua, {PDF}/b." in repo.run("scan", PDF).stdout
+
+
+@pytest.mark.parametrize(("file", "piece"), [("a.md", "```"), ("a.c", "/* "), ("a.lua", "\"'--[[")])
+def test_marks_that_are_never_closed_do_not_stop_the_scan(repo, file, piece):
+    assert facts(repo, files={file: piece * 300_000}) == []
+    repo.run("scan", PDF, expect=0)

@@ -46,6 +46,7 @@ def _details(tokens: Tokens, sign: str, span: Span) -> list[str]:
         return [SHELL_COMMANDS]
     if sign not in ("installs", "deletes_tree"):
         return [tokens.name_at(start)]
+    tokens.budget.spend(40)
     statement = _STATEMENT_END.split(tokens.code[start : line_around(tokens.code, start)[1]])[0]
     if sign == "deletes_tree":
         call = " ".join(statement.split())[:_DETAIL_CHARS]

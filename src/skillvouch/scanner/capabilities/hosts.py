@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.capabilities.signs import Words
+from skillvouch.scanner.capabilities.signs import Words, line_around
 from skillvouch.scanner.capabilities.table import compiled, section
 from skillvouch.scanner.lazy_regex import lazy_regex
 
@@ -44,12 +44,19 @@ def hosts_in(code: str, words: Words, commands: bool, budget: Budget) -> dict[st
             budget.spend(10)
             name = _BARE.search(code, max(0, start - _LEAD_CHARS), start)
             # Outside a string, `logger.info` is no host.
-            if name and (commands or name[1] not in " =:" or ending == "invalid"):
+            if name and (commands or name[1] not in " =:" or _is_in_string(code, start)):
                 host, low = name[2] + ending, max(0, name.start(2) - _LEAD_CHARS)
                 line = code.rfind("\n", low, start)
-                if not _is_name(host, code[low : name.start(2)]) and not _GO_MODULE.match(code, max(0, line)):
+                if not _is_name(host, code[low : name.start(2)]) and not _GO_MODULE.match(
+                    code, max(0, line), end + _LEAD_CHARS
+                ):
                     found.append((host, name.start(2)))
     return dict(sorted(found, key=lambda pair: -pair[1]))
+
+
+def _is_in_string(code: str, offset: int) -> bool:
+    before = code[line_around(code, offset)[0] : offset]
+    return bool(before.count('"') % 2 or before.count("'") % 2)
 
 
 def _is_name(host: str, lead: str) -> bool:

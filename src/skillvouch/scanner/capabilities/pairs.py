@@ -34,6 +34,7 @@ def _destination(
     hosts = sorted(tokens.hosts) or sorted({host for each in tied for host in each.hosts})
     if not hosts:
         return "" if row["host"] == "not-local" else None
+    tokens.budget.spend(len(hosts))
     service = _service(tokens, sign, span)
     own = {host for host in hosts if service and _belongs_to(host, service)}
     if own and sign == "token":

@@ -17,7 +17,7 @@ from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.fences import Fence
 from skillvouch.units.scripts import ScriptLanguage, language_named, script_language
 
-_FENCE_MARK = lazy_regex(r"(?:```|~~~).*\n")
+_FENCE_MARK = lazy_regex(r"(?:```|~~~).*\n?")
 _INLINE_COMMAND = lazy_regex(r"`(?<![`!\w]`)([\w$.][^`\n ]*+ [^`\n]++)`")
 _LEAD_CHARS = 200
 

@@ -58,6 +58,10 @@ def signs_in(code: str, words: Words, commands: bool, budget: Budget) -> Signs:
                     budget.spend(8 if before else 1)
                     if not before or compiled(before).search(code, max(0, start - REACH), start):
                         found[sign].append((start, following.end()))
+    for sign, regex in section("marks").items():
+        for mark in compiled(regex).finditer(code):
+            budget.spend(2)
+            found[sign].append(mark.span())
     return found
 
 

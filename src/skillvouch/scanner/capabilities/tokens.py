@@ -7,7 +7,7 @@ from typing import Any
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.capabilities.comments import only_code
-from skillvouch.scanner.capabilities.home import add_path_signs
+from skillvouch.scanner.capabilities.home import add_home_signs
 from skillvouch.scanner.capabilities.hosts import hosts_in
 from skillvouch.scanner.capabilities.pieces import Piece
 from skillvouch.scanner.capabilities.signs import Span, Words, line_around, signs_in
@@ -30,12 +30,12 @@ def _rows_by_first_sign(table: str) -> dict[str, list[int]]:
 
 class Tokens:
     def __init__(self, piece: Piece, budget: Budget) -> None:
-        self.piece, self.document, self._budget = piece, piece.snippet.document, budget
+        self.piece, self.document, self.budget = piece, piece.snippet.document, budget
         budget.spend(20)
         self.code = only_code(piece.snippet.source.text, piece.language.comments, budget)
         words = Words(self.code)
         signs = signs_in(self.code, words, piece.language.commands, budget)
-        add_path_signs(signs, self.code, words, budget)
+        add_home_signs(signs, self.code, words, budget)
         if piece.language.commands and words.present:
             first = len(self.code) - len(self.code.lstrip())
             signs["commands"] = [(first, first)]
@@ -43,7 +43,7 @@ class Tokens:
 
     @cached_property
     def hosts(self) -> dict[str, int]:
-        return hosts_in(self.code, Words(self.code), self.piece.language.commands, self._budget)
+        return hosts_in(self.code, Words(self.code), self.piece.language.commands, self.budget)
 
     def has(self, signs: str) -> bool:
         return not self.signs.keys().isdisjoint(signs.split("|"))
@@ -62,7 +62,7 @@ class Tokens:
             return
         for sign in first.split("|"):
             for span in self.signs.get(sign, ()):
-                self._budget.spend(5)
+                self.budget.spend(5)
                 is_whole = within is None or all(self._is_near(signs, span[0], within) for signs in others)
                 if is_whole and not any(
                     self._is_near(signs, span[0], reach) for signs, reach in row.get("unless", {}).items()
@@ -76,7 +76,7 @@ class Tokens:
 
     def name_at(self, start: int) -> str:
         """The dotted name or the path that a sign is part of, with the pieces of a path joined."""
-        self._budget.spend(10)
+        self.budget.spend(10)
         before = _PATH_JOINT.sub("/", self.code[max(0, start - _NAME_CHARS) : start])
         after = _PATH_JOINT.sub("/", self.code[start : start + _NAME_CHARS])
         name: str = _NAME.findall(before[::-1])[0][::-1] + _NAME.findall(after)[0]

@@ -64,8 +64,8 @@ class Capabilities:
         for script, tokens in list(self._files.items()) if len(groups) > 1 else ():
             self._budget.spend(len(tokens.code) // 64)
             stems = sorted(Words(tokens.code).present & by_stem.keys())
-            named = [other for stem in stems for other in by_stem[stem][:_MOST_TIED] if _names(tokens, other)]
             self._budget.spend_on_search(len(tokens.code) * _MOST_TIED * len(stems))
+            named = [other for stem in stems for other in by_stem[stem][:_MOST_TIED] if _names(tokens, other)]
             if script.extension in _SHARE_A_FOLDER:
                 named.append(
                     first_in_folder.setdefault((posixpath.dirname(script.name), script.extension), script)
