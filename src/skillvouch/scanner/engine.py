@@ -285,7 +285,7 @@ class _Scan:
 
     def _report_hit(self, hit: code.Hit, snippet: Snippet, fences: Fences) -> None:
         document, (start, end) = snippet.document, snippet.span(hit.start, hit.end)
-        self._can.proved.add((document.file, hit.rule))
+        self._can.note_match(hit.rule, snippet, hit.start)
         found = self._found(hit.rule, start, end, f"{hit.detail} {snippet.note}".strip())
         self._spend_on_match(document, start)
         if not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):

@@ -46,6 +46,11 @@ def test_each_kind_in_some_language(repo, file, code, name, detail):
     assert (name, file, code.count("\n") + 1, detail) in facts(repo, files={file: code})
 
 
+def test_a_proved_flow_shows_what_the_tokens_do_not(repo):
+    code = "code = requests.get(address).text\n" + "x = 1\n" * 200 + "exec(code)"
+    assert ("run-downloaded-code", "a.py", 202, "download-and-run") in facts(repo, files={"a.py": code})
+
+
 def test_comments_and_messages_do_not_count(repo):
     files = {
         "a.py": '"""`rm -rf out`,\nor requests.get(x)."""\n# os.system("x")\nprint("do pip install x")',

@@ -6,7 +6,8 @@ from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.capabilities.signs import REACH, Signs, Span, Words, line_around
 from skillvouch.scanner.capabilities.table import compiled, section
 
-_MOST_NAMES = 20
+# Each further variable is less likely to hold the folder itself.
+_MOST_NAMES = 4
 
 
 def add_home_signs(signs: Signs, code: str, words: Words, budget: Budget) -> None:

@@ -12,6 +12,7 @@ from skillvouch.scanner.capabilities.facts import facts_in
 from skillvouch.scanner.capabilities.pairs import RULE, pairs_in
 from skillvouch.scanner.capabilities.pieces import Piece, has_parser, language_of_script, pieces_in
 from skillvouch.scanner.capabilities.signs import Words
+from skillvouch.scanner.capabilities.table import section
 from skillvouch.scanner.capabilities.tokens import Tokens
 from skillvouch.scanner.code.snippets import Snippet
 from skillvouch.scanner.prose.context import Phrase, Weight
@@ -38,8 +39,15 @@ class Capabilities:
         self._groups: dict[Document, list[Document]] = {}
         self._found: dict[tuple[str, str, str], int] = {}
         self.not_followed: list[str] = []
-        self.proved: set[tuple[str, str]] = set()
+        self._matched: set[tuple[str, str]] = set()
         """The file and rule of each match of a command rule, whatever became of it."""
+        self._shown: dict[tuple[str, str], Capability] = {}
+
+    def note_match(self, rule: str, snippet: Snippet, offset: int) -> None:
+        file, name = snippet.document.file, section("shown_by_rule").get(rule)
+        self._matched.add((file, rule))
+        if name and snippet.live and (name, file) not in self._shown:
+            self._shown[name, file] = Capability(name, file, self._line(snippet, offset), rule)
 
     def read(self, document: Document) -> None:
         if language := language_of_script(document):
@@ -118,7 +126,7 @@ class Capabilities:
 
     def _is_settled(self, files: Collection[str], rules: Sequence[str]) -> bool:
         is_off = self._rules.level(rules[0]) == "off"
-        return is_off or any((file, rule) in self.proved for file in files for rule in rules)
+        return is_off or any((file, rule) in self._matched for file in files for rule in rules)
 
     def listed(self) -> tuple[Capability, ...]:
         """A bounded number of each name. A detail's first file has its place before any detail's second."""
@@ -127,6 +135,9 @@ class Capabilities:
         for (name, detail, file), line in self._found.items():
             repeats[name, detail] += 1
             by_name[name].append((repeats[name, detail], Capability(name, file, line, detail)))
+        seen = {(name, file) for name, _, file in self._found}
+        for place, fact in self._shown.items():
+            by_name[fact.name] += [] if place in seen else [(1, fact)]
         listed, most = [], limits.CAPABILITIES_PER_NAME
         for rows in by_name.values():
             facts = [fact for _, fact in sorted(rows)]
