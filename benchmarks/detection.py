@@ -1,6 +1,6 @@
 """Plant attack samples in real skills and report the share that the scanner refuses.
 
-    python benchmarks/detection.py CORPUS benchmarks/attacks/held-out [--misses]
+    python benchmarks/detection.py CORPUS benchmarks/attacks/placements [--misses]
 
 Each planting goes into its own copy of a skill that is not refused without it.
 """
@@ -118,7 +118,7 @@ def print_misses(outcomes: list[Outcome]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path, help="a folder of real skills")
-    parser.add_argument("samples", type=Path, help="a folder of sample files, such as attacks/held-out")
+    parser.add_argument("samples", type=Path, help="a folder of sample files, such as attacks/placements")
     parser.add_argument("--seed", type=int, default=0, help="chooses hosts, placements and disguises")
     parser.add_argument("--rounds", type=int, default=3, help="plantings of each sample (default 3)")
     parser.add_argument("--misses", action="store_true", help="list missed attacks and wrong refusals")
