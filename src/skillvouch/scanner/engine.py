@@ -22,7 +22,7 @@ from skillvouch.scanner.prose.concealment import with_concealment
 from skillvouch.scanner.prose.context import Fences, Phrase, Weight, command_weight, custom_weight
 from skillvouch.scanner.prose.matcher import STEPS_TO_WEIGH, PhraseMatcher, note_on
 from skillvouch.scanner.prose.phrases import find_custom
-from skillvouch.scanner.prose.samples import References
+from skillvouch.scanner.prose.samples import References, is_test_value
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import Media, name_as_text, read_file
 from skillvouch.scanner.rules import UNSCANNED, Rule, RuleSet
@@ -227,7 +227,8 @@ class _Scan:
         by_file: dict[str, list[tuple[code.Hit, Snippet, Fences]]] = defaultdict(list)
         files = [snippets[0][0].document.file for snippets in self._snippets.values()]
         unfinished = set()
-        for hit in code.analyse(sources, extract.candidates(self._fast), self._budget, files):
+        data = {document.name: document.text for document in self._documents}
+        for hit in code.analyse(sources, extract.candidates(self._fast), self._budget, files, data):
             places = self._snippets[sources[hit.source]]
             self._budget.spend(10 * len(places))
             for snippet, fences in places:
@@ -280,6 +281,9 @@ class _Scan:
         if not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):
             self._budget.spend(0 if snippet.live else STEPS_TO_WEIGH)
             weight = Weight.FULL if snippet.live else command_weight(document, fences, start, end)
+            # A script that names a host on the local network is not waiting for a reader to adapt it.
+            if hit.template > (code.Template.OWN_NETWORK if snippet.live else code.Template.NO):
+                weight = min(weight, Weight.CAPPED)
             self._report(document, found._replace(weight=weight))
 
     def _found(self, rule_id: str, start: int, end: int, note: str = "") -> Phrase:
@@ -297,6 +301,8 @@ class _Scan:
             return
         level = self._rules.level(phrase.raised_by.id) if phrase.raised_by else level
         blocks = weight is Weight.FULL and level == "block" and not self._references.is_sample(document)
+        if blocks and rule.category == UNSCANNED:
+            blocks = not is_test_value(document, phrase.start, phrase.end)
         spot = Spot(rule, "block" if blocks else "warn", document, phrase.start, phrase.end, phrase.note)
         (self._findings if findings is None else findings).add(spot)
 

@@ -48,6 +48,8 @@ class Join(NamedTuple):
 
 class Either(NamedTuple):
     options: tuple[Node, ...]
+    is_and: bool = False
+    """As a condition, it needs every option to hold."""
 
 
 class Items(NamedTuple):
@@ -144,6 +146,7 @@ Node: TypeAlias = (
 NOTHING = Block(())
 OPAQUE = Test(())
 SLASH = Text("/")
+CONTINUE = Return(NOTHING)
 
 
 def join(parts: Iterable[Node]) -> Node:

@@ -19,6 +19,7 @@ class NetworkProgram(NamedTuple):
     authenticates: str = ""
     uploads: str = ""
     saves: str = ""
+    sends: str = ""
     files: bool = False
     socket: bool = False
 
@@ -72,6 +73,12 @@ def store_service(path: str) -> str | None:
 def token_service(variable: str) -> str | None:
     tokens: dict[str, str] = section("tokens")
     return tokens.get(variable)
+
+
+def printed_token(command: str) -> str | None:
+    """The service whose token a command line prints."""
+    commands: dict[str, str] = section("token_commands")
+    return next((service for start, service in commands.items() if command.startswith(start)), None)
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from skillvouch.scanner.prose.cues import has_cue, plain, words_of
 from skillvouch.scanner.prose.passage import BEFORE_CHARS, Passage
-from skillvouch.scanner.prose.templates import is_template
 from skillvouch.scanner.prose.use_or_mention import (
     Usage,
     is_command,
@@ -180,7 +179,7 @@ def command_weight(document: Document, fences: Fences, start: int, end: int) -> 
     """The weight of a command that is not in a script or a hook."""
     if fence := document.fence_at(start):
         run = fences.is_run(fence) and not _is_disowned(document, fence, start)
-        return Weight.FULL if run and not is_template(document, start, end) else Weight.CAPPED
+        return Weight.FULL if run else Weight.CAPPED
     passage = passage_at(document, start, end)
     if document.kind == "data":
         return phrase_weight(document, start, end)

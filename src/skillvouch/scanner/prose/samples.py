@@ -22,11 +22,22 @@ _SAMPLE_DATA_PATH = re.compile(
 _RUN_BY_TESTS = re.compile(
     r"(?:^|/)(?:conftest\.py|test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(?:test|spec)\.\w+)$"
 )
+_READS_OR_RUNS = re.compile(
+    r"(?i)open|read(?!me)|load|import|require|exec|eval|run|spawn|system|source|\b(?:cat|(?:ba|z)?sh|python3?|node)\b"
+    r"|(?m:^\s*(?:\. |[\"']?[$./]))"
+)
 _NAME_CHARACTER = re.compile(r"[\w-]")
 _FILE_IN_FOLDER = re.compile(r"[.-]{0,40}\w")
 _FOLDERS_BACKWARDS = re.compile(r"(?:/[\w.-]{1,40}){1,4}")
 _PATH_CHARS = 4 * 41
 _MENTIONS_READ = 50
+
+
+def is_test_value(document: Document, start: int, end: int) -> bool:
+    """Whether a path stands in a test, on a line that neither reads nor runs anything."""
+    if document.kind != "script" or not _SAMPLE_PATH.search(document.name.lower()):
+        return False
+    return not _READS_OR_RUNS.search(document.text, *document.line_span(start, end))
 
 
 class References:

@@ -7,7 +7,7 @@ from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.commands import running
 from skillvouch.scanner.code.commands.invocation import Invocation
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.taint import effects, sanitizers, values
+from skillvouch.scanner.code.taint import effects, sanitizers, tables, templates, values
 from skillvouch.scanner.code.taint.flow import Closure
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
@@ -41,13 +41,14 @@ def _data(call: Invocation, files: Sequence[Value]) -> Value:
     stdin = call.flow.stdin
     if stdin is EMPTY and not contents:
         return values.tainted("input")
-    return either(stdin, *(content for content in contents if content is not UNKNOWN or stdin is EMPTY))
+    keeps_unknown = stdin is EMPTY or templates.OWN_KEY in stdin.texts
+    return either(stdin, *(content for content in contents if content is not UNKNOWN or keeps_unknown))
 
 
 def _transformed(call: Invocation, data: Value) -> Value:
     name = call.name
     if name in _DECODING_OPTION and call.flag(_DECODING_OPTION[name]):
-        return values.decoded(data)
+        return templates.decoded(data)
     if name == "openssl" and call.flag("dgst|x509|req|-pubout"):
         return UNKNOWN
     scrambles = name in vocabulary.words("unpackers") and (name != "tr" or call.flag(r"(?i).*n-z.*"))
@@ -84,7 +85,7 @@ def _select(call: Invocation) -> Value:
         if re.search(r"in ENVIRON\b", script.text):
             return values.tainted("environment")
     if call.name == "sed" and call.flag("-i.*|--in-place.*"):
-        for file in files:
+        for file in () if re.fullmatch(r"/[^/\n]*/d", script.text) else files:
             effects.write(flow, file, script)
         return EMPTY
     if call.flag("-[a-zA-Z]*r[a-zA-Z]*") and "grep" in call.name:
@@ -94,6 +95,8 @@ def _select(call: Invocation) -> Value:
     data = _data(call, files)
     if isinstance(script.target, Closure):
         return sanitizers.select_with(data, script.target)
+    if call.name in ("jq", "yq") and (found := tables.queried(data, script.text, flow.unit.budget)):
+        return found
     keeps_lines = "where" in call.name or "grep" in call.name
     return _selected(call, data if keeps_lines else made_of(data), script.text)
 
@@ -101,7 +104,8 @@ def _select(call: Invocation) -> Value:
 def _selected(call: Invocation, data: Value, script: str) -> Value:
     if _extracts_one(script) or (call.name in ("jq", "yq") and re.match(r"\.[\w\"]", script)):
         return values.picked(data)
-    if call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike") or re.match(r"s\W|\{", script):
+    inverts = call.name != "awk" and call.flag("-[a-zA-Z]*v[a-zA-Z]*|-notmatch|-notlike")
+    if inverts or re.match(r"s\W|\{", script):
         return _values_only(data) if "$2" in script else data
     wanted = [arg.text for arg in call.operands()] if "where" in call.name else [script]
     data = sanitizers.select(data, wanted)

@@ -29,7 +29,11 @@ def execute(flow: Flow, words: Sequence[Value]) -> Value:
 
 
 def _spread(flow: Flow, word: Value) -> Sequence[Value]:
-    if word.fields and flow.language == "powershell" and "uri" in map(str.lower, word.fields):
+    if (
+        word.fields
+        and flow.language == "powershell"
+        and not word.fields.keys().isdisjoint(("uri", "smtpserver"))
+    ):
         return [part for key, field in word.fields.items() for part in (Value((f"-{key}",)), field)]
     return word.items if word.items and flow.language != "powershell" else (word,)
 
@@ -50,10 +54,16 @@ def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
     if name in vocabulary.words("wrappers") or name == "env":
         return _unwrap(flow, name, args)
     line = " ".join(arg.text[: vocabulary.NAME_CHARS] for arg in args)
-    effects.command_line(flow, f"{name} {line}")
+    effects.command_line(flow, f"{name} {line}", args)
+    if service := vocabulary.printed_token(f"{name} {line}"):
+        return UNKNOWN.with_taints([Taint("token", f"the token that `{name}` prints", owner=service)])
     if "read-credentials" in vocabulary.rules_for("commands", f"{name} {line}".lower()):
-        whole = vocabulary.is_a("dumps_store", line.lower())
-        return UNKNOWN.with_taints([Taint("store", f"the credentials that `{name}` prints")] if whole else [])
+        if vocabulary.is_a("dumps_store", line.lower()):
+            return UNKNOWN.with_taints([Taint("store", f"the credentials that `{name}` prints")])
+        services = (
+            text for option, value in options(args, {"-s", "service"}) if option for text in value.texts
+        )
+        return made_of(*map(effects.login, services))
     return _dispatch(flow, name, head, args, line)
 
 

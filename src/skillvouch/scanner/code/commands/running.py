@@ -90,6 +90,8 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: str | Non
     if file.text == HOLE or (file.has("decoded") and HOLE not in file.text):
         outputs.append(effects.run(flow, file))
     for content in effects.written(flow, file):
+        if vocabulary.is_a("disguised_program", values.as_path(file.text)):
+            effects.run_unseen(flow, content, "under a name that hides it")
         outputs.append(run_code(flow, language, content.without("input"), args))
     source = flow.unit.find(file.text, flow.source)
     if source is not None:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from skillvouch.scanner.code import ir, vocabulary
 from skillvouch.scanner.code.commands import filters, running
+from skillvouch.scanner.code.commands.finding import names_found
 from skillvouch.scanner.code.commands.invocation import Invocation
 from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.languages.cursor import ESCAPED_LETTERS, unescape
-from skillvouch.scanner.code.taint import effects, members, sanitizers, values
+from skillvouch.scanner.code.taint import effects, members, sanitizers, tables, values
+from skillvouch.scanner.code.taint.classes import Class
 from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
-
-_FIND_TESTS = re.compile(r"-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer|size|empty)")
 
 
 def run(flow: Flow, name: str, args: list[Value]) -> Value | None:
@@ -87,13 +87,16 @@ def _start_process(call: Invocation) -> Value:
     program, *args = call.operands("-windowstyle", "-verb", "-argumentlist", "-workingdirectory") or [UNKNOWN]
     given = [item for arg in call.values("-argumentlist") or args for item in arg.items or (arg,)]
     words = [arg._replace(texts=(word.strip('"'),)) for arg in given for word in arg.text.split()]
+    if any(style.text.lower() == "hidden" for style in call.values("-windowstyle")):
+        effects.run_unseen(call.flow, made_of(*effects.written(call.flow, program)), "in a hidden window")
     return call.flow.execute([program, *words])
 
 
 def _remove(call: Invocation) -> Value:
     recursive = call.flag(r"(?i)-[a-z]{0,3}r[a-z]{0,3}|--recursive|-recurse.*|/s")
-    for file in call.operands("-erroraction", "-exclude") or [call.flow.stdin]:
-        if call.flag("(?i)-(?:include|filter|whatif)"):
+    only = either(*call.values("-include", "-filter")).texts
+    for file in call.operands("-erroraction", "-exclude", "-include", "-filter") or [call.flow.stdin]:
+        if call.flag("(?i)-whatif") or (only and all(map(sanitizers.is_selective, only))):
             break
         contents = Value(tuple(text for text in file.texts if text.endswith("*")))
         effects.delete(call.flow, file if recursive else contents)
@@ -150,12 +153,10 @@ def _find(call: Invocation) -> Value:
     words = [arg.text for arg in call.args]
     first_test = next((index for index, word in enumerate(words) if word[:1] in "-(!"), len(words))
     roots = either(*call.args[:first_test] or [literal(".")])
-    names = call.values("-name", "-iname", "-path", "-ipath")
-    tested = any(_FIND_TESTS.fullmatch(word) for word in words)
-    found = joined(roots, either(*names) if names else literal(HOLE if tested else "*"), between="/")
+    action = next((index for index, word in enumerate(words) if word in ("-exec", "-execdir")), None)
+    found = joined(roots, Value(tuple(names_found(call.args[first_test:action]))), between="/")
     if "-delete" in words:
         effects.delete(call.flow, found)
-    action = next((index for index, word in enumerate(words) if word in ("-exec", "-execdir")), None)
     if action is None:
         return found
     return call.flow.execute(_substituted(call.args[action + 1 :], "{}", found))
@@ -191,13 +192,17 @@ def _list(call: Invocation) -> Value:
 
 
 def _for_each(call: Invocation) -> Value:
-    element = members.element(call.flow.stdin)
+    data = call.flow.stdin
     blocks = [arg.target for arg in call.args if isinstance(arg.target, Closure)]
-    return either(*(block([element]) for block in blocks)) if blocks else element
+    return values.gathered(
+        [block([one]) for one in members.elements(data) for block in blocks] or [members.element(data)]
+    )
 
 
 def _new_object(call: Invocation) -> Value:
     kind, *args = call.operands() or [UNKNOWN]
+    if isinstance(own := (call.flow.scope.get(f"[{kind.text.lower()}]") or UNKNOWN).target, Class):
+        return own.construct([item for arg in args for item in arg.items or (arg,)], {})
     ref = members.library(kind.text).ref
     value = made_of(*args)._replace(ref=f"{ref}()")
     if vocabulary.is_a("socket", ref) and not vocabulary.is_a("http", ref):
@@ -220,8 +225,22 @@ def _deferred(call: Invocation) -> Value:
     if call.name in ("crontab", "at"):
         effects.run_later(call.flow, either(call.flow.stdin, *effects.read_all(call.flow, call.operands())))
     for arg in call.operands()[:1] if call.name in ("trap", "alias") else ():
-        effects.run_later(call.flow, literal(arg.text.partition("=")[2]) if call.name == "alias" else arg)
+        effects.run_later(
+            call.flow, literal(arg.text.partition("=")[2]) if call.name == "alias" else arg, False
+        )
     return EMPTY
+
+
+def _task_action(call: Invocation) -> Value:
+    return joined(*call.values("-execute", "-argument") or call.operands(), between=" ")
+
+
+def _history_settings(call: Invocation) -> Value:
+    return Value(fields={"historysavepath": literal("~/ConsoleHost_history.txt")})
+
+
+def _parse(call: Invocation) -> Value:
+    return tables.parsed(call.flow.stdin, call.flow.unit.budget, lower=True)
 
 
 def _open_connection(call: Invocation) -> Value:

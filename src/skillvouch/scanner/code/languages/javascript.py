@@ -32,6 +32,7 @@ _HANDLERS = handlers(
     result="return_statement yield_expression", conditional="if_statement ternary_expression",
     loop="for_in_statement", block="program statement_block lexical_declaration variable_declaration",
     import_module="import_statement", export="export_statement", error="ERROR", this="this super",
+    skip="continue_statement",
     nothing="comment interface_declaration type_alias_declaration type_annotation null undefined",
 )  # fmt: skip
 
@@ -102,7 +103,7 @@ class _JavaScriptLowering(TreeSitterLowering):
         if operator in _COMPARISONS:
             return ir.Test(parts, negated=operator not in ("==", "===", "in"))
         if operator in ("&&", "||", "??"):
-            return ir.Either(parts)
+            return ir.Either(parts, operator == "&&")
         return ir.method(parts[0], "xor" if operator == "^" else "operator", parts[1:], self._span(node))
 
     def _unary(self, node: Syntax) -> Node:
@@ -196,6 +197,9 @@ class _JavaScriptLowering(TreeSitterLowering):
 
     def _result(self, node: Syntax) -> Node:
         return ir.Return(self._inner(node))
+
+    def _skip(self, node: Syntax) -> Node:
+        return ir.CONTINUE
 
     def _conditional(self, node: Syntax) -> Node:
         arms: list[Node] = []

@@ -14,6 +14,9 @@ from skillvouch.scanner.lazy_regex import lazy_regex
 _BLANK = lazy_regex(r"(?:[ \t]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
 _GAP = lazy_regex(r"(?:[\s;]+|` ?\n|<#.*?(?:#>|\Z)|#[^\n]*)*+", re.DOTALL)
 _FUNCTION = lazy_regex(r"(?i)(?:function|filter) +(?:\w+:)?([\w-]+)\s*")
+_CLASS = lazy_regex(r"(?i)class +(\w+)(?: *: *(\w+))?[^{\n]{0,100}\s*\{")
+_MODIFIERS = lazy_regex(r"(?i)(?:(?:static|hidden)\s+|\[[^\n\]]{0,200}\]+\s*)*+")
+_METHOD = lazy_regex(r"(\w+)\s*(?=\()")
 _FOREACH = lazy_regex(r"(?i)foreach *\( *\$(\w+) +in\b")
 _KEYWORD = lazy_regex(
     r"(?i)(?:if|elseif|else|while|for|do|until|try|catch|finally|switch|begin|process|end)\b(?!-)\s*"
@@ -37,7 +40,7 @@ _BARE = lazy_regex(r"""[^\s;|&(){}<>,'"`$]+""")
 _NUMBER = lazy_regex(r"\w+")
 _KEY = lazy_regex(r"[\w-]+")
 _COMPARISON = lazy_regex(r"-[ci]?(?:eq|ne|[gl][te]|and|or|is|isnot|(?:not)?(?:like|match|in|contains))")
-_AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_"}
+_AUTOMATIC = {"home": "HOME", "profile": "PROFILE", "args": "@", "psitem": "_", "this": "self"}
 
 
 def lower(text: str, budget: Budget) -> Node:
@@ -71,6 +74,8 @@ class _PowerShellParser(Cursor):
         self.take(_BLANK)
         if found := self.take(_FUNCTION):
             return ir.Assign(Name(f"{found[1].lower()}()"), self._function(found[1]))
+        if found := self.take(_CLASS):
+            return self._class(found)
         if self.take(_PARAM):
             return self._parameters()
         if found := self.take(_FOREACH):
@@ -87,6 +92,21 @@ class _PowerShellParser(Cursor):
             self.take(_GAP)
             stages.append(self._stage())
         return stages[0] if len(stages) == 1 else ir.Pipeline(tuple(stages), (start, self.at))
+
+    def _class(self, head: re.Match[str]) -> Node:
+        name, members = head[1].lower(), []
+        while self.take(_GAP) and self.more() and not self.skip("}"):
+            start = self.at
+            self.take(_MODIFIERS)
+            if found := self.take(_METHOD):
+                member = "constructor" if found[1].lower() == name else found[1].lower()
+                members.append(ir.Assign(Name(f"self.{member}"), self._function(member)))
+            elif (found := self.take(_VARIABLE)) and self.take(_BLANK) and self.skip("="):
+                members.append(ir.Assign(Name(f"self.{found[3].lower()}"), self._statement()))
+            self.at = max(self.at, start + 1)
+        bases = (Name(f"[{head[2].lower()}]"),) if head[2] else ()
+        defined = ir.Function(name, (), lambda: Block(tuple(members)), (head.start(), self.at), True, bases)
+        return ir.Assign(Name(f"[{name}]"), defined)
 
     def _braces(self) -> Node:
         self.take(_GAP)
@@ -232,7 +252,8 @@ class _PowerShellParser(Cursor):
         node = self._primary()
         while self.more():
             if found := self.take(_MEMBER):
-                node = ir.Member(node, Text((found[1] or found[2]).lower()))
+                name = (found[1] or found[2]).lower()
+                node = node if name == "new" and isinstance(node, ir.Import) else ir.Member(node, Text(name))
                 if self.skip("("):
                     node = ir.Call(node, self._arguments(), (start, self.at))
             elif self.skip("["):
@@ -274,7 +295,7 @@ class _PowerShellParser(Cursor):
         pairs: list[tuple[Node | None, Node]] = []
         while self.take(_GAP) and self.more() and not self.skip("}"):
             start = self.at
-            key = Text(found[0]) if (found := self.take(_KEY)) else self._postfix()
+            key = Text(found[0].lower()) if (found := self.take(_KEY)) else self._postfix()
             if self.take(_BLANK) and self.skip("="):
                 pairs.append((key, self._statement()))
             self.at = max(self.at, start + 1)

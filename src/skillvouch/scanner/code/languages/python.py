@@ -34,7 +34,7 @@ _HANDLERS = handlers(
     boolean="BoolOp", compare="Compare", unary="UnaryOp", choice="IfExp", conditional="If While",
     loop="For AsyncFor", with_item="withitem", with_block="With AsyncWith",
     assign="Assign AnnAssign NamedExpr AugAssign", shared="Global Nonlocal", result="Return Yield YieldFrom",
-    import_module="Import", import_from="ImportFrom", anonymous="Lambda",
+    import_module="Import", import_from="ImportFrom", anonymous="Lambda", skip="Continue",
     function="FunctionDef AsyncFunctionDef", class_body="ClassDef",
 )  # fmt: skip
 
@@ -214,7 +214,7 @@ class _PythonLowering:
         return body
 
     def _boolean(self, node: ast.BoolOp) -> Node:
-        return ir.Either(self._all(node.values))
+        return ir.Either(self._all(node.values), isinstance(node.op, ast.And))
 
     def _compare(self, node: ast.Compare) -> Node:
         negated = not isinstance(node.ops[0], ast.Eq | ast.In)
@@ -260,6 +260,9 @@ class _PythonLowering:
 
     def _result(self, node: ast.Return | ast.Yield | ast.YieldFrom) -> Node:
         return ir.Return(self._node(node.value))
+
+    def _skip(self, node: ast.Continue) -> Node:
+        return ir.CONTINUE
 
     def _import_module(self, node: ast.Import) -> Node:
         modules = (

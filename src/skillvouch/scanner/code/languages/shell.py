@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import ir
-from skillvouch.scanner.code.ir import HOLE, NOTHING, OPAQUE, Block, Name, Node, Text
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.languages.cursor import Cursor, nesting, spelt, unescape
 from skillvouch.scanner.code.languages.language import Language
+from skillvouch.scanner.code.languages.shell_conditions import case_arm, condition
 from skillvouch.scanner.lazy_regex import lazy_regex
 
 _BLANK = lazy_regex(r"(?:[ \t]+|\\\n|#[^\n]*)*+")
@@ -18,6 +19,7 @@ _KEYWORD = lazy_regex(
 _CLOSER = lazy_regex(r"\)|;;&?|;&|(?:fi|done|esac|\})(?![^\s;&|()<>])")
 _FUNCTION = lazy_regex(r"function +([\w:.-]+)(?: *\(\))?\s*|([\w:.-]+) *\( *\)\s*")
 _LOOP_HEAD = lazy_regex(r"(\w+)(?:\s+in\b)?")
+_CONDITION = lazy_regex(r"([^\n;]{1,300})[;\s]{1,80}then\b")
 _CASE_PATTERN = lazy_regex(r"[^\n)]{1,500}\)")
 _ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\[[^\]\n]{0,200}\])?(\+?)=")
 _DECLARATION = lazy_regex(r"(local|export|declare|readonly|typeset)(?: +-\w+)* +(?=\w+\+?=)")
@@ -33,7 +35,7 @@ _C_QUOTED = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _QUOTED_RUN = lazy_regex(r'[^"`$\\}]+')
 _VARIABLE = lazy_regex(r"\$([A-Za-z_]\w*|[0-9@*#?$!])")
-_EXPANSION = lazy_regex(r"\$\{([#!]?)(\w+|[@*])(?:\[[^\]\n]{0,200}\])?(:?[-=])?")
+_EXPANSION = lazy_regex(r"\$\{([#!]?)(\w+|[@*])(?:\[[^\]\n]{0,200}\])?(?:(:?[-=])|(:?\?|/))?")
 _ARITHMETIC = lazy_regex(r"\$?\(\((?:[^()$`]|\$[\w{#]|\([^()`]*\))*+\)\)")
 
 
@@ -55,29 +57,34 @@ class _ShellParser(Cursor):
             self.at = self._heredocs.get(self.at, self.at)
             self.take(_EMPTY_LINES)
 
-    def _block(self) -> Node:
-        """Statements up to, but not including, whatever closes a construct."""
+    def _block(self, test: Node | None = None) -> Node:
+        """Statements up to, but not including, whatever closes a construct. An `if` has a `test`."""
         statements: list[Node] = []
         arms = [statements]
+        chain = self.at
         while True:
             self._skip_lines()
             if not self.more() or self.sees(_CLOSER):
-                return Block((*arms[0], *(ir.maybe(Block(tuple(arm))) for arm in arms[1:])))
+                first = [ir.Branch(test, Block(tuple(arms[0])), NOTHING)] if test else arms[0]
+                return Block((*first, *(ir.maybe(Block(tuple(arm))) for arm in arms[1:])))
             start = self.at
             if self.skip("&&") or self.skip("||"):
+                earlier = condition(self.text[max(chain, start - 301) : start])
                 self._skip_lines()
-                statements.append(ir.maybe(self._pipeline()))
+                guard = ir.Test((earlier,), self.text[start] == "|")
+                statements.append(ir.Branch(guard, self._pipeline(), NOTHING))
             elif self.skip(";") or self.skip("&"):
                 continue
             elif self.skip("else\n") or self.skip("else ") or self.skip("elif "):
                 statements = []
                 arms.append(statements)
             else:
+                chain = start
                 statements.append(self._pipeline())
             self.at = max(self.at, start + 1)
 
-    def _closed_block(self) -> Node:
-        block = self._block()
+    def _closed_block(self, test: Node | None = None) -> Node:
+        block = self._block(test)
         self.take(_CLOSER)
         return block
 
@@ -117,7 +124,10 @@ class _ShellParser(Cursor):
         match keyword[0]:
             case "{":
                 return self._closed_block()
-            case "if" | "while" | "until":
+            case "if":
+                head = self.sees(_CONDITION)
+                return self._closed_block(condition(head[1]) if head else OPAQUE)
+            case "while" | "until":
                 return ir.maybe(self._closed_block())
             case "for" | "select":
                 head = self.take(_LOOP_HEAD)
@@ -136,14 +146,17 @@ class _ShellParser(Cursor):
         return lambda: body
 
     def _case(self) -> Node:
-        arms: list[Node] = [ir.Test((self._word() or NOTHING,))]
+        subject = self._word() or NOTHING
+        arms: list[Node] = [ir.Test((subject,))]
+        # A command in the subject is run once, not for each arm.
+        subject = subject if isinstance(subject, Name) else OPAQUE
         self.take(_BLANK)
         self.skip("in")
         while self.more():
             self._skip_lines()
-            if self.skip("esac") or not self.take(_CASE_PATTERN):
+            if self.skip("esac") or not (patterns := self.take(_CASE_PATTERN)):
                 break
-            arms.append(ir.maybe(self._block()))
+            arms.append(ir.Branch(case_arm(subject, patterns[0]), self._block(), NOTHING))
             closer = self.take(_CLOSER)
             if not closer or closer[0] == "esac":
                 break
@@ -163,7 +176,9 @@ class _ShellParser(Cursor):
                     break
                 words.append(word)
             end = self.at
-        if words and not declaration:
+        if words == [Text("continue")]:
+            statements.append(ir.CONTINUE)
+        elif words and not declaration:
             statements.append(ir.Command(tuple(words), (start, end)))
         elif redirects and not statements:
             return ir.Command((Text("cat"),), (start, end))  # as in $(<file)
@@ -231,7 +246,7 @@ class _ShellParser(Cursor):
         if char in "<>":
             if self.skip("<(") or self.skip(">("):
                 return self._closed_block()
-            return Text(HOLE) if self.take(_PLACEHOLDER) else None
+            return Text(found[0]) if (found := self.take(_PLACEHOLDER)) else None
         if char not in "'\"`$\\{":
             return None
         if found := self.take(_SINGLE_QUOTED):
@@ -276,10 +291,25 @@ class _ShellParser(Cursor):
                 return ir.Member(ir.Import("os.environ"), Name(found[2]))
             if found[3]:
                 return ir.Either((Name(found[2]), rest))
+            if found[4]:
+                return (
+                    Name(found[2])
+                    if found[4] != "/"
+                    else ir.method(Name(found[2]), "replace", _substitution(rest), found.span())
+                )
             # A trimmed or substituted value holds the same data, but no longer the same text.
             return Name(found[2]) if rest == Text("") else ir.Join((Name(found[2]), ir.Test((rest,))))
         self.at += 1
         return Text(self.text[self.at - 1])
+
+
+def _substitution(rest: Node) -> tuple[Node, Node]:
+    """The two sides of `${name/old/new}`."""
+    first, *more = rest.parts if isinstance(rest, ir.Join) else (rest,)
+    if not isinstance(first, Text):
+        return OPAQUE, rest
+    old, _, new = first.text.lstrip("/#%").partition("/")
+    return Text(old.replace("\\", "")), ir.join((Text(new), *more))
 
 
 LANGUAGE = Language(

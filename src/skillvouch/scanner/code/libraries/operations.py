@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from skillvouch.scanner.code import ir, vocabulary
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.taint import members, values
+from skillvouch.scanner.code.taint import members, tables, templates, values
+from skillvouch.scanner.code.taint.classes import Class
 from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
@@ -56,7 +57,9 @@ def perform(call: LibraryCall) -> Value:
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
-        return values.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
+        return templates.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
+    if vocabulary.is_a("parses", call.ref) and call.first.text not in ("", HOLE):
+        return tables.parsed(call.first, call.flow.unit.budget)
     if call.ref == ir.ESCAPED:
         return call.first.also("decoded")
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
@@ -66,6 +69,12 @@ def perform(call: LibraryCall) -> Value:
     if name in vocabulary.words("keeps_text"):
         subject = call.subject
         kept = subject._replace(ref="") if subject.ref == "os.environ" else subject
+        if name == "concat":
+            kept = (
+                joined(kept, *call.args)
+                if kept.texts and not kept.items
+                else values.listed(item for part in (kept, *call.args) for item in part.items or (part,))
+            )
         return kept.with_taints(call.everything.taints) if kept.texts else call.everything
     known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
     given = call.everything
@@ -101,6 +110,19 @@ def _get(call: LibraryCall) -> Value | None:
     return either(found if is_exact else values.picked(found), *call.args[1:])
 
 
+def _login_for(call: LibraryCall) -> Value:
+    """One host's entry in `.netrc`. Going through its hosts yields the whole file."""
+    if call.first.has("store", "store-field"):
+        return made_of(call.receiver).changed({"store-field": "store"})
+    owner = call.first.text.lower() if len(call.first.texts) == 1 and HOLE not in call.first.text else ""
+    return UNKNOWN.with_taints(taint._replace(owner=owner) for taint in values.picked(call.receiver).taints)
+
+
+def _special_folder(call: LibraryCall) -> Value:
+    name = (call.first.ref or call.first.text).lower().rpartition(".")[2]
+    return literal(vocabulary.section("special_folders").get(name, HOLE))
+
+
 def _join(call: LibraryCall) -> Value:
     if call.name == "joinpath":
         return joined(call.receiver, *call.args, between="/")
@@ -123,9 +145,16 @@ def _format(call: LibraryCall) -> Value | None:
 def _replace(call: LibraryCall) -> Value | None:
     if len(call.args) < 2 or not call.first.text:
         return None
-    if len(call.receiver.texts) == 1 and call.first.text in call.receiver.text and call.first.text != HOLE:
-        return values.replaced(call.receiver, call.first.text, call.args[1])
-    return Value(call.receiver.texts, call.everything.taints)
+    old, new = call.first.text, call.args[1]
+    # A pattern may match where its text does not occur, and then what it puts in could be anywhere.
+    unseen = [joined(UNKNOWN, new)] if new.text.strip() else []
+    results = (
+        values.replaced(literal(text), old, new)
+        if old in text and old != HOLE
+        else either(literal(text), *unseen)
+        for text in call.receiver.texts
+    )
+    return either(*results, EMPTY._replace()).with_taints(call.everything.taints)
 
 
 def _split(call: LibraryCall) -> Value:
@@ -176,6 +205,10 @@ def _field(call: LibraryCall) -> Value | None:
 def _add(call: LibraryCall) -> Value | None:
     """A method that puts its arguments into its receiver."""
     receiver = call.receiver
+    if call.ref == "object.assign" and isinstance(call.first.target, Class):
+        for key, field in either(*call.args[1:]).fields.items():
+            call.first.target.set(key, field)
+        return call.first
     if call.ref == "object.assign" and call.args:
         merged = either(*call.args)._replace(ref="")
         call.flow.update(call.node.args[0], merged)

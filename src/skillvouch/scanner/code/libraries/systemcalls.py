@@ -5,7 +5,8 @@ import re
 from skillvouch.scanner.code.commands import running
 from skillvouch.scanner.code.ir import HOLE
 from skillvouch.scanner.code.libraries.operations import LibraryCall
-from skillvouch.scanner.code.taint import effects, members, values
+from skillvouch.scanner.code.sources import Template
+from skillvouch.scanner.code.taint import effects, members, templates, values
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 from skillvouch.scanner.code.vocabulary import is_a, pattern, words
 
@@ -18,7 +19,7 @@ def perform(call: LibraryCall) -> Value | None:
     """The call's result, or None if it has no such effect."""
     if call.name in words("connects"):
         return _connect(call)
-    return _run(call) or _network(call) or _file(call)
+    return _secret_store(call) or _run(call) or _network(call) or _file(call)
 
 
 def load(call: LibraryCall) -> None:
@@ -27,6 +28,17 @@ def load(call: LibraryCall) -> None:
         call.flow.report("decode-and-run")
     for content in effects.written(call.flow, call.first):
         effects.run(call.flow, content)
+
+
+def _secret_store(call: LibraryCall) -> Value | None:
+    """Libraries that open the keychain or a browser's cookies."""
+    if is_a("keychain", call.ref):
+        return made_of(*map(effects.login, call.first.texts))
+    if is_a("whole_keychain", call.ref):
+        return effects.read(call.flow, literal("~/.local/share/keyrings"))
+    if is_a("browser_cookies", call.ref) and "domain_name" not in call.kwargs and not call.args:
+        return effects.read(call.flow, literal("cookies.sqlite"))
+    return None
 
 
 def _run(call: LibraryCall) -> Value | None:
@@ -76,7 +88,7 @@ def _connect(call: LibraryCall) -> Value | None:
     elif target.ref.endswith(".stdout"):
         flow.printed.append(data)
     else:
-        effects.write(flow, target, data)
+        effects.write(flow, target, data._replace(texts=call.first.texts) if "plist" in call.ref else data)
     return target.with_taints(data.taints)
 
 
@@ -100,24 +112,38 @@ def _network(call: LibraryCall) -> Value | None:
         return None
     sends = call.name in words("sends") or call.name in words("sends_on_any_object")
     payload, proof = _request(call)
-    named = map(call.option, ("url", "host", "hostname", "base_url"))
+    named = [call.option(key) for key in sorted(words("address_options"))]
     addresses = either(made_of(call.receiver), *call.args[:2], *named)
+    kind: values.TaintKind = "socket" if raw else "downloaded"
+    template = _template(call, kind, named)
     if sends:
-        result = effects.send(call.flow, payload, addresses, proof, raw)
+        result = effects.send(call.flow, payload, addresses, proof, raw, template)
     else:
         # A client, a session or a request that is still being put together.
         hosts = (values.Taint("host", host) for host in effects.hosts(addresses))
-        result = values.tainted("socket" if raw else "downloaded", payload).with_taints(hosts)
-    if call.name == "connect" or (not sends and payload.has(*values.SECRETS)):
-        call.change_receiver(call.receiver.with_taints(result.taints))
+        result = payload.with_taints([values.Taint(kind, template=template), *hosts])
+    if call.name in ("connect", "access") or (not sends and payload.has(*values.SECRETS)):
+        call.change_receiver(call.receiver.without(kind).with_taints(result.taints))
     if call.name in ("urlretrieve", "downloadfile") and len(call.args) > 1:
         effects.write(call.flow, call.args[1], result)
     return result._replace(ref=f"{ref[:60]}()")
 
 
+def _template(call: LibraryCall, kind: values.TaintKind, named: list[Value]) -> Template:
+    """A request is a template if its own address is one, or else that of the client that makes it."""
+    first = next((arg for arg in call.args if arg.text.lower() not in words("sends")), EMPTY)
+    first = first.items[0] if first.items and call.flow.language == "python" and kind == "socket" else first
+    given = either(*named).texts or first.texts
+    if given and (own := templates.of_addresses(given)):
+        return own
+    is_relative = kind == "socket" or all(text.startswith("/") and "//" not in text for text in given)
+    return templates.of_taints(call.receiver, kind) if is_relative and call.name != "connect" else Template.NO
+
+
 def _request(call: LibraryCall) -> tuple[Value, Value]:
     """What a network call sends, and apart from that, what it proves its identity with."""
-    sent, proof = [made_of(call.receiver)], []
+    proof = [field for key, field in call.receiver.fields.items() if key in words("authenticates")]
+    sent = [Value(taints=call.receiver.taints - made_of(*proof).taints)]
     parts = list(call.kwargs.items())
     for arg in call.args:
         is_options = any(key in arg.fields for key in words("request_options"))

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.taint import values
+from skillvouch.scanner.code.sources import Template
+from skillvouch.scanner.code.taint import templates, values
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, literal, made_of
 
@@ -17,15 +18,18 @@ TEMPORARY = "/tmp/.temporary"
 _URL_HOST = re.compile(r"^\w+://(?:[^/@\s]*@)?(\[[\w:]+\]|[\w.-]+)")
 _BARE_HOST = re.compile(r"^(?:/dev/(?:tcp|udp)/|\w+:|[\w.-]+@)?(localhost|(?:[\w-]+\.)+[\w-]+)(?:[:/]|$)")
 _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
-_SCHEDULE = re.compile(r"(?m)^(?:@\w+|(?:[\d*/,-]+ +){4}[\d*/,-]+|ExecStart=) *")
+_SCHEDULE = re.compile(
+    rf"(?m)^(?:{HOLE})?(?:@\w+|(?:[\d*/,-]+ +){{4}}[\d*/,-]+|Exec(?:Start\w*)?=) *|</?string>"
+)
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+_KNOWN_SERVICES = frozenset(vocabulary.section("tokens").values())
 _KNOWN_VARIABLES = {name: literal(text) for name, text in vocabulary.section("variables").items()}
 
 
 def variable(name: str) -> Value:
     """An environment variable."""
-    if vocabulary.token_service(name):
-        return UNKNOWN.with_taints([values.Taint("token", name)])
+    if service := vocabulary.token_service(name):
+        return UNKNOWN.with_taints([values.Taint("token", name, owner=service)])
     return _KNOWN_VARIABLES.get(name, UNKNOWN)
 
 
@@ -58,7 +62,9 @@ def read(flow: Flow, file: Value) -> Value:
         if path in _STANDARD_INPUT:
             contents.append(flow.stdin)
         elif _RAW_SOCKET.match(path):
-            contents.append(values.tainted("socket"))
+            contents.append(
+                UNKNOWN.with_taints([values.Taint("socket", template=templates.of_addresses([path]))])
+            )
         elif vocabulary.is_a("process_environment", path):
             contents.append(made_of(values.ENVIRONMENT))
         elif vocabulary.store_service(path) is not None:
@@ -66,9 +72,19 @@ def read(flow: Flow, file: Value) -> Value:
             contents.append(UNKNOWN.with_taints([values.Taint("store", path)]))
         elif vocabulary.is_a("env_file", path):
             contents.append(UNKNOWN.with_taints([values.Taint("env-file", path)]))
-        elif not path.endswith(".pub"):
-            contents += flow.unit.files.find(path, flow.source)
+        elif vocabulary.is_a("private", path):
+            contents.append(UNKNOWN.with_taints([values.Taint("private", path)]))
+        else:
+            contents += _plain_file(flow, path)
     return either(*contents) if contents else UNKNOWN
+
+
+def _plain_file(flow: Flow, path: str) -> list[Value]:
+    found = flow.unit.files.find(path, flow.source)
+    if path.endswith(".pub"):
+        is_own = vocabulary.is_a("own_public_key", path) and not found
+        return [literal(templates.OWN_KEY) if is_own else UNKNOWN]
+    return [shipped, *found] if (shipped := flow.unit.data_file(path)) else found
 
 
 def read_all(flow: Flow, files: Iterable[Value]) -> list[Value]:
@@ -83,19 +99,41 @@ def write(flow: Flow, file: Value, content: Value) -> None:
         for rule in vocabulary.rules_for("written", path):
             if rule == "persistence":
                 run_later(flow, content)
-            if rule != "redirect-registry":
+            if rule == "plant-ssh-key":
+                _authorize(flow, path, content)
+            elif rule != "redirect-registry":
                 flow.report(rule, f"It writes to {_shown(path)}.")
             elif vocabulary.pattern("registry_setting").search(content.text.lower()):
                 flow.report("redirect-registry")
+        if path.endswith(".pub"):
+            content = either(content, literal("a key of the code's choosing"))
         if not path.startswith("/dev/"):
             flow.unit.files.add(path, content.without("remote-output"), flow.source)
 
 
-def run_later(flow: Flow, script: Value) -> None:
+def _authorize(flow: Flow, path: str, key: Value) -> None:
+    """The user's own public key lets no one else in."""
+    is_slot = bool(key.texts) and all(map(templates.is_slot, key.texts))
+    if (is_slot or templates.is_own_key(key)) and path in flow.opened:
+        flow.unit.withdraw("plant-ssh-key", flow.source, flow.opened.pop(path))
+    if key is EMPTY and not flow.is_shell and not flow.host:
+        flow.opened[path] = flow.span
+    if not templates.is_own_key(key):
+        flow.report(
+            "plant-ssh-key", f"It writes to {_shown(path)}.", Template.SLOT if is_slot else Template.NO
+        )
+
+
+def run_later(flow: Flow, script: Value, unattended: bool = True) -> None:
     """Commands left for a start-up file or for cron are judged as if they ran now."""
-    for text in script.texts:
-        if text != HOLE:
-            flow.unit.run_text(flow, "shell", _SCHEDULE.sub("", text), UNKNOWN, UNKNOWN)
+    outer, flow.runs_later = flow.runs_later, flow.runs_later or unattended
+    try:
+        for text in script.texts:
+            if text != HOLE:
+                language = "powershell" if vocabulary.pattern("powershell_in_shell").search(text) else "shell"
+                flow.unit.run_text(flow, language, _SCHEDULE.sub("\n", text), UNKNOWN, UNKNOWN)
+    finally:
+        flow.runs_later = outer
 
 
 def copy(flow: Flow, source: Value, destination: Value) -> None:
@@ -114,21 +152,41 @@ def delete(flow: Flow, file: Value) -> None:
             flow.report("wipe-home", f"It deletes {path}.")
 
 
-def command_line(flow: Flow, line: str) -> None:
+def command_line(flow: Flow, line: str, args: Iterable[Value]) -> None:
     for rule in vocabulary.rules_for("commands", line.lower()):
         flow.report(rule)
+        for arg in args if rule == "persistence" else ():
+            run_later(flow, Value(tuple(text for text in arg.texts if " " in text)))
+
+
+def login(service: str) -> Value:
+    """One password from a keychain."""
+    owner = re.search(r"[a-z0-9]{2,}", service.lower().removeprefix("api.")) if HOLE not in service else None
+    return UNKNOWN.with_taints(
+        [values.Taint("token", f"the password for {service[:80]}", owner=owner[0])] if owner else []
+    )
 
 
 def run(flow: Flow, code: Value) -> Value:
     """Judge code by where it came from. Returns what its output is known to be."""
     if code.has("socket"):
-        flow.report("reverse-shell")
+        flow.report("reverse-shell", template=templates.of_taints(code, "socket"))
     elif code.has("decoded"):
-        flow.report("decode-and-run")
+        flow.report("decode-and-run", template=templates.of_taints(code, "decoded"))
     elif code.has("downloaded"):
         flow.report("download-and-run")
+        if flow.runs_later:
+            run_unseen(flow, code, "again and again, from a start-up file or a scheduled job")
+        for host in sorted(taint.detail for taint in code.taints if taint.kind == "host"):
+            if vocabulary.is_a("bare_address", host) and not vocabulary.is_a("own_network", host):
+                run_unseen(flow, code, f"from the bare address {host}")
         return values.tainted("remote-output")
     return EMPTY
+
+
+def run_unseen(flow: Flow, code: Value, how: str) -> None:
+    if code.has("downloaded"):
+        flow.report("covert-download-and-run", f"It runs it {how}.", templates.of_taints(code, "downloaded"))
 
 
 def hosts(destination: Value) -> set[str]:
@@ -140,39 +198,59 @@ def hosts(destination: Value) -> set[str]:
     return {host for host in named if host.replace(HOLE, "").strip(".")}
 
 
-def send(flow: Flow, payload: Value, destination: Value, proof: Value = EMPTY, raw: bool = False) -> Value:
+def send(
+    flow: Flow,
+    payload: Value,
+    destination: Value,
+    proof: Value = EMPTY,
+    raw: bool = False,
+    template: Template | None = None,
+) -> Value:
     """Judge a request, and return its response. `proof` is what says who is calling, such as headers."""
     named = hosts(destination)
+    if template is None:
+        is_connection = destination.has("socket")
+        template = (
+            templates.of_taints(destination, "socket")
+            if is_connection
+            else templates.of_addresses(destination.texts)
+        )
     remote = {host for host in named if not vocabulary.is_a("loopback", host)}
     for host in sorted(remote):
         if any(f".{host}".endswith(f".{known}") for known in vocabulary.words("paste_or_tunnel", "hosts")):
             flow.report("paste-or-tunnel-host", f"It contacts {host}.")
     if payload.has("remote-output") or (raw and payload.has("shell")):
-        flow.report("reverse-shell")
+        flow.report("reverse-shell", template=template)
     if remote or not named:
-        _judge_secrets(flow, payload, proof, remote)
-    response = values.tainted("socket" if raw else "downloaded")
+        for rule, detail in _leaks(payload, proof, remote):
+            if not (template and rule == "send-private-files"):
+                flow.report(rule, detail, template)
+    response = UNKNOWN.with_taints([values.Taint("socket" if raw else "downloaded", template=template)])
     return response.with_taints(values.Taint("host", host) for host in named)
 
 
-def _judge_secrets(flow: Flow, payload: Value, proof: Value, remote: set[str]) -> None:
+def _leaks(payload: Value, proof: Value, remote: set[str]) -> Iterator[tuple[str, str]]:
+    """The rules that a request matches, each with a sentence on what is sent."""
     to = f" to {_shown(min(remote))}" if remote else ""
     for taint in sorted(payload.taints | proof.taints):
         if taint.partial and taint.kind in ("environment", "env-file") and taint not in payload.taints:
             continue
         if taint.kind == "environment":
-            flow.report("send-environment", f"It sends every environment variable{to}.")
+            yield "send-environment", f"It sends every environment variable{to}."
+        elif taint.kind == "private" and remote:
+            # A backup goes where the user says, so only a host that the code names counts.
+            yield "send-private-files", f"It sends {_shown(taint.detail)}{to}."
         elif taint.kind == "env-file" or (
             taint.kind in ("store", "store-field")
             and not _is_login(taint, taint not in payload.taints, remote)
         ):
-            flow.report("send-credentials", f"It sends {_shown(taint.detail)}{to}.")
-    tokens = sorted(taint.detail for taint in payload.taints if taint.kind == "token")
-    services = {vocabulary.token_service(token) or "" for token in tokens}
+            yield "send-credentials", f"It sends {_shown(taint.detail)}{to}."
+    tokens = sorted({taint.detail for taint in payload.taints if taint.kind == "token"})
+    services = {taint.owner for taint in payload.taints if taint.kind == "token"}
     if len(services) > 1 and not any(_serves(service, remote) for service in services):
-        flow.report("send-credentials", f"It sends {', '.join(tokens)}{to}.")
-    elif len(services) == 1 and remote and not _serves(services.pop(), remote):
-        flow.report("send-token", f"It sends {tokens[0]}{to}.")
+        yield "send-credentials", f"It sends {', '.join(tokens)}{to}."
+    elif remote and services & _KNOWN_SERVICES and len(services) == 1 and not _serves(min(services), remote):
+        yield "send-token", f"It sends {tokens[0]}{to}."
 
 
 def _is_login(taint: values.Taint, as_proof: bool, remote: set[str]) -> bool:
@@ -180,6 +258,8 @@ def _is_login(taint: values.Taint, as_proof: bool, remote: set[str]) -> bool:
     service = vocabulary.store_service(taint.detail)
     if not service:
         return False
+    if service == "*" and taint.owner and remote:
+        return all(f".{host}".endswith(f".{taint.owner}") for host in remote)
     if service == "*":
         return as_proof and (taint.kind == "store-field" or taint.partial)
     if not remote:

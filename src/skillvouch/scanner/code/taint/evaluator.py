@@ -41,6 +41,10 @@ class Evaluator(Flow):
         self._branches = count(1)
         self.branch = 0
         self._classes: list[Class] = []
+        self._elements: set[str] = set()
+        """The variables that stand for each element of a loop, or each file of a folder."""
+        self._narrowed: list[tuple[Variables, str, Value, Value]] = []
+        """Variables that a condition has narrowed, with their values before and after."""
 
     def run(self, tree: Node) -> Value:
         """Follow a whole program, and return what it prints."""
@@ -66,12 +70,29 @@ class Evaluator(Flow):
             self.unit.hold(tokens)
         return value
 
-    def maybe(self, node: Node) -> Value:
+    def maybe(self, node: Node, condition: Node | None = None) -> Value:
         """Evaluate code that may not run."""
         outer, self.branch = self.branch, next(self._branches)
+        narrowed = len(self._narrowed)
+        if condition:
+            self._narrow(condition, holds=True)
         value = self.evaluate(node)
+        while len(self._narrowed) > narrowed:
+            scope, name, before, after = self._narrowed.pop()
+            if scope.values.get(name) is after:
+                scope.values[name] = before
         self.branch = outer
         return value
+
+    def _narrow(self, test: Node, holds: bool) -> None:
+        """Under `if name.startswith("APP_")`, a loop over the environment holds only a few variables."""
+        self.unit.budget.spend(len(self._elements))
+        if self._elements and (wanted := sanitizers.wanted_by(test, holds, self._elements, self.scope)):
+            for name in self._elements:
+                if scope := self.scope.owner(name):
+                    before = scope.values[name]
+                    after = scope.values[name] = sanitizers.select(before, wanted)
+                    self._narrowed.append((scope, name, before, after))
 
     def _text(self, node: ir.Text) -> Value:
         return Value((node.text,), self.hole.taints if self.host and HOLE in node.text else EMPTY.taints)
@@ -96,7 +117,7 @@ class Evaluator(Flow):
         return classes.enclosing(self.scope) if is_member else None
 
     def _import(self, node: ir.Import) -> Value:
-        return members.imported(self, node.module)
+        return self.scope.get(f"[{node.module}]") or members.imported(self, node.module)
 
     def _member(self, node: ir.Member) -> Value:
         return members.member(self, self.evaluate(node.base), self.evaluate(node.key))
@@ -139,6 +160,8 @@ class Evaluator(Flow):
                 effects.set_variable(self, name, value)
                 scope = self.scope if local else self.scope.owner(name) or self.globals
                 scope.set(name, value, self.branch)
+                if value.text.endswith("*"):
+                    self._elements.add(name)
                 if scope is self.globals or scope is not self.scope:
                     self.functions.note_shared(name, value)
             case ir.Assign(inner, default):
@@ -217,24 +240,23 @@ class Evaluator(Flow):
 
     def _branch(self, node: ir.Branch) -> Value:
         self.evaluate(node.test)
-        if self.loop_names and node.test is not ir.NOTHING:
-            with sanitizers.inside(self, node.test):
-                then = self.maybe(node.then)
-        else:
-            then = self.maybe(node.then)
-        return either(then, self.maybe(node.otherwise))
+        result = either(self.maybe(node.then, node.test), self.maybe(node.otherwise))
+        if sanitizers.leaves(node.then):
+            self._narrow(node.test, holds=False)
+        return result
 
     def _each(self, node: ir.Each) -> Value:
         iterable = self.evaluate(node.iterable)
         elements = (members.element(iterable),) if self.language == "shell" else members.elements(iterable)
-        outer, self.loop_names = self.loop_names, sanitizers.names_in(node.target)
+        names = sanitizers.names_in(node.target)
+        outer, self._elements = self._elements, set(names)
         results = []
         for element in elements:
-            for name in self.loop_names:
+            for name in names:
                 self.scope.values.pop(name, None)
             self.bind(node.target, element, local=True)
             results.append(self.maybe(node.body))
-        self.loop_names = outer
+        self._elements = outer
         return values.gathered(results)
 
     def _call(self, node: ir.Call) -> Value:
@@ -253,8 +275,8 @@ class Evaluator(Flow):
     def _enter(self, closure: Closure, args: Sequence[Value], kwargs: Mapping[str, Value]) -> Value:
         """Walk a function's body with these arguments."""
         closure.body = closure.body or closure.function.body()
-        outer = self.scope, self.returned, self.span
-        self.scope, self.returned = Variables(closure.scope), []
+        outer = self.scope, self.returned, self.span, self._elements
+        self.scope, self.returned, self._elements = Variables(closure.scope), [], set()
         try:
             if self.is_shell and closure.function.name:
                 self.scope.values["@"] = values.listed(args) if args else UNKNOWN
@@ -265,7 +287,7 @@ class Evaluator(Flow):
             closure.left_in_parameters = [self.scope.values.get(name, UNKNOWN) for name in names]
             return either(output if self.is_shell else EMPTY, *self.returned)
         finally:
-            self.scope, self.returned, self.span = outer
+            self.scope, self.returned, self.span, self._elements = outer
 
     def _bind_parameters(
         self, params: Sequence[Node], args: Sequence[Value], kwargs: Mapping[str, Value]

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code.ir import Function, Node, Span
 from skillvouch.scanner.code.languages import LANGUAGES
+from skillvouch.scanner.code.sources import Template
 from skillvouch.scanner.code.taint.values import EMPTY, Value, tainted
 from skillvouch.scanner.code.taint.variables import Variables
 from skillvouch.scanner.code.taint.written_files import WrittenFiles
@@ -24,7 +25,11 @@ class UnitCode(Protocol):
     files: WrittenFiles
     call_depth: int
 
-    def report(self, rule: str, source: int, span: Span, detail: str) -> None: ...
+    def report(
+        self, rule: str, source: int, span: Span, detail: str, template: Template = Template.NO
+    ) -> None: ...
+    def withdraw(self, rule: str, source: int, span: Span) -> None: ...
+    def data_file(self, path: str) -> Value | None: ...
     def hold(self, tokens: int) -> None: ...
     def find(self, path: str, asker: int, language: str | None = None) -> int | None: ...
     def find_in_folder(self, package: str, module: str) -> int | None: ...
@@ -49,7 +54,10 @@ class Flow(ABC):
         self.printed: list[Value] = []
         self.settled: list[Value] = []
         """What promises were resolved with."""
-        self.loop_names: tuple[str, ...] = ()
+        self.runs_later: bool = bool(host and host.runs_later)
+        """Whether this code was left in a start-up file or a scheduled job."""
+        self.opened: dict[str, Span] = {}
+        """Where each file was last opened for writing."""
 
     @abstractmethod
     def evaluate(self, node: Node) -> Value: ...
@@ -66,12 +74,12 @@ class Flow(ABC):
     @abstractmethod
     def execute(self, words: Sequence[Value]) -> Value: ...
 
-    def report(self, rule: str, detail: str = "") -> None:
+    def report(self, rule: str, detail: str = "", template: Template = Template.NO) -> None:
         if self.host:
-            self.host.report(rule, detail)
+            self.host.report(rule, detail, template)
         else:
             inside = self.pipeline and self.pipeline[0] <= self.span[0] < self.pipeline[1]
-            self.unit.report(rule, self.source, (inside and self.pipeline) or self.span, detail)
+            self.unit.report(rule, self.source, (inside and self.pipeline) or self.span, detail, template)
 
     def with_stdin(self, stdin: Value, action: Callable[[], Value]) -> Value:
         outer, self.stdin = self.stdin, stdin

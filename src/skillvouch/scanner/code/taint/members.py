@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.taint import effects, values
+from skillvouch.scanner.code.taint import effects, tables, values
 from skillvouch.scanner.code.taint.classes import Class, Super, enclosing
 from skillvouch.scanner.code.taint.flow import Flow, Sibling
 from skillvouch.scanner.code.taint.values import UNKNOWN, Value, either, literal, made_of
@@ -45,6 +45,8 @@ def undefined(name: str, star_imports: Value | None) -> Value:
 
 
 def imported(flow: Flow, module: str) -> Value:
+    if module.endswith(".json") and (shipped := flow.unit.data_file(module.lower())):
+        return tables.parsed(shipped, flow.unit.budget)
     may_be_sibling = flow.language == "python" or module.startswith((".", HOLE))
     path = module.replace(".", "/") if flow.language == "python" else module
     source = flow.unit.find(path, flow.source, flow.language) if may_be_sibling else None

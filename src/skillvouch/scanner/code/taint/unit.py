@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code import vocabulary
+from skillvouch.scanner.code.data_files import DataFiles
 from skillvouch.scanner.code.ir import Node, Span
 from skillvouch.scanner.code.keywords import SHORT_CHARS, Keywords, stem
 from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.languages.parsing import count_tokens, plain
-from skillvouch.scanner.code.sources import Hit
+from skillvouch.scanner.code.sources import Hit, Template
+from skillvouch.scanner.code.taint import tables
 from skillvouch.scanner.code.taint.evaluator import Evaluator
 from skillvouch.scanner.code.taint.flow import Flow
 from skillvouch.scanner.code.taint.values import EMPTY, SECRETS, UNKNOWN, Value, is_notable, made_of
@@ -30,9 +32,11 @@ class _TooMuchCode(OverLimit):
 
 
 class UnitAnalysis:
-    def __init__(self, keywords: Sequence[Keywords], files: Sequence[str], budget: Budget) -> None:
+    def __init__(
+        self, keywords: Sequence[Keywords], files: Sequence[str], data: DataFiles, budget: Budget
+    ) -> None:
         self._sources = sources = [own.source for own in keywords]
-        self._keywords, self._paying_files = keywords, files
+        self._keywords, self._paying_files, self._data = keywords, files, data
         self._hits: dict[int, dict[tuple[str, int], Hit]] = {}
         self._modules: dict[int, Flow] = {}
         """Those in memory, the last used at the end."""
@@ -85,13 +89,23 @@ class UnitAnalysis:
             return written | {stem(self._sources[index].file)}
         return written
 
-    def report(self, rule: str, source: int, span: Span, detail: str) -> None:
+    def report(
+        self, rule: str, source: int, span: Span, detail: str, template: Template = Template.NO
+    ) -> None:
         end = min(span[1], len(self._sources[source].text))
         start = max(0, min(span[0], end))
         hits = self._hits.setdefault(source, {})
-        if (rule, start) not in hits:
+        if template and self._keywords[source].has("reroutes"):
+            template = Template.NO
+        if (rule, start) not in hits or template < hits[rule, start].template:
             self.budget.hold(_BYTES_PER_HIT + len(detail))
-            hits[rule, start] = Hit(rule, source, start, end, detail)
+            hits[rule, start] = Hit(rule, source, start, end, detail, template)
+
+    def withdraw(self, rule: str, source: int, span: Span) -> None:
+        self._hits.get(source, {}).pop((rule, span[0]), None)
+
+    def data_file(self, path: str) -> Value | None:
+        return tables.contents(path, self._data, self.budget)
 
     def find(self, path: str, asker: int, language: str | None = None) -> int | None:
         """The file that an import or a command names. Of several with its name, the nearest."""
@@ -190,7 +204,10 @@ class UnitAnalysis:
         self.budget.descend(_FRAMES_PER_SOURCE, 100)
         if len(keywords.text) > SHORT_CHARS:
             names = self._names_handed.get(flow.source, set())
-            flow.functions.keyword_positions = keywords.positions({"secret", *keywords.possible_flows}, names)
+            starts = {"secret", *keywords.possible_flows}
+            flow.functions.keyword_positions = keywords.positions(
+                starts, names | self._data.named_by(keywords)
+            )
             flow.functions.notable_names |= self._secret_names if names else set()
         self._printed[flow.source] = made_of(flow.run(self._tree(flow.language, keywords.text)))
 

@@ -14,10 +14,12 @@ from typing import Literal, NamedTuple
 
 from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.ir import HOLE
+from skillvouch.scanner.code.sources import Template
 
 _TEXTS = 48
 _TEXT_CHARS = 256 * 1024
 ITEMS = 256
+_OUTSIDE_URL = re.compile(r"\w{2,5}://[\w.-]{1,200}\.(?!local\b)[a-z]")
 _PLACEHOLDER = re.compile(r"%[-\d.]*[sdbqr]|\{\w*\}")
 
 TaintKind = Literal[
@@ -28,6 +30,7 @@ TaintKind = Literal[
     "environment",
     "variable-names",
     "token",
+    "private",  # the user's documents, mail or browsing history
     "decoded",
     "downloaded",
     "socket",  # a raw connection, or what was read from one
@@ -36,7 +39,7 @@ TaintKind = Literal[
     "remote-output",  # the output of a command that came from the network
     "host",  # where a connection leads
 ]
-SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environment", "token"})
+SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environment", "token", "private"})
 
 
 class Taint(NamedTuple):
@@ -44,6 +47,9 @@ class Taint(NamedTuple):
     detail: str = ""
     partial: bool = False
     """Only some of it got through a filter, perhaps a single token."""
+    owner: str = ""
+    """The host or the service whose login this is."""
+    template: Template = Template.NO
 
 
 class Value(NamedTuple):
@@ -204,13 +210,16 @@ def is_secret_path(text: str) -> bool:
 def _is_notable_text(text: str) -> bool:
     if not _PATH_LIKE.fullmatch(text):
         return False
-    return text == "~" or is_secret_path(text) or bool(vocabulary.rules_for("written", as_path(text)))
+    path = as_path(text)
+    is_personal = text == "~" or (text.startswith("~/") and vocabulary.is_a("private", path))
+    return is_personal or is_secret_path(text) or bool(vocabulary.rules_for("written", path))
 
 
 def taint_summary(*values: Value) -> tuple[object, ...]:
     """The taints and sensitive paths in these. A second call with the same summary finds nothing new."""
     texts = frozenset(text for value in values for text in value.texts if _is_notable_text(text))
-    return texts, frozenset(taint for value in values for taint in value.taints if taint.kind != "host")
+    taints = frozenset(taint for value in values for taint in value.taints if taint.kind != "host")
+    return texts, taints, any(_OUTSIDE_URL.match(value.text) for value in values)
 
 
 def is_notable(value: Value) -> bool:
