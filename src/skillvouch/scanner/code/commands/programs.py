@@ -39,6 +39,8 @@ def _spread(flow: Flow, word: Value) -> Sequence[Value]:
 
 
 def _execute(flow: Flow, head: Value, args: list[Value]) -> Value:
+    if args and args[0].text in ("==", "!=", "=~"):
+        return EMPTY  # a comparison after `||` inside `[[ ]]`
     if head.has("decoded") and HOLE not in head.text:
         effects.run(flow, head)
     if head.text.strip() == HOLE:

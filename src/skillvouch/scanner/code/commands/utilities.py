@@ -54,7 +54,12 @@ def _read_line(call: Invocation) -> Value:
     stdin = either(flow.stdin, *effects.read_all(flow, descriptors))
     line = values.tainted("input") if stdin is EMPTY else members.element(stdin)
     if call.name != "read-host":
-        for name in call.operands("-p", "-d", "-n", "-u") or [literal("REPLY")]:
+        names = call.operands("-p", "-d", "-n", "-u") or [literal("REPLY")]
+        between = r"[\s|,:]+" if len(names) > 1 else r"\n"
+        flow.unit.budget.spend(sum(map(len, line.texts)) // 4)
+        pieces = [literal(piece) for text in line.texts for piece in re.split(between, text)]
+        line = Value(values.listed(pieces).texts, line.taints)
+        for name in names:
             call.flow.scope.values.pop(name.text, None)
             call.flow.bind(ir.Name(name.text), line)
         return EMPTY
@@ -204,6 +209,7 @@ def _new_object(call: Invocation) -> Value:
     if isinstance(own := (call.flow.scope.get(f"[{kind.text.lower()}]") or UNKNOWN).target, Class):
         return own.construct([item for arg in args for item in arg.items or (arg,)], {})
     ref = members.library(kind.text).ref
+    args = effects.read_all(call.flow, args) if ref.endswith((".attachment", ".filestream")) else args
     value = made_of(*args)._replace(ref=f"{ref}()")
     if vocabulary.is_a("socket", ref) and not vocabulary.is_a("http", ref):
         return effects.send(call.flow, value, either(*args), raw=True)._replace(ref=value.ref)

@@ -32,7 +32,7 @@ _HANDLERS = handlers(
     result="return_statement yield_expression", conditional="if_statement ternary_expression",
     loop="for_in_statement", block="program statement_block lexical_declaration variable_declaration",
     import_module="import_statement", export="export_statement", error="ERROR", this="this super",
-    skip="continue_statement",
+    skip="continue_statement", enum="enum_declaration",
     nothing="comment interface_declaration type_alias_declaration type_annotation null undefined",
 )  # fmt: skip
 
@@ -197,6 +197,13 @@ class _JavaScriptLowering(TreeSitterLowering):
 
     def _result(self, node: Syntax) -> Node:
         return ir.Return(self._inner(node))
+
+    def _enum(self, node: Syntax) -> Node:
+        body = node.child_by_field_name("body")
+        pairs = (
+            (self._field(one, "name"), self._field(one, "value")) for one in (_code(body) if body else ())
+        )
+        return ir.Assign(self._field(node, "name"), ir.Fields(tuple(pairs)), local=True)
 
     def _skip(self, node: Syntax) -> Node:
         return ir.CONTINUE

@@ -53,7 +53,12 @@ class LibraryCall(NamedTuple):
 def perform(call: LibraryCall) -> Value:
     name = call.name
     if vocabulary.pattern("builds_path").search(call.ref):
-        return joined(*call.args, between="/") if call.args else UNKNOWN
+        parts = [part for arg in call.args for part in arg.items or (arg,)]
+        return joined(*parts, between="/") if parts else UNKNOWN
+    if f"{call.ref}()" == members.RECORD:
+        return values.listed((*call.args, *call.kwargs.values()))._replace(ref=members.RECORD)
+    if call.ref == "functools.partial" or (call.ref == "map" and len(call.args) == 1):
+        return call.first.with_taints(call.everything.taints)
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
@@ -130,6 +135,8 @@ def _join(call: LibraryCall) -> Value:
     parts, glue = (call.first, call.receiver) if is_python else (call.receiver, call.first)
     if parts.items:
         return joined(*parts.items, between=glue.text)
+    if glue.text == "\n" and parts.texts:
+        return values.collected(Value(parts.texts, call.everything.taints))
     if len(call.args) > 1 and call.receiver.text == HOLE:
         return joined(*call.args, between="/")
     return values.collected(call.everything)
@@ -192,6 +199,25 @@ def _entries(call: LibraryCall) -> Value | None:
     return values.listed(
         field if call.name == "values" else values.listed((literal(key), field)) for key, field in rows
     )
+
+
+def _enumerator(call: LibraryCall) -> Value:
+    """PowerShell goes through a table as records of a name and a value."""
+    rows = (field._replace(fields={"value": field}) for field in call.receiver.fields.values())
+    return values.listed(rows) if call.receiver.fields else call.receiver
+
+
+def _option(call: LibraryCall) -> Value:
+    """A command-line option has its default unless the caller says otherwise."""
+    if (default := call.kwargs.get("default")) and call.args:
+        name = call.args[-1].text.lstrip("-").replace("-", "_")
+        fields = {**call.receiver.fields, name: either(default, values.tainted("input"))}
+        call.change_receiver(call.receiver._replace(fields=fields))
+    return UNKNOWN
+
+
+def _parsed_options(call: LibraryCall) -> Value:
+    return values.tainted("input")._replace(fields=call.receiver.fields)
 
 
 def _field(call: LibraryCall) -> Value | None:

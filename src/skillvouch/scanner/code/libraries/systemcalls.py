@@ -166,7 +166,11 @@ def _file(call: LibraryCall) -> Value | None:
         return file.with_taints(made_of(*call.args).taints)
     if name in words("opens"):
         return _open(call)
-    if name in words("reads"):
+    if name in words("archives") and call.args and call.receiver.ref != _FILE:
+        content = made_of(effects.read(flow, call.first))
+        call.change_receiver(call.receiver.with_taints(content.taints))
+        return content
+    if name in words("reads") or is_a("database", call.ref):
         return _read(call)
     if name in words("lists"):
         return _list(call)

@@ -19,7 +19,7 @@ _URL_HOST = re.compile(r"^\w+://(?:[^/@\s]*@)?(\[[\w:]+\]|[\w.-]+)")
 _BARE_HOST = re.compile(r"^(?:/dev/(?:tcp|udp)/|\w+:|[\w.-]+@)?(localhost|(?:[\w-]+\.)+[\w-]+)(?:[:/]|$)")
 _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _SCHEDULE = re.compile(
-    rf"(?m)^(?:{HOLE})?(?:@\w+|(?:[\d*/,-]+ +){{4}}[\d*/,-]+|Exec(?:Start\w*)?=) *|</?string>"
+    rf"(?m)^(?:{HOLE}|[ \t]{{1,40}})?(?:@\w+|(?:[\d*/,-]+ +){{4}}[\d*/,-]+|Exec(?:Start\w*)?=) *|</?string>"
 )
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _KNOWN_SERVICES = frozenset(vocabulary.section("tokens").values())

@@ -247,6 +247,10 @@ class Evaluator(Flow):
 
     def _each(self, node: ir.Each) -> Value:
         iterable = self.evaluate(node.iterable)
+        if self.language == "shell" and len(iterable.items) == 1 and "/" not in iterable.text.split(" ")[0]:
+            # A list of words that is kept in one variable.
+            words = [word for text in iterable.texts for word in text.split(maxsplit=values.ITEMS)]
+            iterable = values.listed(map(literal, words)).with_taints(iterable.taints)
         elements = (members.element(iterable),) if self.language == "shell" else members.elements(iterable)
         names = sanitizers.names_in(node.target)
         outer, self._elements = self._elements, set(names)

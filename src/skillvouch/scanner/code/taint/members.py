@@ -14,6 +14,8 @@ from skillvouch.scanner.code.taint.values import UNKNOWN, Value, either, literal
 _ALIASES = re.compile(
     r"^(?:node:|(?:globalthis|global|window|builtins|__builtins__|six\.moves|system)\.)|[./](?:promises|default)\b"
 )
+# A named tuple, any field of which may be any of its items.
+RECORD = "collections.namedtuple()()"
 _REF_CHARS = 120
 _UNROLLED = 24
 
@@ -65,6 +67,8 @@ def argument(arguments: Value, name: str) -> Value:
 def element(container: Value) -> Value:
     if container.ref == "os.walk()":
         return container
+    if isinstance(container.target, Class) and container.target.library.startswith("enum."):
+        return either(UNKNOWN, *(one for one in container.target.members.values() if not one.target))
     parts = container.items or tuple(container.fields.values())
     inner = either(*parts[:_UNROLLED]) if any(part.fields or part.target for part in parts) else UNKNOWN
     return Value(container.texts or (HOLE,), container.taints, fields=inner.fields, target=inner.target)
@@ -92,6 +96,8 @@ def member(flow: Flow, base: Value, key: Value) -> Value:
         return library(f"{base.ref}.{name}")._replace(target=Sibling(source))
     if base.target and (found := _defined(flow, base, name)):
         return found
+    if base.ref == RECORD:
+        return element(base)
     if name in base.fields:
         return base.fields[name]
     if base.ref == "os.environ" or (base.has("environment") and name.isupper()):
