@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from skillvouch.scanner.code import ir, vocabulary
 from skillvouch.scanner.code.ir import HOLE
-from skillvouch.scanner.code.taint import members, values
+from skillvouch.scanner.code.taint import members, tables, templates, values
+from skillvouch.scanner.code.taint.classes import Class
 from skillvouch.scanner.code.taint.flow import Closure, Flow
 from skillvouch.scanner.code.taint.values import EMPTY, UNKNOWN, Value, either, joined, literal, made_of
 
@@ -52,20 +53,43 @@ class LibraryCall(NamedTuple):
 def perform(call: LibraryCall) -> Value:
     name = call.name
     if vocabulary.pattern("builds_path").search(call.ref):
-        return joined(*call.args, between="/") if call.args else UNKNOWN
+        parts = [part for arg in call.args for part in arg.items or (arg,)]
+        return joined(*parts, between="/") if parts else UNKNOWN
     if name == "chr" and re.fullmatch(r"\d\d?", call.first.text) and not chr(int(call.first.text)).isalnum():
         return literal(chr(int(call.first.text)))  # a quote or a line break, which hides nothing
     if _decodes(call):
-        return values.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
+        return templates.decoded(call.first if call.args else UNKNOWN).with_taints(call.everything.taints)
+    if vocabulary.is_a("parses", call.ref) and call.first.text not in ("", HOLE):
+        return tables.parsed(call.first, call.flow.unit.budget)
     if call.ref == ir.ESCAPED:
         return call.first.also("decoded")
     if (handler := _HANDLERS.get(name)) and (result := handler(call)):
         return result
+    return _wrapped(call) or _passed_through(call)
+
+
+def _wrapped(call: LibraryCall) -> Value | None:
+    """Constructors whose result is used like what they are given."""
+    if f"{call.ref}()" == members.RECORD:
+        return values.listed((*call.args, *call.kwargs.values()))._replace(ref=members.RECORD)
+    if call.ref == "functools.partial" or (call.ref == "map" and len(call.args) == 1):
+        return call.first.with_taints(call.everything.taints)
+    return None
+
+
+def _passed_through(call: LibraryCall) -> Value:
+    name = call.name
     if name in vocabulary.words("carries_nothing") or call.ref == "jwt.encode":
         return UNKNOWN
     if name in vocabulary.words("keeps_text"):
         subject = call.subject
         kept = subject._replace(ref="") if subject.ref == "os.environ" else subject
+        if name == "concat":
+            kept = (
+                joined(kept, *call.args)
+                if kept.texts and not kept.items
+                else values.listed(item for part in (kept, *call.args) for item in part.items or (part,))
+            )
         return kept.with_taints(call.everything.taints) if kept.texts else call.everything
     known = members.library(f"{call.ref}()") if call.ref else UNKNOWN
     given = call.everything
@@ -101,6 +125,19 @@ def _get(call: LibraryCall) -> Value | None:
     return either(found if is_exact else values.picked(found), *call.args[1:])
 
 
+def _login_for(call: LibraryCall) -> Value:
+    """One host's entry in `.netrc`. Going through its hosts yields the whole file."""
+    if call.first.has("store", "store-field"):
+        return made_of(call.receiver).changed({"store-field": "store"})
+    owner = call.first.text.lower() if len(call.first.texts) == 1 and HOLE not in call.first.text else ""
+    return UNKNOWN.with_taints(taint._replace(owner=owner) for taint in values.picked(call.receiver).taints)
+
+
+def _special_folder(call: LibraryCall) -> Value:
+    name = (call.first.ref or call.first.text).lower().rpartition(".")[2]
+    return literal(vocabulary.section("special_folders").get(name, HOLE))
+
+
 def _join(call: LibraryCall) -> Value:
     if call.name == "joinpath":
         return joined(call.receiver, *call.args, between="/")
@@ -108,6 +145,8 @@ def _join(call: LibraryCall) -> Value:
     parts, glue = (call.first, call.receiver) if is_python else (call.receiver, call.first)
     if parts.items:
         return joined(*parts.items, between=glue.text)
+    if glue.text == "\n" and parts.texts:
+        return values.collected(Value(parts.texts, call.everything.taints))
     if len(call.args) > 1 and call.receiver.text == HOLE:
         return joined(*call.args, between="/")
     return values.collected(call.everything)
@@ -123,9 +162,16 @@ def _format(call: LibraryCall) -> Value | None:
 def _replace(call: LibraryCall) -> Value | None:
     if len(call.args) < 2 or not call.first.text:
         return None
-    if len(call.receiver.texts) == 1 and call.first.text in call.receiver.text and call.first.text != HOLE:
-        return values.replaced(call.receiver, call.first.text, call.args[1])
-    return Value(call.receiver.texts, call.everything.taints)
+    old, new = call.first.text, call.args[1]
+    # A pattern may match where its text does not occur, and then what it puts in could be anywhere.
+    unseen = [joined(UNKNOWN, new)] if new.text.strip() else []
+    results = (
+        values.replaced(literal(text), old, new)
+        if old in text and old != HOLE
+        else either(literal(text), *unseen)
+        for text in call.receiver.texts
+    )
+    return either(*results, EMPTY._replace()).with_taints(call.everything.taints)
 
 
 def _split(call: LibraryCall) -> Value:
@@ -142,7 +188,7 @@ def _split(call: LibraryCall) -> Value:
 
 def _search(call: LibraryCall) -> Value:
     """A regular expression that takes one value out of a file."""
-    patterns = [call.first.text, call.receiver.text]
+    patterns = [part.text for part in (call.first, call.receiver) if not part.has(*values.SECRETS)]
     if any(re.search(r"\w{3}(?:\\s\*| )?[=:]", text) for text in patterns):
         return values.picked(call.everything)
     return call.everything.changed({"env-file": "env-line"} if any("=" in text for text in patterns) else {})
@@ -165,6 +211,25 @@ def _entries(call: LibraryCall) -> Value | None:
     )
 
 
+def _enumerator(call: LibraryCall) -> Value:
+    """PowerShell goes through a table as records of a name and a value."""
+    rows = (field._replace(fields={"value": field}) for field in call.receiver.fields.values())
+    return values.listed(rows) if call.receiver.fields else call.receiver
+
+
+def _option(call: LibraryCall) -> Value:
+    """A command-line option has its default unless the caller says otherwise."""
+    if (default := call.kwargs.get("default")) and call.args:
+        name = call.args[-1].text.lstrip("-").replace("-", "_")
+        fields = {**call.receiver.fields, name: either(default, values.tainted("input"))}
+        call.change_receiver(call.receiver._replace(fields=fields))
+    return UNKNOWN
+
+
+def _parsed_options(call: LibraryCall) -> Value:
+    return values.tainted("input")._replace(fields=call.receiver.fields)
+
+
 def _field(call: LibraryCall) -> Value | None:
     """The default of a dataclass's field."""
     if call.option("default_factory").ref in ("dict", "list", "set"):
@@ -176,6 +241,10 @@ def _field(call: LibraryCall) -> Value | None:
 def _add(call: LibraryCall) -> Value | None:
     """A method that puts its arguments into its receiver."""
     receiver = call.receiver
+    if call.ref == "object.assign" and isinstance(call.first.target, Class):
+        for key, field in either(*call.args[1:]).fields.items():
+            call.first.target.set(key, field)
+        return call.first
     if call.ref == "object.assign" and call.args:
         merged = either(*call.args)._replace(ref="")
         call.flow.update(call.node.args[0], merged)
