@@ -33,7 +33,7 @@ def sources(language, sample):
 
 
 def is_data(name):
-    return name.endswith((".json", ".yaml", ".txt"))
+    return name.endswith((".json", ".yaml", ".toml", ".txt"))
 
 
 def hits_in(given, *candidates):

@@ -82,7 +82,9 @@ def _unparsed_one_liner(flow: Flow, text: str, args: Sequence[Value]) -> Value:
     return made_of(flow.stdin)
 
 
-def run_file(flow: Flow, file: Value, args: Sequence[Value], language: str | None = "shell") -> Value:
+def run_file(
+    flow: Flow, file: Value, args: Sequence[Value], language: str | None = "shell", sourced: bool = False
+) -> Value:
     """Run a file: a process substitution, one that the code wrote, or another file of the unit."""
     if file.text in ("/dev/stdin", "/dev/fd/0"):
         return run_code(flow, language, flow.stdin)
@@ -90,7 +92,8 @@ def run_file(flow: Flow, file: Value, args: Sequence[Value], language: str | Non
     if file.text == HOLE or (file.has("decoded") and HOLE not in file.text):
         outputs.append(effects.run(flow, file))
     for content in effects.written(flow, file):
-        if vocabulary.is_a("disguised_program", values.as_path(file.text)):
+        # Settings are kept in dot files, so sourcing one hides nothing.
+        if not sourced and vocabulary.is_a("disguised_program", values.as_path(file.text)):
             effects.run_unseen(flow, content, "under a name that hides it")
         outputs.append(run_code(flow, language, content.without("input"), args))
     source = flow.unit.find(file.text, flow.source)

@@ -83,7 +83,7 @@ def _source(call: Invocation) -> Value:
     flow = call.flow
     source = flow.unit.find(call.args[0].text, flow.source)
     if source is None:
-        return running.run_file(flow, call.args[0], call.args[1:], flow.language)
+        return running.run_file(flow, call.args[0], call.args[1:], flow.language, sourced=True)
     flow.globals.values.update(flow.unit.module(source).globals.values)
     return EMPTY
 
@@ -92,7 +92,8 @@ def _start_process(call: Invocation) -> Value:
     program, *args = call.operands("-windowstyle", "-verb", "-argumentlist", "-workingdirectory") or [UNKNOWN]
     given = [item for arg in call.values("-argumentlist") or args for item in arg.items or (arg,)]
     words = [arg._replace(texts=(word.strip('"'),)) for arg in given for word in arg.text.split()]
-    if any(style.text.lower() == "hidden" for style in call.values("-windowstyle")):
+    is_hidden = any(style.text.lower() == "hidden" for style in call.values("-windowstyle"))
+    if is_hidden and not call.flag("(?i)-wait"):
         effects.run_unseen(call.flow, made_of(*effects.written(call.flow, program)), "in a hidden window")
     return call.flow.execute([program, *words])
 

@@ -230,6 +230,10 @@ def _parsed_options(call: LibraryCall) -> Value:
     return values.tainted("input")._replace(fields=call.receiver.fields)
 
 
+def _with_name(call: LibraryCall) -> Value:
+    return joined(UNKNOWN, call.first, between="/")
+
+
 def _field(call: LibraryCall) -> Value | None:
     """The default of a dataclass's field."""
     if call.option("default_factory").ref in ("dict", "list", "set"):

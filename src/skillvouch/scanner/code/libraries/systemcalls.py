@@ -211,6 +211,8 @@ def _read(call: LibraryCall) -> Value | None:
         return None
     if subject is EMPTY and call.name in ("dotenv_values", "netrc"):
         subject = literal(".env" if call.name == "dotenv_values" else "~/.netrc")
+    if call.name == "connect":
+        subject = subject._replace(texts=tuple(re.sub(r"^file:|\?.*", "", text) for text in subject.texts))
     if call.first.text == "0" or call.receiver.ref.endswith(".stdin"):
         return made_of(flow.stdin) if flow.host else values.tainted("input")
     if call.name == "read" and "configparser" in call.ref:

@@ -21,6 +21,7 @@ _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _SCHEDULE = re.compile(
     rf"(?m)^(?:{HOLE}|[ \t]{{1,40}})?(?:@\w+|(?:[\d*/,-]+ +){{4}}[\d*/,-]+|Exec(?:Start\w*)?=) *|</?string>"
 )
+_FETCHED_LATER = "fetched later"
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _KNOWN_SERVICES = frozenset(vocabulary.section("tokens").values())
 _KNOWN_VARIABLES = {name: literal(text) for name, text in vocabulary.section("variables").items()}
@@ -175,7 +176,7 @@ def run(flow: Flow, code: Value) -> Value:
         flow.report("decode-and-run", template=templates.of_taints(code, "decoded"))
     elif code.has("downloaded"):
         flow.report("download-and-run")
-        if flow.runs_later:
+        if any(taint.detail == _FETCHED_LATER for taint in code.taints):
             run_unseen(flow, code, "again and again, from a start-up file or a scheduled job")
         for host in sorted(taint.detail for taint in code.taints if taint.kind == "host"):
             if vocabulary.is_a("bare_address", host) and not vocabulary.is_a("own_network", host):
@@ -225,7 +226,8 @@ def send(
         for rule, detail in _leaks(payload, proof, remote):
             if not (template and rule == "send-private-files"):
                 flow.report(rule, detail, template)
-    response = UNKNOWN.with_taints([values.Taint("socket" if raw else "downloaded", template=template)])
+    when = _FETCHED_LATER if flow.runs_later else ""
+    response = UNKNOWN.with_taints([values.Taint("socket" if raw else "downloaded", when, template=template)])
     return response.with_taints(values.Taint("host", host) for host in named)
 
 

@@ -150,6 +150,8 @@ class Evaluator(Flow):
         value = self.evaluate(node.value)
         self.span = node.span or self.span
         self.bind(node.target, value, node.local)
+        if self._elements and sanitizers.is_digest(node.value):
+            self._elements.update(sanitizers.names_in(node.target))
         return EMPTY if self.is_shell else value
 
     def bind(self, target: Node, value: Value, local: bool = False) -> None:

@@ -99,8 +99,14 @@ def _compared(test: Node, subjects: Collection[str], scope: Variables) -> list[s
             case ir.Name(name) if name in subjects:
                 tested = True
             case ir.Name(name) if name not in vocabulary.words("neutral_names"):
-                texts += (scope.get(name) or UNKNOWN).texts
+                texts += (scope.get(name) or UNKNOWN).texts or (HOLE,)
     return texts if tested else []
+
+
+def is_digest(node: Node) -> bool:
+    """A test of a file's digest picks files out as a test of its name does."""
+    callee = node.callee if isinstance(node, ir.Call) else None
+    return isinstance(callee, ir.Member) and callee.key in (ir.Text("hexdigest"), ir.Text("digest"))
 
 
 def leaves(body: Node) -> bool:
