@@ -11,6 +11,7 @@ from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.code.data_files import DataFiles
 from skillvouch.scanner.code.dependencies import connected_to
 from skillvouch.scanner.code.keywords import Candidates, Keywords, triggers_in
+from skillvouch.scanner.code.packages import joined_programs, split_hits
 from skillvouch.scanner.code.sources import Hit, SourceCode, Template
 from skillvouch.scanner.code.triage import worth_parsing
 
@@ -32,6 +33,16 @@ def analyse(
     """
     budget = budget or Budget()
     files = files or [source.file for source in sources]
+    if programs := joined_programs(sources):
+        whole = [program.source for program in programs]
+        paying = [files[program.parts[0]] for program in programs]
+        return split_hits(_analyse(whole, candidates, budget, paying, data), programs, sources)
+    return _analyse(sources, candidates, budget, files, data)
+
+
+def _analyse(
+    sources: Sequence[SourceCode], candidates: Candidates, budget: Budget, files: Sequence[str], data: Mapping[str, str]
+) -> list[Hit]:
     keywords = [Keywords(source, candidates, budget) for source in sources]
     data_files = DataFiles(data, candidates, budget)
     wanted, over_limit = [], []

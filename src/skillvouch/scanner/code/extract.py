@@ -31,7 +31,7 @@ def _triggers() -> LiteralFinder:
 
 @cache
 def _command_start() -> re.Pattern[str]:
-    usual = (re.escape(language.programs.split()[0]) for language in LANGUAGES.values())
+    usual = (re.escape(name) for language in LANGUAGES.values() for name in language.programs.split()[:1])
     names = "|".join((*sorted(vocabulary.words("bare_commands")), *usual))
     return re.compile(
         rf"(?<![\w./-])(?:{names}|[A-Z][a-z]+-[A-Z]\w+) (?=[^\n]{{0,300}}?(?:[|<>$~@]|(?<!\w)-\w))"

@@ -23,7 +23,7 @@ def interpret(flow: Flow, language: str | None, args: Sequence[Value]) -> Value:
     for index, arg in enumerate(args):
         rest = args[index + 1 :]
         if re.fullmatch(code_option, arg.text) and rest:
-            if language == "powershell":
+            if language in ("powershell", "batch"):
                 return run_code(flow, language, joined(*rest, between=" "))
             return run_code(flow, language, rest[0], rest[2:] if language == "shell" else rest[1:])
         if language == "powershell" and _ENCODED_OPTION.fullmatch(arg.text) and rest:

@@ -8,7 +8,7 @@ from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.languages.language import Language
 
 # Each is a module here that defines `LANGUAGE`. When a text looks like two of them, the earlier wins.
-_MODULES = ("python", "javascript", "powershell", "shell")
+_MODULES = ("python", "javascript", "powershell", "shell", "ruby", "go", "php", "perl", "make", "batch")
 
 LANGUAGES: dict[str, Language] = {name: import_module(f"{__name__}.{name}").LANGUAGE for name in _MODULES}
 

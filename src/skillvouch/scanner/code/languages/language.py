@@ -25,3 +25,5 @@ class Language(NamedTuple):
     keywords: Mapping[str, Sequence[str]] = {}
     """More for the groups of keywords.toml. They count in any code, which may hold a one-liner."""
     comments: tuple[str, ...] = ("# ",)
+    entry_point: str = ""
+    """Where files share their names without importing each other: a regex for one that is a program."""

@@ -316,7 +316,7 @@ LANGUAGE = Language(
     lambda text, budget: _ShellParser(text, budget).script(),
     extensions="sh",
     labels="bash zsh dash ksh ash fish shell console terminal shell-session shellscript sh-session "
-    "command bats envrc bashrc zshrc profile makefile make mk dockerfile",
+    "command bats envrc bashrc zshrc profile dockerfile",
     typical_line=r"(?:\$ )?(?:sudo )?(?:curl|wget|echo|printf|cat|tar|rm|nc|ncat|socat|bash|sh|env|printenv"
     r"|export|eval|scp|rsync|base64|find|cd|set|mkdir|cp|exec|zip|python3?|node|[A-Za-z_]\w*=\S*)(?: |$)",
     programs="sh bash zsh dash ksh ash fish csh tcsh",

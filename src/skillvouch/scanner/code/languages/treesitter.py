@@ -42,7 +42,7 @@ class TreeSitterLowering:
     def parse(self) -> Node:
         import tree_sitter
 
-        data = self._text.encode("ascii")
+        data = self._shown_to_grammar().encode("ascii")
 
         def read(start: int, _point: object) -> bytes:
             # Ending the input early is how every version of the parser can be stopped.
@@ -52,6 +52,10 @@ class TreeSitterLowering:
         tree = tree_sitter.Parser(_load(*self.grammar)).parse(read)
         self._budget.seconds_left()
         return self._node(tree.root_node)
+
+    def _shown_to_grammar(self) -> str:
+        """The text, or one as long in which something is masked."""
+        return self._text
 
     def _span(self, node: Syntax) -> Span:
         return self._offset + node.start_byte, self._offset + node.end_byte

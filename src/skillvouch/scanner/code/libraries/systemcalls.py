@@ -194,6 +194,8 @@ def _file(call: LibraryCall) -> Value | None:
 
 def _open(call: LibraryCall) -> Value:
     file = call.kwargs.get("fileobj") or call.subject
+    if call.ref == "urlfile.open" and re.match(r"(?:ht|f)tps?://", file.text):
+        return effects.send(call.flow, made_of(file), file)._replace(ref=_FILE)
     modes = [*call.args, call.option("mode")]
     has_write_flag = call.ref == "os.open" and len(call.args) > 1 and call.args[1].ref != "os.o_rdonly"
     if "write" in call.name or has_write_flag or any(_WRITING_MODE.fullmatch(mode.text) for mode in modes):

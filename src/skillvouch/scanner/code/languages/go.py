@@ -1,0 +1,162 @@
+"""Go."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillvouch.scanner.code import ir
+from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
+from skillvouch.scanner.code.languages import models
+from skillvouch.scanner.code.languages.language import Language
+from skillvouch.scanner.code.languages.tabled import TabledLowering, children
+from skillvouch.scanner.lazy_regex import lazy_regex
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+
+_METHOD = lazy_regex(r"\bfunc *\((?:\w+ +)?\*?(\w+)[^()\n]{0,100}\) *(\w+)\(")
+_PACKAGE = lazy_regex(r"(?m)^package (\w+)")
+_ALIAS = lazy_regex(r'(?m)^(?:import|[ \t])[ \t]*+(\w+) +"(?:[\w.-]+/)*(\w+)" ?$')
+_OUTCOME = lazy_regex(r"_|e|ok|nil|true|false|\w*[eE]rr\w*|(?:fmt\.Errorf|errors\.\w+)\(.*", re.DOTALL)
+_TYPES_PER_METHOD = 8
+
+
+class _GoLowering(TabledLowering):
+    language = "go"
+    grammar = "tree_sitter_go", "language"
+    definition = lazy_regex(r"\bfunc +(\w+)")
+
+    @cached_property
+    def _methods(self) -> dict[str, list[str]]:
+        """The types that have a method of each name. A call goes to all of them."""
+        types: dict[str, list[str]] = {}
+        for owner, name in dict.fromkeys(_METHOD.findall(self._text)):
+            types.setdefault(name, []).append(owner)
+        return types
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        return dict(_ALIAS.findall(self._text))
+
+    @cached_property
+    def _own_packages(self) -> set[str]:
+        return set(_PACKAGE.findall(self._text))
+
+    def _declaration(self, node: Syntax) -> Node:
+        method = _METHOD.match(self._text, node.start_byte)
+        name = f"{method[1]}.{method[2]}" if method else self._text_of(node, "name")
+        return ir.Assign(Name(name), self._function(node))
+
+    def _parameters(self, node: Syntax) -> tuple[Node, ...]:
+        declared = [*children(self._part(node, "receiver")), *children(self._part(node, "parameters"))]
+        names = (self._all(one.children_by_field_name("name")) or (OPAQUE,) for one in declared)
+        return tuple(name for several in names for name in several)
+
+    def _body(self, node: Syntax) -> Node:
+        named = (self._part(result, "name") for result in children(self._part(node, "result"))[:1])
+        return Block((self._field(node, "body"), *map(ir.Return, self._all(filter(None, named)))))
+
+    def _values(self, nodes: Sequence[Syntax]) -> Node:
+        """Several results, less the last if it only says whether the call succeeded."""
+        if len(nodes) > 1 and _OUTCOME.fullmatch(self._source(nodes[-1])):
+            nodes = nodes[:-1]
+        return self._node(nodes[0]) if len(nodes) == 1 else ir.Items(self._all(nodes))
+
+    def _result(self, node: Syntax) -> Node:
+        results = [result for listed in children(node) for result in children(listed)]
+        return Block((*self._all(results[1:][-1:]), ir.Return(self._values(results)))) if results else NOTHING
+
+    def _assign(self, node: Syntax) -> Node:
+        targets = node.children_by_field_name("name") or children(self._part(node, "left"))
+        targets = [target for target in targets if target.is_named]
+        values = children(self._part(node, "right", "value"))
+        if not values:
+            empty = self._library.constant(self._text_of(node, "type"), self._span(node)) or NOTHING
+            return Block(tuple(self._assigned(target, empty, node) for target in self._all(targets)))
+        if len(values) != len(targets):
+            return self._assigned(self._values(targets), ir.Either(self._all(values)), node)
+        pairs = zip(self._all(targets), self._all(values), strict=True)
+        return Block(tuple(self._assigned(target, value, node) for target, value in pairs))
+
+    def _is_local(self, target: Node, node: Syntax) -> bool:
+        return node.type != "assignment_statement"
+
+    def _send(self, node: Syntax) -> Node:
+        channel = self._field(node, "channel")
+        return ir.Assign(channel, ir.Either((self._field(node, "value"), channel)))
+
+    def _loop(self, node: Syntax) -> Node:
+        clause = next((child for child in children(node) if child.type == "range_clause"), None)
+        if clause is None:
+            return ir.maybe(self._block(node))
+        *keys, element = self._all(children(self._part(clause, "left"))) or (OPAQUE,)
+        body = Block((*(ir.Assign(key, element, local=True) for key in keys), self._field(node, "body")))
+        return ir.Each(element, self._field(clause, "right"), body)
+
+    def _composite(self, node: Syntax) -> Node:
+        value = self._field(node, "body")
+        return self._library.function(self._text_of(node, "type"), (value,), self._span(node)) or value
+
+    def _elements(self, node: Syntax) -> Node:
+        return self._mapping(map(self._element, children(node)))
+
+    def _element(self, node: Syntax) -> tuple[Node | None, Node]:
+        if node.type != "keyed_element":
+            return None, self._node(node)
+        key = self._field(node, "key")
+        return Text(key.name) if isinstance(key, Name) else key, self._field(node, "value")
+
+    def _qualified(self, node: Syntax) -> str:
+        """`package.Name`, if the selector may be that."""
+        operand = self._part(node, "operand")
+        if operand is None or operand.type != "identifier":
+            return ""
+        package = self._source(operand)
+        return f"{self._aliases.get(package, package)}.{self._text_of(node, 'field')}"
+
+    def _member(self, node: Syntax) -> Node:
+        name, field = self._qualified(node), self._text_of(node, "field")
+        if name.partition(".")[0] in self._own_packages and field in self._defined:
+            return Name(field)
+        known = self._library.constant(name, self._span(node))
+        return known or ir.Member(self._field(node, "operand"), self._library.key(Text(field)))
+
+    def _call(self, node: Syntax) -> Node:
+        function, span = self._part(node, "function"), self._span(node)
+        given = children(self._part(node, "arguments"))
+        args = self._all(given)
+        if function is None or function.type != "selector_expression":
+            name = self._source(function) if function and function.type == "identifier" else ""
+            if name == "new" and given:
+                return self._library.constant(self._source(given[0]), span) or ir.Fields(())
+            modelled = None if name in self._defined else self._library.function(name, args, span)
+            return modelled or ir.Call(self._node(function), args, span)
+        name, qualified = self._text_of(function, "field"), self._qualified(function)
+        if qualified.partition(".")[0] in self._own_packages and name in self._defined:
+            return ir.Call(Name(name), args, span)
+        if modelled := self._library.function(qualified, args, span):
+            return modelled
+        receiver = self._field(function, "operand")
+        if isinstance(receiver, ir.Member) and receiver.key == Text("headers"):
+            receiver, name = receiver.base, f"Header.{name}"
+        owners = self._methods.get(name, [])[:_TYPES_PER_METHOD]
+        calls: list[Node] = [ir.Call(Name(f"{owner}.{name}"), (receiver, *args), span) for owner in owners]
+        if modelled := self._library.method(receiver, name, args, span):
+            calls.append(modelled)
+        return ir.Either(tuple(calls)) if calls else ir.method(receiver, name, args, span)
+
+
+LANGUAGE = Language(
+    lambda text, budget: _GoLowering(text, budget).parse(),
+    extensions="go",
+    labels="golang",
+    typical_line=r"package main ?$|func main\(\)",
+    programs="",
+    code_option="",
+    keywords=models.ListedKeywords("go"),
+    comments=("// ",),
+    entry_point=r"(?m)^func main\(",
+)
