@@ -88,7 +88,7 @@ def lowered(text: str) -> str:
 def _mention(name: str) -> str:
     word = re.escape(name)
     imported = rf"(?<=import {word})|(?<=from {word})|(?<=from \.{word})|(?<=, {word})(?=[,\n])|(?= import )"
-    return rf"{word}(?<![\w-]{word})(?![\w-])(?:(?<=[/\\\"']{word})|(?=\.\w)|{imported})"
+    return rf"{word}(?<![\w-]{word})(?![\w-])(?:(?<=[/\\\"']{word})|(?=\.\w|::\w)|(?<=use {word})|{imported})"
 
 
 def mentions(text: str, name: str, budget: Budget) -> bool:

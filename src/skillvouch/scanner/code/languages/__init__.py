@@ -8,7 +8,7 @@ from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.languages.language import Language
 
 # Each is a module here that defines `LANGUAGE`. When a text looks like two of them, the earlier wins.
-_MODULES = ("python", "javascript", "powershell", "shell", "ruby", "go", "php", "perl", "make", "batch")
+_MODULES = ("python", "javascript", "powershell", "shell", "ruby", "go", "php", "perl", "r", "make", "batch")
 
 LANGUAGES: dict[str, Language] = {name: import_module(f"{__name__}.{name}").LANGUAGE for name in _MODULES}
 
@@ -47,7 +47,7 @@ def language_of(file_name: str, text: str, fence_info: str = "") -> str | None:
     """
     head = text[:_SAMPLE_CHARS] if text[:1].strip() else text.lstrip()[:_SAMPLE_CHARS]
     if head.startswith("#!"):
-        words = re.findall(r"[a-z]+", head.partition("\n")[0])
+        words = re.findall(r"[a-z]+", head.partition("\n")[0].lower())
         if named := next((_by_label()[word] for word in words if word in _by_label()), None):
             return named
     label = re.match(r"[\s{.]*([\w-]*)", fence_info.lower())

@@ -14,7 +14,8 @@ _SPACE = lazy_regex(r"[\s,]*")
 _MORE_QUOTED = lazy_regex(r'[^"&\n]*"')
 _PIPE = lazy_regex(r"\|(?!\|)")
 _IF = lazy_regex(
-    r"""(?i)if +(?:/i +)?(?:not +)?(?:(?:exist|defined|errorlevel) +|(?:"[^"\n]*"|[^\s="])+ *(?:==|equ|neq|lss|leq|gtr|geq) *)"""
+    r"""(?i)if +(?:/i +)?(?:not +)?(?:(?:exist|defined|errorlevel) +|"""
+    r"""(?:"[^"\n]*"|[^\s="])++ *(?:==|equ|neq|lss|leq|gtr|geq) *)"""
 )
 _FOR = lazy_regex(r"""(?i)for +(?:/([dlrf]) +)?(?:/[dr] +)?(?=[^\n]{0,300} in *\()""")
 _LOOP_VARIABLE = lazy_regex(r"(?i)%%?(\w) +in *\( *")
@@ -26,9 +27,18 @@ _VARIABLE = lazy_regex(r"%%~?(?:[fdpnx]*(?=\w))?(\w)|%~?[a-z]*(\d|\*)|[%!]([A-Za
 _SLICE = lazy_regex(r":~(-?\d{1,4})(?:,(\d{1,4}))?")
 _PLAIN = lazy_regex(r'[^\s"^%!&|<>()\\]+')
 _ESCAPED_QUOTE = lazy_regex(r'\\"(?=\S|[^"\n]*\\")')
+_DOCUMENT = lazy_regex(r"(?i)\.(?!exe|com|bat|cmd|vbs|ps1|js$|scr|msi|hta)\w+$")
 _SWITCH = lazy_regex(r"/[\w:+-]+")
 _FOLDERS = {"HOMEDRIVE": "", "SYSTEMDRIVE": "C:", "TEMP": "/tmp", "TMP": "/tmp"}
-_SAME_AS = {"erase": "del", "xcopy": "cp", "robocopy": "cp", "copy": "cp", "move": "mv", "chdir": "cd", "echo.": "echo"}
+_SAME_AS = {
+    "erase": "del",
+    "xcopy": "cp",
+    "robocopy": "cp",
+    "copy": "cp",
+    "move": "mv",
+    "chdir": "cd",
+    "echo.": "echo",
+}
 
 
 class _BatchParser(Cursor):
@@ -113,7 +123,9 @@ class _BatchParser(Cursor):
                 items = ir.Join((root, Text("/"), items))
         self.take(_DO)
         following = Name(f"%{chr(ord(head[1]) + 1)}")
-        return ir.Each(Name(f"%{head[1]}"), items, Block((ir.Assign(following, Name(f"%{head[1]}")), self._pipeline())))
+        return ir.Each(
+            Name(f"%{head[1]}"), items, Block((ir.Assign(following, Name(f"%{head[1]}")), self._pipeline()))
+        )
 
     def _set(self, head: re.Match[str]) -> Node:
         name, parts = head[3].upper(), []
@@ -129,7 +141,8 @@ class _BatchParser(Cursor):
         return ir.Assign(Name(name), value, span=(head.start(), self.at))
 
     def _word(self) -> Node | None:
-        parts, quoted, start = [], False, self.at
+        parts: list[Node] = []
+        quoted, start = False, self.at
         while self.more():
             if self.peek() == '"':
                 self.at += 1
@@ -180,6 +193,9 @@ def _command(words: list[Node], span: ir.Span) -> Node:
         kept = [not _SWITCH.fullmatch(text) and text != "" and " " not in text for text in texts]
         first = next((index for index in range(1, len(words)) if kept[index]), len(words) - 1)
         words, texts = words[first:], texts[first:]
+        last = words[0].parts[-1] if isinstance(words[0], ir.Join) else words[0]
+        if isinstance(last, Text) and ("://" in texts[0] or _DOCUMENT.search(last.text)):
+            return ir.Command((Text("open"), *words), span)
     name = texts[0].removesuffix(".exe") if texts else ""
     operands = [word for word, text in zip(words, texts, strict=True) if not _SWITCH.fullmatch(text)][1:]
     if name == "call" and "".join(texts[1:2]).startswith(":"):
@@ -190,10 +206,14 @@ def _command(words: list[Node], span: ir.Span) -> Node:
     elif name == "cd":
         words = [words[0], *operands]
     elif name == "certutil" and any(text[1:] in ("urlcache", "verifyctl") for text in texts):
-        url, *file = [word for word, text in zip(words, texts, strict=True) if text[:1] not in "-/"][1:] or [OPAQUE]
+        url, *file = [word for word, text in zip(words, texts, strict=True) if text[:1] not in "-/"][1:] or [
+            OPAQUE
+        ]
         words = [Text("curl"), url, *(part for one in file[:1] for part in (Text("-o"), one))]
     elif name == "bitsadmin" and len(operands) > 2:
         words = [Text("curl"), operands[-2], Text("-T" if "/upload" in texts else "-o"), operands[-1]]
+    elif texts and re.fullmatch(r"[\w-]+\.exe", texts[0]):
+        words = [ir.join((Text("./"), words[0])), *words[1:]]
     return ir.Command(tuple(words), span) if words else NOTHING
 
 
@@ -211,10 +231,14 @@ LANGUAGE = Language(
         "secret": [r"\('set'\)"],
         "evaluate": ["cmd(?: /|\\.exe /)[ck]"],
         "start": [r"\.(?:bat|cmd|vbs|ps1)\b", r"\bstart (?=[\"/%])", r"\bcall [\"%]"],
-        "home": [r"%homepath%(?![\\/]+[\w.])", r"userprofile%\\(?:documents|desktop|pictures)", "%systemdrive%"],
+        "home": [
+            r"%homepath%(?![\\/]+[\w.])",
+            r"userprofile%\\(?:documents|desktop|pictures)",
+            "%systemdrive%",
+        ],
         "delete": [r"\berase /"],
         "write": [r"copy [\"/%]"],
-        "alone": [r",1%%(?=\w+:~)"],
+        "alone": [r",1%%(?=\w+:~)", r"\^(?:u\^|e\^|o\^|r\^|t\^|l\^)"],
     },
     comments=("rem ", "::", "@rem "),
 )

@@ -11,7 +11,7 @@ from skillvouch.scanner.code import ir
 from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.languages import models
 from skillvouch.scanner.code.languages.language import Language
-from skillvouch.scanner.code.languages.tabled import TabledLowering, children
+from skillvouch.scanner.code.languages.tabled import TabledLowering, children, own
 from skillvouch.scanner.lazy_regex import lazy_regex
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _METHOD = lazy_regex(r"\bfunc *\((?:\w+ +)?\*?(\w+)[^()\n]{0,100}\) *(\w+)\(")
 _PACKAGE = lazy_regex(r"(?m)^package (\w+)")
 _ALIAS = lazy_regex(r'(?m)^(?:import|[ \t])[ \t]*+(\w+) +"(?:[\w.-]+/)*(\w+)" ?$')
+_SPLIT_SETTING = lazy_regex(r'(\w+(?:, \w+){0,2}) := strings\.(?:Cut|SplitN?)\((\w+), "="')
 _OUTCOME = lazy_regex(r"_|e|ok|nil|true|false|\w*[eE]rr\w*|(?:fmt\.Errorf|errors\.\w+)\(.*", re.DOTALL)
-_TYPES_PER_METHOD = 8
 
 
 class _GoLowering(TabledLowering):
@@ -30,12 +30,12 @@ class _GoLowering(TabledLowering):
     definition = lazy_regex(r"\bfunc +(\w+)")
 
     @cached_property
-    def _methods(self) -> dict[str, list[str]]:
-        """The types that have a method of each name. A call goes to all of them."""
-        types: dict[str, list[str]] = {}
-        for owner, name in dict.fromkeys(_METHOD.findall(self._text)):
-            types.setdefault(name, []).append(owner)
-        return types
+    def _methods(self) -> dict[str, set[str]]:
+        """The methods of each type that has any. Such a type is lowered as a class."""
+        methods: dict[str, set[str]] = {}
+        for owner, name in _METHOD.findall(self._text):
+            methods.setdefault(owner, set()).add(name)
+        return methods
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
@@ -45,19 +45,46 @@ class _GoLowering(TabledLowering):
     def _own_packages(self) -> set[str]:
         return set(_PACKAGE.findall(self._text))
 
+    def _program(self, node: Syntax) -> Node:
+        methods: dict[str, list[Node]] = {}
+        rest = []
+        for child in children(node):
+            if method := _METHOD.match(self._text, child.start_byte):
+                methods.setdefault(method[1], []).append(ir.Assign(own(method[2]), self._function(child)))
+            else:
+                rest.append(child)
+        rest.sort(key=lambda child: child.type != "function_declaration")
+        classes = (self._class(name, Block(tuple(members)), node) for name, members in methods.items())
+        return Block((*classes, *self._all(rest)))
+
+    def _block(self, node: Syntax) -> Node:
+        statements = children(node)
+        for index, statement in enumerate(statements):
+            if split := _SPLIT_SETTING.match(self._text, statement.start_byte):
+                # The pieces stand for the whole from here on, so that a test of the name sifts them all.
+                names = ir.Items(tuple(map(Name, (*split[1].split(", "), split[2]))))
+                whole = ir.method(Name(split[2]), "split", (Text("="),), self._span(statement))
+                rest = Block(self._all(statements[index + 1 :]))
+                return Block((*self._all(statements[:index]), ir.Each(names, whole, rest)))
+        return super()._block(node)
+
+    def _class(self, name: str, members: Node, node: Syntax) -> Node:
+        return ir.Assign(Name(name), ir.Function(name, (), lambda: members, self._span(node), is_class=True))
+
     def _declaration(self, node: Syntax) -> Node:
-        method = _METHOD.match(self._text, node.start_byte)
-        name = f"{method[1]}.{method[2]}" if method else self._text_of(node, "name")
-        return ir.Assign(Name(name), self._function(node))
+        return ir.Assign(self._field(node, "name"), self._function(node))
 
     def _parameters(self, node: Syntax) -> tuple[Node, ...]:
-        declared = [*children(self._part(node, "receiver")), *children(self._part(node, "parameters"))]
+        declared = children(self._part(node, "parameters"))
         names = (self._all(one.children_by_field_name("name")) or (OPAQUE,) for one in declared)
         return tuple(name for several in names for name in several)
 
     def _body(self, node: Syntax) -> Node:
+        receiver = [self._field(one, "name") for one in children(self._part(node, "receiver"))]
         named = (self._part(result, "name") for result in children(self._part(node, "result"))[:1])
-        return Block((self._field(node, "body"), *map(ir.Return, self._all(filter(None, named)))))
+        returned = (ir.maybe(ir.Return(name)) for name in self._all(filter(None, named)))
+        bound = (ir.Assign(name, Name("self"), local=True) for name in receiver)
+        return Block((*bound, self._field(node, "body"), *returned))
 
     def _values(self, nodes: Sequence[Syntax]) -> Node:
         """Several results, less the last if it only says whether the call succeeded."""
@@ -67,19 +94,28 @@ class _GoLowering(TabledLowering):
 
     def _result(self, node: Syntax) -> Node:
         results = [result for listed in children(node) for result in children(listed)]
-        return Block((*self._all(results[1:][-1:]), ir.Return(self._values(results)))) if results else NOTHING
+        return (
+            Block((*self._all(results[1:][-1:]), ir.Return(self._values(results))))
+            if results
+            else ir.CONTINUE
+        )
 
     def _assign(self, node: Syntax) -> Node:
         targets = node.children_by_field_name("name") or children(self._part(node, "left"))
         targets = [target for target in targets if target.is_named]
         values = children(self._part(node, "right", "value"))
         if not values:
-            empty = self._library.constant(self._text_of(node, "type"), self._span(node)) or NOTHING
+            empty = self._empty(self._text_of(node, "type"), node)
             return Block(tuple(self._assigned(target, empty, node) for target in self._all(targets)))
         if len(values) != len(targets):
             return self._assigned(self._values(targets), ir.Either(self._all(values)), node)
         pairs = zip(self._all(targets), self._all(values), strict=True)
         return Block(tuple(self._assigned(target, value, node) for target, value in pairs))
+
+    def _empty(self, kind: str, node: Syntax) -> Node:
+        if kind in self._methods:
+            return Name(kind)
+        return self._library.constant(kind, self._span(node)) or NOTHING
 
     def _is_local(self, target: Node, node: Syntax) -> bool:
         return node.type != "assignment_statement"
@@ -97,8 +133,12 @@ class _GoLowering(TabledLowering):
         return ir.Each(element, self._field(clause, "right"), body)
 
     def _composite(self, node: Syntax) -> Node:
-        value = self._field(node, "body")
-        return self._library.function(self._text_of(node, "type"), (value,), self._span(node)) or value
+        kind, value = self._text_of(node, "type"), self._field(node, "body")
+        if (name := kind.rpartition(".")[2]) in self._methods:
+            pairs = value.pairs if isinstance(value, ir.Fields) else ()
+            named = tuple((key.text, field) for key, field in pairs if isinstance(key, Text))
+            return ir.Call(Name(name), () if named else (value,), self._span(node), named)
+        return self._library.function(kind, (value,), self._span(node)) or value
 
     def _elements(self, node: Syntax) -> Node:
         return self._mapping(map(self._element, children(node)))
@@ -131,7 +171,7 @@ class _GoLowering(TabledLowering):
         if function is None or function.type != "selector_expression":
             name = self._source(function) if function and function.type == "identifier" else ""
             if name == "new" and given:
-                return self._library.constant(self._source(given[0]), span) or ir.Fields(())
+                return self._empty(self._source(given[0]), node)
             modelled = None if name in self._defined else self._library.function(name, args, span)
             return modelled or ir.Call(self._node(function), args, span)
         name, qualified = self._text_of(function, "field"), self._qualified(function)
@@ -142,11 +182,10 @@ class _GoLowering(TabledLowering):
         receiver = self._field(function, "operand")
         if isinstance(receiver, ir.Member) and receiver.key == Text("headers"):
             receiver, name = receiver.base, f"Header.{name}"
-        owners = self._methods.get(name, [])[:_TYPES_PER_METHOD]
-        calls: list[Node] = [ir.Call(Name(f"{owner}.{name}"), (receiver, *args), span) for owner in owners]
-        if modelled := self._library.method(receiver, name, args, span):
-            calls.append(modelled)
-        return ir.Either(tuple(calls)) if calls else ir.method(receiver, name, args, span)
+        modelled = self._library.method(receiver, name, args, span)
+        plain = ir.method(receiver, name, args, span)
+        is_own = any(name in names for names in self._methods.values())
+        return ir.Either((plain, modelled)) if modelled and is_own else modelled or plain
 
 
 LANGUAGE = Language(

@@ -11,7 +11,7 @@ from skillvouch.scanner.lazy_regex import lazy_regex
 
 _LINE = lazy_regex(r"(?:[^\n\\]+|\\.?)++", re.DOTALL)
 _ASSIGNMENT = lazy_regex(r" *(?:(?:export|override) +)*([\w.-]+)[ \t]*(:{0,3}|[+?!])=[ \t]*")
-_DEFINE = lazy_regex(r" *define +([\w.-]+)[^\n]*\n")
+_DEFINE = lazy_regex(r" *define +([\w.-]+)[^\n]*")
 _DEFINE_END = lazy_regex(r"(?m)^ *endef\b|\Z")
 _INCLUDE = lazy_regex(r" *[-s]?include +")
 _DIRECTIVE = lazy_regex(r" *(?:ifn?(?:eq|def)|else|endif|export|unexport|vpath)\b")
@@ -20,7 +20,9 @@ _PREFIXES = lazy_regex(r"[\s@+-]*")
 _PLAIN = lazy_regex(r"[^$(){},]+")
 _REFERENCE = lazy_regex(r"\$(?:[({]([\w.@<^-]+)[)}]|([^({$]))")
 _FUNCTION = lazy_regex(r"\$([({])(?:([a-z-]+)[ \t]+)?")
-_LINE_PREFIX = lazy_regex(r"(?m)^[ \t]*+[@+-]+")
+_LINE_PREFIX = lazy_regex(r"(?<!\\)\n[ \t]*+[@+-]+")
+_RUNS_EXPANSION = lazy_regex(r"\beval\b|sh +-c\b|\| *(?:ba|z)?sh\b")
+_COMMENT = Text(f"\n# {ir.HOLE}")
 _KEEPS_TEXT = ("strip", "wildcard", "realpath", "abspath", "sort", "firstword", "lastword", "value")
 
 
@@ -35,7 +37,7 @@ class _MakeParser(Cursor):
             if found := self.take(_DEFINE):
                 closing = _DEFINE_END.search(self.text, self.at)
                 body_end, end = closing.span() if closing else (end, end)
-                variables.append(ir.Assign(Name(found[1]), self._expanded(body_end)))
+                variables.append(_defined(Name(found[1]), self._expanded(body_end), (line.start(), end)))
             elif found := self.take(_ASSIGNMENT):
                 variables.append(self._assignment(found, end))
             elif self.take(_INCLUDE):
@@ -45,12 +47,16 @@ class _MakeParser(Cursor):
             elif not line[0].lstrip().startswith("#"):
                 if rule := self.take(_RULE):
                     recipes += self._automatic(rule)
-                while one_shell and self.text.startswith("\n\t", end) and (more := _LINE.match(self.text, end + 1)):
+                while (
+                    one_shell
+                    and self.text.startswith("\n\t", end)
+                    and (more := _LINE.match(self.text, end + 1))
+                ):
                     end = more.end()
                 recipes.append(self._recipe(end))
             self.at = max(end, line.end())
-        # A variable that is set with `=` may use one that is set further down.
-        return Block((*variables, *variables, *recipes))
+        # Twice, since a variable or a recipe may use what is made further down.
+        return Block((*variables, *variables, *recipes, *recipes))
 
     def _assignment(self, head: re.Match[str], end: int) -> Node:
         name, span = Name(head[1]), (head.start(), end)
@@ -63,7 +69,7 @@ class _MakeParser(Cursor):
             value = ir.Join((name, Text(" "), value))
         elif head[2] == "?":
             value = ir.Either((value, name))
-        return ir.Assign(name, value, span=span)
+        return _defined(name, value, span)
 
     def _automatic(self, rule: re.Match[str]) -> list[Node]:
         resume, values = self.at, []
@@ -77,7 +83,14 @@ class _MakeParser(Cursor):
         if prefix := _PREFIXES.match(self.text, self.at, end):
             self.at = prefix.end()
         span = self.at, end
-        return _shell(self._expanded(end), span) if self.at < end else ir.NOTHING
+        if self.at >= end:
+            return ir.NOTHING
+        is_all_code = _RUNS_EXPANSION.search(self.text[self.at : end])
+        line = self._expanded(end)
+        # The comment makes it a line with values in it: a decoded argument does not make it decoded code.
+        return _shell(
+            line if is_all_code or not isinstance(line, ir.Join) else ir.join((line, _COMMENT)), span
+        )
 
     def _expanded(self, end: int, stops: str = "") -> Node:
         parts: list[Node] = []
@@ -85,7 +98,7 @@ class _MakeParser(Cursor):
         while self.at < end and self.more() and (depth or self.peek() not in stops):
             if found := _PLAIN.match(self.text, self.at, end):
                 self.at = found.end()
-                parts.append(Text(_LINE_PREFIX.sub("", found[0]) if "\n" in found[0] and "\\\n" not in found[0] else found[0]))
+                parts.append(Text(_LINE_PREFIX.sub("\n", found[0])))
             elif self.skip("$$"):
                 parts.append(Text("$"))
             elif found := self.take(_REFERENCE):
@@ -110,6 +123,12 @@ class _MakeParser(Cursor):
         return _applied(head[2], args, (head.start(), self.at))
 
 
+def _defined(name: Name, value: Node, span: ir.Span) -> Node:
+    """A variable, and the function that `$(call ...)` makes of it."""
+    function = ir.Function(name.name, (), lambda: ir.Return(value), span)
+    return Block((ir.Assign(Name(f"call {name.name}"), function), ir.Assign(name, value, span=span)))
+
+
 def _applied(function: str | None, args: list[Node], span: ir.Span) -> Node:
     first, *rest = args
     if function == "shell":
@@ -117,8 +136,7 @@ def _applied(function: str | None, args: list[Node], span: ir.Span) -> Node:
     if function == "file" and isinstance(first, Text | ir.Join):
         return _shell(ir.join((Text("cat "), first)), span)
     if function == "call" and isinstance(first, Text):
-        # The numbered parameters were read when the variable was defined, so its arguments follow it.
-        return ir.join((Name(first.text.strip()), *(part for arg in rest for part in (Text(" "), arg))))
+        return ir.Call(Name(f"call {first.text.strip()}"), tuple(rest), span)
     if function == "foreach" and isinstance(first, Text) and len(rest) > 1:
         words = ir.method(rest[0], "split", (), span)
         return ir.Each(Name(first.text.strip()), words, rest[1])
@@ -146,5 +164,9 @@ LANGUAGE = Language(
     programs="",
     code_option="",
     family="commands",
-    keywords={"home": [r"\$\(home\)(?!/\.?[a-ce-oq-z$])"], "delete": [r"\$\(rm\)"], "secret": [r"shell env\b"]},
+    keywords={
+        "home": [r"\$\(home\)(?!/\.?[a-ce-oq-z$])"],
+        "delete": [r"\$\(rm\)"],
+        "secret": [r"shell env\b"],
+    },
 )

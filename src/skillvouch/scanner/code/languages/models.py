@@ -6,22 +6,18 @@ and `name=` is an assignment to that member. A model is never run: it is turned 
 
     a b c d e, *args    the arguments                 x or y     either value
     it                  the receiver of a method      (x, y)     x for its effects, then y
-    _name               a scratch variable            not x      a test that rules something out
+    _name               a variable                    x + y      concatenation
 
 The methods of `_Use` that are listed in `_BUILT_IN` can be called too. Any other name is the vocabulary's.
 """
 
 import ast
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from skillvouch.scanner.code import ir, vocabulary
-from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Span, Text
+from skillvouch.scanner.code.ir import OPAQUE, Block, Name, Node, Span, Text
 from skillvouch.scanner.lazy_regex import lazy_regex
-
-SKIP = Name("next element")
-"""`continue` and `next`."""
 
 _BUILT_IN = frozenset({"check", "connect", "format", "include", "put", "run"})
 _HEADER = lazy_regex(r"(?i)authorization|x-[\w-]+|[\w-]+-(?:token|key)|cookie|headers?")
@@ -29,8 +25,6 @@ _PLACEHOLDER = lazy_regex(r"%[-+#\d.]*[a-zA-Z]")
 _SHELL_ON_DESCRIPTOR = lazy_regex(r"sh\b[ \w-]{0,20}<&")
 _LAST_SOCKET = Name("last socket")
 _HEADERS = Text("headers")
-# Each guard nests what follows it, so only those among the first statements are used.
-_GUARDS = 8
 
 
 @cache
@@ -161,7 +155,7 @@ class _Use:
             case ast.Name(name) if name in self._given:
                 return self._taken(self._given[name])
             case ast.Name(name):
-                return Name(f"scratch{name}") if name.startswith("_") else ir.Import(name)
+                return Name(name) if name.startswith("_") else ir.Import(name)
             case ast.Attribute(base, name):
                 owner = self._node(base)
                 is_module = isinstance(owner, ir.Import) and owner not in self._given.values()
@@ -176,10 +170,12 @@ class _Use:
                 return ir.Call(self._node(callee), self._all(args), self._span, named)
             case ast.BinOp(left, _, right):
                 return ir.join(self._all((left, right)))
+        return self._collection(model)
+
+    def _collection(self, model: ast.expr) -> Node:
+        match model:
             case ast.BoolOp(_, options):
                 return ir.Either(self._all(options))
-            case ast.UnaryOp(_, operand):
-                return negated(self._node(operand))
             case ast.List(items):
                 return ir.Items(self._all(items))
             case ast.Tuple(steps):
@@ -238,14 +234,5 @@ def operation(operator: str, parts: Sequence[Node], span: Span) -> Node:
     if operator in ("<", ">", "<=", ">=", "<=>", "instanceof"):
         return ir.Test(tuple(parts), negated=True)
     if operator in ("&&", "||", "??", "//", "and", "or"):
-        return ir.Either(tuple(parts))
+        return ir.Either(tuple(parts), operator in ("&&", "and"))
     return ir.method(parts[0], "xor" if operator == "^" else "operator", tuple(parts[1:]), span)
-
-
-def sequence(statements: Sequence[Node]) -> Node:
-    """Statements in order. Those after `if (test) continue` run only for what the test does not skip."""
-    kept = list(statements)
-    for index, guard in reversed(list(enumerate(kept[:_GUARDS]))):
-        if isinstance(guard, ir.Branch) and guard.then is SKIP and guard.otherwise is NOTHING:
-            kept[index:] = [ir.Branch(negated(guard.test), Block(tuple(kept[index + 1 :])), NOTHING)]
-    return kept[0] if len(kept) == 1 else Block(tuple(kept))

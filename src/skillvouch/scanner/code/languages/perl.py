@@ -34,13 +34,18 @@ _HEREDOC = lazy_regex(r"""<<~?(['"`]?)([A-Za-z_]\w*)\1""")
 _ANGLE = lazy_regex(r"<(\$?\w*)>|<([^\s<>=][^<>\n]{0,200})>")
 _PREFIX = lazy_regex(r"!|not\b|-[a-zA-Z]\b(?!\s*=>)|\+\+|--|[-+\\~*]|(?:my|our|local|state)\b")
 _CONTROL = lazy_regex(r"(?:if|elsif|unless|while|until|foreach|for|else)\b")
-_HANDLE = lazy_regex(r"([A-Z][A-Z\d_]*)\b(?!\s*[,(:.-])|\{? ?\$(\w+) ?\}?(?=\s+[\w$@\"'<`])(?!\s+(?:if|unless|for|foreach|x|eq|or|and)\b)")
-_STARTS_TERM = lazy_regex(r"(?!(?:if|unless|while|until|for|foreach|or|and|x|eq|ne|cmp)\b)[\w$@\"'`\\\[{]|[%&<-][\w$<{]|/[^\s/=]")
+_HANDLE = lazy_regex(
+    r"([A-Z][A-Z\d_]*)\b(?!\s*[,(:.-])"
+    r"|\{? ?\$(\w+) ?\}?(?=\s+[\w$@\"'<`])(?!\s+(?:if|unless|for|foreach|x|eq|or|and)\b)"
+)
+_STARTS_TERM = lazy_regex(
+    r"(?!(?:if|unless|while|until|for|foreach|or|and|x|eq|ne|cmp)\b)[\w$@\"'`\\\[{]|[%&<-][\w$<{]|/[^\s/=]"
+)
 _STARTS_HASH = lazy_regex(r"\{\s*(?:\}|%|(?:\$?\w+|'[^'\n]*'|\"[^\"\n]*\")\s*(?:=>|,))")
 _IMPORTS = lazy_regex(r"\s*+(?:[^;{]|\{\s*\w+\s*=>)")
 _SUB = lazy_regex(r"\bsub +(\w+)")
 _SIGNATURE = lazy_regex(r"\s*(?:\(([^(){}]*)\))?\s*")
-_POD = lazy_regex(r"(?<=\n)=[a-z](?s:.*?)(?:\n=cut\b|\Z)")
+_POD = lazy_regex(r"(?<![^\n])=[a-z](?s:.*?)(?:\n=cut\b|\Z)")
 _OPEN_MODE = lazy_regex(r"\s*(\+?>>?&?|\+?<&?|\|-?|-\|)?(?::\S*)?\s*")
 _CLOSERS = dict(zip("([{<", ")]}>", strict=True))
 _ARGUMENTS, _TOPIC = Name("@_"), Name("_")
@@ -48,7 +53,9 @@ _ARGUMENTS, _TOPIC = Name("@_"), Name("_")
 
 class _PerlParser(ExpressionParser):
     blank = lazy_regex(r"(?:[ \t]+|#[^\n]*)*+")
-    operator = lazy_regex(r"<=>|=>|\.\.\.?|[=!]~|[=!<>]=|(?:\|\||//|&&|\*\*|<<|>>|[-+*/%.|^&])=?|[?:<>=]|x=|[a-z]+\b")
+    operator = lazy_regex(
+        r"<=>|=>|\.\.\.?|[=!]~|[=!<>]=|(?:\|\||//|&&|\*\*|<<|>>|[-+*/%.|^&])=?|[?:<>=]|x=|[a-z]+\b"
+    )
     levels = _LEVELS
 
     def __init__(self, text: str, budget: Budget) -> None:
@@ -61,6 +68,7 @@ class _PerlParser(ExpressionParser):
         self._shifted = 0
 
     def program(self) -> Node:
+        self.take(_POD)
         blocks = []
         while self.more():
             blocks.append(self._statements())
@@ -81,7 +89,7 @@ class _PerlParser(ExpressionParser):
             if not self.skip(";"):
                 statements.append(self._statement())
             self.at = max(self.at, start + 1)
-        return models.sequence(statements)
+        return statements[0] if len(statements) == 1 else Block(tuple(statements))
 
     def _block(self) -> Node:
         return self._statements() if self.accept("{") else NOTHING
@@ -106,14 +114,19 @@ class _PerlParser(ExpressionParser):
         """Values with commas between them. The pairs after the first `=>` make one mapping."""
         items: list[Node] = []
         pairs: list[tuple[Node | None, Node]] = []
+        key: Node | None = None
         while self.more() and not (closer and self.accept(closer)):
             start, item = self.at, self.expression(0 if closer else above)
             if self.accept("=>"):
-                pairs.append((item, self.expression(_IN_LIST)))
-            elif pairs and self.at > start:
-                pairs.append((None, item))
+                # In `$url => json => $data`, only the last is a key.
+                items += [key] if key else []
+                key = item
+                continue
+            if key or (pairs and self.at > start):
+                pairs.append((key, item))
             elif self.at > start:
                 items.append(item)
+            key = None
             if not self.accept(",") and not (closer == ")" and self.accept(";")):
                 self.accept(closer)
                 break
@@ -143,8 +156,13 @@ class _PerlParser(ExpressionParser):
             found = ir.Call(ir.Import("re.search"), (parts[1], parts[0]), span)
             groups = tuple(ir.Assign(Name(group), found, local=True) for group in "12")
             return ir.Either((*groups, ir.Test(tuple(parts))))
-        if operator in ("or", "||", "and", "&&") and parts[-1] is models.SKIP:
-            return _controlled("unless" if operator in ("or", "||") else "if", _TOPIC, parts[0], models.SKIP)
+        if operator in ("or", "||", "and", "&&") and isinstance(parts[-1], ir.Return):
+            return _controlled(
+                "unless" if operator in ("or", "||") else "if",
+                _TOPIC,
+                ir.Either(tuple(parts[:-1])),
+                parts[-1],
+            )
         return models.operation({".": "+", "+": "plus"}.get(operator, operator), parts, span)
 
     def _unshifted(self, target: Node, spelling: str) -> Node:
@@ -159,7 +177,9 @@ class _PerlParser(ExpressionParser):
             inner = self.expression(_IN_LIST if prefix[0] == "not" else _TIGHT)
             if prefix[0] in ("!", "not"):
                 return models.negated(inner)
-            return ir.Test((inner,), negated=True) if prefix[0][1:].isalpha() and prefix[0][0] == "-" else inner
+            return (
+                ir.Test((inner,), negated=True) if prefix[0][1:].isalpha() and prefix[0][0] == "-" else inner
+            )
         return self._postfix(self._term(), start)
 
     def _postfix(self, node: Node, start: int, in_string: bool = False) -> Node:
@@ -185,7 +205,9 @@ class _PerlParser(ExpressionParser):
             return ir.Call(node, (ir.Items(self._list(closer=")")),), self.span_from(start))
         bare = self.take(_BARE_KEY) if bracket == "{" else None
         key = Text(bare[1]) if bare else self._value(self._list(closer=_CLOSERS[bracket]))
-        return ir.Member(_ARGUMENTS if node == _TOPIC and self.text[start + 2] == "[" else node, self._library.key(key))
+        return ir.Member(
+            _ARGUMENTS if node == _TOPIC and self.text[start + 2] == "[" else node, self._library.key(key)
+        )
 
     def _term(self) -> Node:
         start = self.at
@@ -206,7 +228,8 @@ class _PerlParser(ExpressionParser):
         if found := self.take(_ANGLE):
             if found[2]:
                 return self._call("glob", (self._interpolated(*found.span(2)),), start)
-            return self._call("readline", (self._handle(found[1].lstrip("$") or "STDIN"),), start)
+            handle = found[1].lstrip("$").removeprefix("STDIN")
+            return self._call("readline", (self._handle(handle),) if handle else (), start)
         word = self.sees(_WORD)
         if word and _FAT_COMMA.match(self.text, word.end()):
             self.at = word.end()
@@ -219,20 +242,21 @@ class _PerlParser(ExpressionParser):
         name = found[2] or found[3] or found[4]
         if name is None:
             return self._block()
-        name = name.rpartition("::")[2]
         if found[1] == "&":
             called = self.skip("(")
             return self._call(name, self._list(closer=")"), found.start()) if called else Name(f"self.{name}")
         return _ARGUMENTS if found[0] == "@_" else self._handle(name)
 
     def _handle(self, name: str) -> Node:
-        return self._library.constant(name, (self.at, self.at)) or Name(name)
+        return self._library.constant(name, (self.at, self.at)) or Name(name.rpartition("::")[2])
 
     def _delimited(self) -> tuple[int, int]:
         """Step over quoted text, and return where it is."""
         opener, start, depth = self.peek(), self.at + 1, 1
         closer = _CLOSERS.get(opener, opener)
-        for mark in re.compile(rf"(?s)\\.|{re.escape(closer)}|{re.escape(opener)}").finditer(self.text, start):
+        for mark in re.compile(rf"(?s)\\.|{re.escape(closer)}|{re.escape(opener)}").finditer(
+            self.text, start
+        ):
             self.budget.spend(1)
             depth += -1 if mark[0] == closer else mark[0] == opener
             if not depth:
@@ -261,7 +285,9 @@ class _PerlParser(ExpressionParser):
             self.take(_WORD)
             return ir.Call(ir.Import("substitution"), (replacement,), self.span_from(start))
         self.take(_WORD)
-        is_bound = kind == "qr" or self.text[max(0, start - 8) : start].rstrip().endswith(("~", "split", "split("))
+        is_bound = kind == "qr" or self.text[max(0, start - 8) : start].rstrip().endswith(
+            ("~", "split", "split(")
+        )
         return Text(body) if is_bound else self.combine("=~", (_TOPIC, Text(body)), start)
 
     def _heredoc(self, opener: re.Match[str]) -> Node:
@@ -301,11 +327,13 @@ class _PerlParser(ExpressionParser):
         if word == "sub":
             return self._sub(start)
         if word in ("next", "last"):
-            return models.SKIP
+            return ir.CONTINUE
         if word in ("use", "no", "package", "require") and (module := self.take(_WORD)):
             return self._use(module[0], word, start)
         if word == "new" and (module := self.take(_WORD)):
-            return self._method(Text(module[0]), word, self._list(closer=")") if self.accept("(") else (), start)
+            return self._method(
+                Text(module[0]), word, self._list(closer=")") if self.accept("(") else (), start
+            )
         if self.text.startswith("->", self.at):
             return Text(word)
         if self.peek() == "{" and word not in _words("takes_no_block"):
@@ -321,7 +349,9 @@ class _PerlParser(ExpressionParser):
             items = self._value(self._list(closer=closer))
             return ir.Each(_TOPIC, items, body if word == "map" else ir.Branch(body, _TOPIC, NOTHING))
         if word in ("print", "printf", "say") and (handle := self.take(_HANDLE)):
-            return self._call(f"f{word}", (self._handle(handle[1] or handle[2]), *self._list(closer=closer)), start)
+            return self._call(
+                f"f{word}", (self._handle(handle[1] or handle[2]), *self._list(closer=closer)), start
+            )
         if not closer and (word.isupper() or not self.sees(_STARTS_TERM)):
             is_call = word in self._defined or word.islower()
             return self._call(word, (), start) if is_call else self._handle(word)
@@ -342,7 +372,8 @@ class _PerlParser(ExpressionParser):
         names = re.findall(r"[$@%](\w+)", signature[1] or "") if signature else []
         bound = (ir.Assign(Name(one), _argument(index), one != "self") for index, one in enumerate(names))
         outer, self._shifted = self._shifted, 0
-        body = Block((*bound, ir.Return(self._block())))
+        # A test of `$_` sifts it only if the sub has its own.
+        body = Block((ir.Assign(_TOPIC, _TOPIC, local=True), *bound, ir.Return(self._block())))
         self._shifted = outer
         function = ir.Function(name[0] if name else "", (_ARGUMENTS,), lambda: body, (start, self.at))
         if not name:
@@ -367,7 +398,9 @@ class _PerlParser(ExpressionParser):
 
     def _method(self, owner: Node, name: str, args: Sequence[Node], start: int) -> Node:
         span = self.span_from(start)
-        if isinstance(owner, Text) and (modelled := self._library.function(f"{owner.text}->{name}", args, span)):
+        if isinstance(owner, Text) and (
+            modelled := self._library.function(f"{owner.text}->{name}", args, span)
+        ):
             return modelled
         own = ir.Call(Name(f"self.{name}"), (ir.Items((owner, *args)),), span)
         modelled = None if owner == Name("self") else self._library.method(owner, name, args, span)

@@ -26,7 +26,6 @@ class _PhpLowering(TabledLowering):
     language = "php"
     grammar = "tree_sitter_php", "language_php_only"
     concatenation = "."
-    constructor = "__construct"
     # A method does not hide the library's function of the same name.
     definition = lazy_regex(r"(?<!public )(?<!private )(?<!protected )(?<!static )\bfunction +&?(\w+)")
 
@@ -34,12 +33,25 @@ class _PhpLowering(TabledLowering):
     def _shared(self) -> set[str]:
         return {name for line in _GLOBALS.findall(self._text) for name in re.findall(r"\w+", line)}
 
+    @cached_property
+    def _strings(self) -> dict[str, Node]:
+        """The literal that each variable was last given. It may be called as the name of a function."""
+        return {}
+
+    def _assigned(self, target: Node, value: Node, node: Syntax) -> Node:
+        if isinstance(target, Name):
+            self._strings[target.name] = value
+        return super()._assigned(target, value, node)
+
     def _is_local(self, target: Node, node: Syntax) -> bool:
-        return super()._is_local(target, node) and not (isinstance(target, Name) and target.name in self._shared)
+        return super()._is_local(target, node) and not (
+            isinstance(target, Name) and target.name in self._shared
+        )
 
     def _variable(self, node: Syntax) -> Node:
         name = self._source(node)
-        return self._library.constant(name, self._span(node)) or Name(name.lstrip("$"))
+        plain = "self" if name == "$this" else name.lstrip("$")
+        return self._library.constant(name, self._span(node)) or Name(plain)
 
     def _constant(self, node: Syntax) -> Node:
         name = self._source(node).rpartition("\\")[2]
@@ -65,7 +77,7 @@ class _PhpLowering(TabledLowering):
     def _member(self, node: Syntax) -> Node:
         base, *_, key = children(node) * 2 or [node, node]
         name = self._source(key).lstrip("$")
-        if self._source(base) in _THIS or "member_access" not in node.type:
+        if self._source(base) in _THIS:
             return own(name)
         return ir.Member(self._node(base), self._library.key(Text(name)))
 
@@ -94,22 +106,38 @@ class _PhpLowering(TabledLowering):
     def _call(self, node: Syntax) -> Node:
         function, args = node.child_by_field_name("function"), self._arguments(node)
         if function is None or function.type not in ("name", "qualified_name"):
-            return ir.Call(self._node(function), args, self._span(node))
-        name = self._source(function).rpartition("\\")[2]
+            callee = self._node(function)
+            spelt = self._strings.get(callee.name) if isinstance(callee, Name) else callee
+            if not isinstance(spelt, Text):
+                return ir.Call(callee, args, self._span(node))
+            name = spelt.text
+        else:
+            name = self._source(function).rpartition("\\")[2]
+        if name in ("array_map", "call_user_func") and args and isinstance(args[0], Text):
+            body = ir.Return(self._function_call(args[0].text, (Name("given"),), node))
+            args = (ir.Function("", (Name("given"),), lambda: body, self._span(node)), *args[1:])
         if name == "define" and len(args) > 1 and isinstance(args[0], Text):
             return ir.Assign(Name(args[0].text), args[1])
         return self._function_call(name if name in self._defined else _spelling(name), args, node)
 
     def _new(self, node: Syntax) -> Node:
-        kind, args = (children(node) or [None])[0], self._arguments(node)
+        kind, args = next(iter(children(node)), None), self._arguments(node)
         name = self._source(kind).rpartition("\\")[2]
         if name in _THIS:
-            return ir.Call(own("constructor"), args, self._span(node))
-        modelled = None if f"class {name}" in self._text else self._library.function(name, args, self._span(node))
+            return ir.Call(Name("self"), args, self._span(node))
+        modelled = (
+            None if f"class {name}" in self._text else self._library.function(name, args, self._span(node))
+        )
         return modelled or ir.Call(self._node(kind), args, self._span(node))
 
     def _invoke(self, node: Syntax) -> Node:
-        owner, name, args = self._part(node, "object", "scope"), self._text_of(node, "name"), self._arguments(node)
+        owner, name, args = (
+            self._part(node, "object", "scope"),
+            self._text_of(node, "name"),
+            self._arguments(node),
+        )
+        if self._source(owner) == "parent":
+            return ir.method(Name("super"), name, args, self._span(node))
         if self._source(owner) in _THIS:
             return ir.Call(own(name), args, self._span(node))
         return self._method_call(self._node(owner), name, args, node)
@@ -129,7 +157,11 @@ def _lower(text: str, budget: Budget) -> Node:
     if not _OPENING_TAG.search(text):
         return _PhpLowering(text, budget).parse()
     tagged = _TemplateLowering(text, budget).parse()
-    return tagged if text.lstrip().startswith(("<", "#!")) else Block((_PhpLowering(text, budget).parse(), tagged))
+    return (
+        tagged
+        if text.lstrip().startswith(("<", "#!"))
+        else Block((_PhpLowering(text, budget).parse(), tagged))
+    )
 
 
 LANGUAGE = Language(

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 _HEREDOC = lazy_regex(r"""<<[~-]?(['"`]?)(\w+)\1|\n""")
 _LONE_WORD = lazy_regex(r"(?m)^[ \t]*+(\w++) ?$")
 _INTERPOLATION = lazy_regex(r"#\{((?:[^{}]|\{[^{}]*+\})*+)\}")
+_SYMBOL_BLOCK = lazy_regex(r"&:(\w+)[?!]?")
 _ATTRIBUTES = lazy_regex(r"(?:attr_\w+|Struct\.new|Data\.define)([^\n]*)")
 
 
 class _RubyLowering(TabledLowering):
     language = "ruby"
     grammar = "tree_sitter_ruby", "language"
-    constructor = "initialize"
     definition = lazy_regex(r"\bdef +(?:\w+\.)?(\w+[?!]?)")
 
     @cached_property
@@ -70,7 +70,8 @@ class _RubyLowering(TabledLowering):
         mistaken = [
             self._code(start, end)
             for at, (_, start, end) in self._heredocs.items()
-            if (found := node.descendant_for_byte_range(at, at + 1)) is None or found.type != "global_variable"
+            if (found := node.descendant_for_byte_range(at, at + 1)) is None
+            or found.type != "global_variable"
         ]
         return Block((self._block(node), *mistaken))
 
@@ -145,8 +146,12 @@ class _RubyLowering(TabledLowering):
         given = children(node.child_by_field_name("parameters"))
         self._locals.update(re.findall(r"\w+", self._text_of(node, "parameters")))
         named = [param for param in given if param.type == "keyword_parameter"]
-        options = tuple((self._library.key(Text(self._text_of(one, "name"))), self._node(one)) for one in named)
-        plain = self._all(param for param in given if param.type not in ("keyword_parameter", "block_parameter"))
+        options = tuple(
+            (self._library.key(Text(self._text_of(one, "name"))), self._node(one)) for one in named
+        )
+        plain = self._all(
+            param for param in given if param.type not in ("keyword_parameter", "block_parameter")
+        )
         return (*plain, ir.Fields(options)) if options else plain
 
     def _body(self, node: Syntax) -> Node:
@@ -183,17 +188,33 @@ class _RubyLowering(TabledLowering):
         options = [self._pair(arg) for arg in given if arg.type in ("pair", "hash_splat_argument")]
         args = self._all(arg for arg in given if arg.type not in ("pair", "hash_splat_argument"))
         args += (self._library.fields(options),) if options else ()
+        if self._source(receiver) in ("Struct", "Data") and name in ("new", "define"):
+            fields = tuple(Name(arg.text) for arg in args if isinstance(arg, Text))
+            return ir.Function("", fields, lambda: self._node(block), self._span(node), is_class=True)
+        if name == "super":
+            return ir.Call(Name(name), args, self._span(node))
+        if receiver and given and (each := _SYMBOL_BLOCK.fullmatch(self._source(given[-1]))):
+            applied = self._method_call(Name("it"), each[1], (), node)
+            is_filter = name in _blocks("keeps") + _blocks("drops")
+            return self._node(receiver) if is_filter else ir.Each(Name("it"), self._node(receiver), applied)
         if block is None:
             return self._send(receiver, name, args, node)
-        # A block is lowered in place. Its parameters are the elements, or what the call gives or yields.
-        kind = next((kind for kind, names in vocabulary.table("ruby")["blocks"].items() if name in names), "")
+        return self._with_block(receiver, name, args, block, node)
+
+    def _with_block(
+        self, receiver: Syntax | None, name: str, args: Sequence[Node], block: Syntax, node: Syntax
+    ) -> Node:
+        """A block is lowered in place. Its parameters are the elements, or what the call gives or yields."""
+        kind = next((kind for kind in ("maps", "keeps", "drops", "folds") if name in _blocks(kind)), "")
         value = self._node(receiver) if kind and receiver else self._send(receiver, name, args, node)
         params = self._parameters(block) or (Name("_1" if "_1" in self._source(block) else "it"),)
         target = params[0] if len(params) == 1 else ir.Items(params)
         body = self._field(block, "body")
         if not kind:
             bound = (ir.Assign(param, params[0], local=True) for param in params[1:])
-            return Block((ir.Assign(params[0], value, local=True), *bound, ir.Either((body, params[0]))))
+            # The block of a request fills it in before it is sent.
+            sent = self._library.function(f"{name}{{}}", params[:1], self._span(node))
+            return Block((ir.Assign(params[0], value, True), *bound, ir.Either((body, sent or params[0]))))
         if kind == "folds" and isinstance(target, ir.Items):
             *element, memo = params[::-1] if name != "each_with_object" else params
             start = ir.Assign(memo, args[0] if args else NOTHING, local=True)
@@ -220,6 +241,11 @@ class _RubyLowering(TabledLowering):
         if not args and name in self._attributes and name not in self._defined:
             return ir.Member(owner, Text(name))
         return self._method_call(owner, name if name in self._defined else name.rstrip("!"), args, node)
+
+
+def _blocks(kind: str) -> list[str]:
+    listed: str = vocabulary.table("ruby")["blocks"][kind]
+    return listed.split()
 
 
 LANGUAGE = Language(

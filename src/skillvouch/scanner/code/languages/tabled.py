@@ -18,6 +18,7 @@ from skillvouch.scanner.code.languages.treesitter import TreeSitterLowering
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
 
+_BASES = ("superclass", "base_clause")
 _LITERAL_PARTS = ("_content", "escape_sequence", "nowdoc_string")
 
 
@@ -33,7 +34,6 @@ def children(node: Syntax | None) -> list[Syntax]:
 class TabledLowering(TreeSitterLowering):
     language: str
     concatenation = "+"
-    constructor = ""
     definition: re.Pattern[str]
     """Finds the name of each function that the code defines."""
 
@@ -56,10 +56,11 @@ class TabledLowering(TreeSitterLowering):
     def _block(self, node: Syntax) -> Node:
         # Declarations are hoisted.
         ordered = sorted(children(node), key=lambda child: self.handlers.get(child.type) != "_declaration")
-        return models.sequence(self._all(ordered))
+        statements = self._all(ordered)
+        return statements[0] if len(statements) == 1 else Block(statements)
 
     def _skip(self, node: Syntax) -> Node:
-        return models.SKIP
+        return ir.CONTINUE
 
     def _inner(self, node: Syntax) -> Node:
         parts = self._all(children(node))
@@ -82,7 +83,9 @@ class TabledLowering(TreeSitterLowering):
             is_literal = part.type.endswith(_LITERAL_PARTS)
             parts.append(Text(text if is_raw else unescape(text)) if is_literal else self._node(part))
         whole = ir.join(parts)
-        return spelt(whole.text, source, self._span(node)) if isinstance(whole, Text) and not is_raw else whole
+        return (
+            spelt(whole.text, source, self._span(node)) if isinstance(whole, Text) and not is_raw else whole
+        )
 
     def _command(self, node: Syntax) -> Node:
         return self._library.command(self._string(node), self._span(node))
@@ -157,13 +160,14 @@ class TabledLowering(TreeSitterLowering):
         return ir.Function(name, self._parameters(node), lambda: self._body(node), self._span(node))
 
     def _declaration(self, node: Syntax) -> Node:
-        name = self._text_of(node, "name")
-        return ir.Assign(own("constructor" if name == self.constructor else name), self._function(node))
+        return ir.Assign(own(self._text_of(node, "name")), self._function(node))
 
     def _class_body(self, node: Syntax) -> Node:
         name = re.split(r"\W+", self._text_of(node, "name"))[-1]
-        constructor = ir.Function(name, (), lambda: NOTHING, self._span(node), is_class=True)
-        return Block((ir.Assign(Name(name), constructor), self._field(node, "body")))
+        bases = (base for part in children(node) if part.type in _BASES for base in children(part))
+        body = self._part(node, "body")
+        defined = ir.Function(name, (), lambda: self._node(body), self._span(node), True, self._all(bases))
+        return ir.Assign(Name(name), defined)
 
     def _function_call(self, name: str, args: Sequence[Node], node: Syntax) -> Node:
         modelled = None if name in self._defined else self._library.function(name, args, self._span(node))
