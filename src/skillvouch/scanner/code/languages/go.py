@@ -60,7 +60,8 @@ class _GoLowering(TabledLowering):
     def _block(self, node: Syntax) -> Node:
         statements = children(node)
         for index, statement in enumerate(statements):
-            if split := _SPLIT_SETTING.match(self._text, statement.start_byte):
+            split = _SPLIT_SETTING.match(self._text, statement.start_byte)
+            if split and statement.type == "short_var_declaration":
                 # The pieces stand for the whole from here on, so that a test of the name sifts them all.
                 names = ir.Items(tuple(map(Name, (*split[1].split(", "), split[2]))))
                 whole = ir.method(Name(split[2]), "split", (Text("="),), self._span(statement))

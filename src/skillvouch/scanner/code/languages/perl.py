@@ -48,7 +48,7 @@ _SIGNATURE = lazy_regex(r"\s*(?:\(([^(){}]*)\))?\s*")
 _POD = lazy_regex(r"(?<![^\n])=[a-z](?s:.*?)(?:\n=cut\b|\Z)")
 _OPEN_MODE = lazy_regex(r"\s*(\+?>>?&?|\+?<&?|\|-?|-\|)?(?::\S*)?\s*")
 _CLOSERS = dict(zip("([{<", ")]}>", strict=True))
-_ARGUMENTS, _TOPIC = Name("@_"), Name("_")
+_ARGUMENTS, _TOPIC, _SELF = Name("@_"), Name("_"), Name("self")
 
 
 class _PerlParser(ExpressionParser):
@@ -145,8 +145,7 @@ class _PerlParser(ExpressionParser):
                     value = ir.Join((target, value)) if operator == ".=" else ir.Either((value, target))
                 elif value is _ARGUMENTS:
                     value = self._unshifted(target, self.text[start : start + 8])
-                # A method's object is shared, so that what one method stores in it another finds.
-                value = self._library.assign(target, value, is_local and target != Name("self"), span)
+                value = self._assigned(target, value, is_local, span)
             return value
         if operator in ("?", ":"):
             return ir.Either((ir.Test(tuple(parts[:1])), *parts[1:]) if operator == "?" else tuple(parts))
@@ -164,6 +163,14 @@ class _PerlParser(ExpressionParser):
                 parts[-1],
             )
         return models.operation({".": "+", "+": "plus"}.get(operator, operator), parts, span)
+
+    def _assigned(self, target: Node, value: Node, is_local: bool, span: ir.Span) -> Node:
+        """All methods share one `$self`, so that what one stores in it another finds."""
+        if isinstance(target, ir.Items):
+            target = ir.Items(tuple(OPAQUE if part == _SELF else part for part in target.items))
+        if target == _SELF and value == _argument(0):
+            return _SELF
+        return self._library.assign(target, value, is_local and target != _SELF, span)
 
     def _unshifted(self, target: Node, spelling: str) -> Node:
         """What is left of `@_` for this target."""
@@ -370,7 +377,7 @@ class _PerlParser(ExpressionParser):
     def _sub(self, start: int) -> Node:
         name, signature = self.take(_WORD), self.take(_SIGNATURE)
         names = re.findall(r"[$@%](\w+)", signature[1] or "") if signature else []
-        bound = (ir.Assign(Name(one), _argument(index), one != "self") for index, one in enumerate(names))
+        bound = (self._assigned(Name(one), _argument(at), True, (start, start)) for at, one in enumerate(names))
         outer, self._shifted = self._shifted, 0
         # A test of `$_` sifts it only if the sub has its own.
         body = Block((ir.Assign(_TOPIC, _TOPIC, local=True), *bound, ir.Return(self._block())))
@@ -386,6 +393,8 @@ class _PerlParser(ExpressionParser):
         if name == "shift" and (not args or args[0] is _ARGUMENTS):
             self._shifted += 1
             return _argument(self._shifted - 1)
+        if name == "bless" and args:
+            return ir.Assign(_SELF, args[0])
         if name == "return":
             return ir.Return(self._value(args))
         if name == "open" and len(args) > 1:
@@ -403,7 +412,7 @@ class _PerlParser(ExpressionParser):
         ):
             return modelled
         own = ir.Call(Name(f"self.{name}"), (ir.Items((owner, *args)),), span)
-        modelled = None if owner == Name("self") else self._library.method(owner, name, args, span)
+        modelled = None if owner == _SELF else self._library.method(owner, name, args, span)
         return ir.Either((own, modelled)) if modelled and name in self._defined else modelled or own
 
 

@@ -48,6 +48,9 @@ class _PhpLowering(TabledLowering):
             isinstance(target, Name) and target.name in self._shared
         )
 
+    def _line(self, line: str, offset: int) -> Node:
+        return _PhpLowering(f"{line};", self._budget, offset, retry=False).parse()
+
     def _variable(self, node: Syntax) -> Node:
         name = self._source(node)
         plain = "self" if name == "$this" else name.lstrip("$")

@@ -18,6 +18,7 @@ from skillvouch.scanner.code.languages.treesitter import TreeSitterLowering
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
 
+_MORE_FRAMES = 3
 _BASES = ("superclass", "base_clause")
 _LITERAL_PARTS = ("_content", "escape_sequence", "nowdoc_string")
 
@@ -52,6 +53,13 @@ class TabledLowering(TreeSitterLowering):
 
     def _text_of(self, node: Syntax, *fields: str) -> str:
         return self._source(self._part(node, *fields))
+
+    def _node(self, node: Syntax | None) -> Node:
+        # These lowerings pass through more of their own methods for each node.
+        self._budget.descend(_MORE_FRAMES, 1)
+        lowered = super()._node(node)
+        self._budget.ascend(_MORE_FRAMES)
+        return lowered
 
     def _block(self, node: Syntax) -> Node:
         # Declarations are hoisted.

@@ -88,9 +88,12 @@ class TreeSitterLowering:
             if "(" in line or "=" in line:
                 closers = ")" * (line.count("(") - line.count(")"))
                 self._budget.spend(len(line))
-                statements.append(type(self)(line + closers, self._budget, start, retry=False).parse())
+                statements.append(self._line(line + closers, start))
             start += len(line) + 1
         return Block(tuple(statements))
+
+    def _line(self, line: str, offset: int) -> Node:
+        return type(self)(line, self._budget, offset, retry=False).parse()
 
     def _nothing(self, node: Syntax) -> Node:
         return NOTHING
