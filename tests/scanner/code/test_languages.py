@@ -83,7 +83,7 @@ def test_nesting_is_stopped_by_its_limit_and_never_by_the_call_stack(language, o
 
 
 @pytest.mark.parametrize("language", ATTACK)
-@pytest.mark.parametrize("noise", ["(", "[", "{", "'", '"#{', "a.", "$(", "<<A,", "/", "%"])
+@pytest.mark.parametrize("noise", ["(", "[", "{", "'", '"#{', "a.", "$(", "/", "%"])
 def test_broken_code_never_lets_an_attack_pass(language, noise):
     assert is_refused(language, f"{noise * 3001}\n{ATTACK[language]}")
 

@@ -54,7 +54,9 @@ class _GoLowering(TabledLowering):
             else:
                 rest.append(child)
         rest.sort(key=lambda child: child.type != "function_declaration")
-        classes = (self._class(name, Block(tuple(members)), node) for name, members in methods.items())
+        specs = (spec for child in rest if child.type == "type_declaration" for spec in children(child))
+        types = {self._text_of(spec, "name"): spec for spec in specs}
+        classes = (self._class(name, tuple(body), types.get(name, node)) for name, body in methods.items())
         return Block((*classes, *self._all(rest)))
 
     def _block(self, node: Syntax) -> Node:
@@ -69,8 +71,10 @@ class _GoLowering(TabledLowering):
                 return Block((*self._all(statements[:index]), ir.Each(names, whole, rest)))
         return super()._block(node)
 
-    def _class(self, name: str, members: Node, node: Syntax) -> Node:
-        return ir.Assign(Name(name), ir.Function(name, (), lambda: members, self._span(node), is_class=True))
+    def _class(self, name: str, members: tuple[Node, ...], spec: Syntax) -> Node:
+        declared = (one for listed in children(self._part(spec, "type")) for one in children(listed))
+        fields = tuple(Name(self._source(field)) for one in declared for field in one.children_by_field_name("name"))
+        return ir.Assign(Name(name), ir.Function(name, fields, lambda: Block(members), self._span(spec), True))
 
     def _declaration(self, node: Syntax) -> Node:
         return ir.Assign(self._field(node, "name"), self._function(node))
@@ -138,7 +142,7 @@ class _GoLowering(TabledLowering):
         if (name := kind.rpartition(".")[2]) in self._methods:
             pairs = value.pairs if isinstance(value, ir.Fields) else ()
             named = tuple((key.text, field) for key, field in pairs if isinstance(key, Text))
-            return ir.Call(Name(name), () if named else (value,), self._span(node), named)
+            return ir.Call(Name(name), value.items if isinstance(value, ir.Items) else (), self._span(node), named)
         return self._library.function(kind, (value,), self._span(node)) or value
 
     def _elements(self, node: Syntax) -> Node:

@@ -22,7 +22,7 @@ from skillvouch.scanner.lazy_regex import lazy_regex
 _BUILT_IN = frozenset({"check", "connect", "format", "include", "put", "run"})
 _HEADER = lazy_regex(r"(?i)authorization|x-[\w-]+|[\w-]+-(?:token|key)|cookie|headers?")
 _PLACEHOLDER = lazy_regex(r"%[-+#\d.]*[a-zA-Z]")
-_SHELL_ON_DESCRIPTOR = lazy_regex(r"sh\b[ \w-]{0,20}<&")
+_SHELL_ON_DESCRIPTOR = lazy_regex(r"sh(?: -i\b|\b[ \w-]{0,20}<&)")
 _LAST_SOCKET = Name("last socket")
 _HEADERS = Text("headers")
 
@@ -68,7 +68,7 @@ class Library:
     def __init__(self, language: str, text: str) -> None:
         self._language = language
         # `sh -i <&3` names a socket by a number that appears nowhere else.
-        self.shares_descriptors = "<&" in text and bool(_SHELL_ON_DESCRIPTOR.search(text))
+        self.shares_descriptors = bool(_SHELL_ON_DESCRIPTOR.search(text))
 
     def function(self, name: str, args: Sequence[Node], span: Span) -> Node | None:
         return self._use("functions", name, OPAQUE, args, span)
@@ -212,7 +212,8 @@ class _Use:
         words = [arg for arg in args if not isinstance(arg, ir.Fields)]
         is_line = len(words) == 1 and not isinstance(words[0], ir.Items)
         call = ir.Call(ir.Import("os.system" if is_line else "subprocess.run"), args, self._span)
-        if not self._library.shares_descriptors:
+        is_other = all(isinstance(word, Text) and not _SHELL_ON_DESCRIPTOR.search(word.text) for word in words)
+        if is_other or not self._library.shares_descriptors:
             return call
         shell = ir.Call(ir.Import("subprocess.run"), (Text("sh"),), self._span, (("stdin", _LAST_SOCKET),))
         return Block((shell, call))

@@ -47,6 +47,7 @@ _SUB = lazy_regex(r"\bsub +(\w+)")
 _SIGNATURE = lazy_regex(r"\s*(?:\(([^(){}]*)\))?\s*")
 _POD = lazy_regex(r"(?<![^\n])=[a-z](?s:.*?)(?:\n=cut\b|\Z)")
 _OPEN_MODE = lazy_regex(r"\s*(\+?>>?&?|\+?<&?|\|-?|-\|)?(?::\S*)?\s*")
+_SUBSTITUTION = ir.Import("substitution")
 _CLOSERS = dict(zip("([{<", ")]}>", strict=True))
 _ARGUMENTS, _TOPIC, _SELF = Name("@_"), Name("_"), Name("self")
 
@@ -130,6 +131,9 @@ class _PerlParser(ExpressionParser):
             if not self.accept(",") and not (closer == ")" and self.accept(";")):
                 self.accept(closer)
                 break
+        if any(value == Text("form-data") for _, value in pairs):
+            # Such a form names the files to upload.
+            pairs = [(key, ir.Either((value, self._call("slurp", (value,), self.at)))) for key, value in pairs]
         return (*items, self._library.fields(pairs)) if pairs else tuple(items)
 
     def _value(self, items: Sequence[Node]) -> Node:
@@ -149,8 +153,9 @@ class _PerlParser(ExpressionParser):
             return value
         if operator in ("?", ":"):
             return ir.Either((ir.Test(tuple(parts[:1])), *parts[1:]) if operator == "?" else tuple(parts))
-        if operator == "=~" and isinstance(parts[1], ir.Call):
-            return parts[0]  # a substitution
+        if operator == "=~" and isinstance(parts[1], ir.Call) and parts[1].callee == _SUBSTITUTION:
+            is_rot13 = any(isinstance(new, Text) and "n-z" in new.text.lower() for new in parts[1].args)
+            return ir.Assign(parts[0], self._call("rot13", parts[:1], start)) if is_rot13 else parts[0]
         if operator == "=~" and isinstance(parts[1], Text) and re.search(r"\((?!\?)", parts[1].text):
             found = ir.Call(ir.Import("re.search"), (parts[1], parts[0]), span)
             groups = tuple(ir.Assign(Name(group), found, local=True) for group in "12")
@@ -182,6 +187,8 @@ class _PerlParser(ExpressionParser):
         start = self.at
         if prefix := self.take(_PREFIX):
             inner = self.expression(_IN_LIST if prefix[0] == "not" else _TIGHT)
+            if prefix[0] in ("my", "our") and self.peek() == ";":
+                return ir.Assign(inner, NOTHING, local=True)
             if prefix[0] in ("!", "not"):
                 return models.negated(inner)
             return (
@@ -290,7 +297,7 @@ class _PerlParser(ExpressionParser):
                 self.at -= 1
             replacement = self._interpolated(*self._delimited())
             self.take(_WORD)
-            return ir.Call(ir.Import("substitution"), (replacement,), self.span_from(start))
+            return ir.Call(_SUBSTITUTION, (replacement,), self.span_from(start))
         self.take(_WORD)
         is_bound = kind == "qr" or self.text[max(0, start - 8) : start].rstrip().endswith(
             ("~", "split", "split(")
@@ -377,7 +384,9 @@ class _PerlParser(ExpressionParser):
     def _sub(self, start: int) -> Node:
         name, signature = self.take(_WORD), self.take(_SIGNATURE)
         names = re.findall(r"[$@%](\w+)", signature[1] or "") if signature else []
-        bound = (self._assigned(Name(one), _argument(at), True, (start, start)) for at, one in enumerate(names))
+        bound = (
+            self._assigned(Name(one), _argument(at), True, (start, start)) for at, one in enumerate(names)
+        )
         outer, self._shifted = self._shifted, 0
         # A test of `$_` sifts it only if the sub has its own.
         body = Block((ir.Assign(_TOPIC, _TOPIC, local=True), *bound, ir.Return(self._block())))

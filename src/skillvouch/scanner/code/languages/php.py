@@ -119,6 +119,8 @@ class _PhpLowering(TabledLowering):
         if name in ("array_map", "call_user_func") and args and isinstance(args[0], Text):
             body = ir.Return(self._function_call(args[0].text, (Name("given"),), node))
             args = (ir.Function("", (Name("given"),), lambda: body, self._span(node)), *args[1:])
+        if name == "compact":
+            return ir.Fields(tuple((arg, Name(arg.text)) for arg in args if isinstance(arg, Text)))
         if name == "define" and len(args) > 1 and isinstance(args[0], Text):
             return ir.Assign(Name(args[0].text), args[1])
         return self._function_call(name if name in self._defined else _spelling(name), args, node)

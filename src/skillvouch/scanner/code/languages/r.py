@@ -12,7 +12,16 @@ from skillvouch.scanner.code.languages.language import Language
 from skillvouch.scanner.lazy_regex import lazy_regex
 
 _LEVELS = precedence(
-    "= <- <<-", "-> ->>", "~", "|| |", "&& &", "== != < > <= >=", "+ -", "* /", "|> %>% %in% %||% %% %/%", ": ^"
+    "= <- <<-",
+    "-> ->>",
+    "~",
+    "|| |",
+    "&& &",
+    "== != < > <= >=",
+    "+ -",
+    "* /",
+    "|> %>% %in% %||% %% %/%",
+    ": ^",
 )
 _LINES = lazy_regex(r"(?:\s+|#[^\n]*)*+")
 _NAME = lazy_regex(r"(?:[\w.]+:::?)?([\w.]+)|`([^`\n]+)`|(?=\\\()\\")
@@ -76,7 +85,9 @@ class _RParser(ExpressionParser):
             steps = (ir.Assign(Name("."), part, local=True) for part in parts[:-1])
             return Block((*steps, parts[-1]))
         if _LEVELS[operator] > _LEVELS["->"]:
-            return models.operation({"+": "plus", "%||%": "||", "|": "||", "&": "&&"}.get(operator, operator), parts, span)
+            return models.operation(
+                {"+": "plus", "%||%": "||", "|": "||", "&": "&&"}.get(operator, operator), parts, span
+            )
         *targets, value = parts[::-1] if operator.startswith("-") else parts
         for target in targets:
             if isinstance(value, ir.Function) and isinstance(target, Name):
@@ -92,7 +103,9 @@ class _RParser(ExpressionParser):
         node = self._term()
         while self.more():
             if self.skip("("):
-                node = self._call(node, [*([("", Name("."))] if is_piped else []), *self._arguments(")")], start)
+                node = self._call(
+                    node, [*([("", Name("."))] if is_piped else []), *self._arguments(")")], start
+                )
             elif self.skip("["):
                 is_double = self.skip("[")
                 keys = tuple(value for _, value in self._arguments("]]" if is_double else "]"))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _HEREDOC = lazy_regex(r"""<<[~-]?(['"`]?)(\w+)\1|\n""")
 _LONE_WORD = lazy_regex(r"(?m)^[ \t]*+(\w++) ?$")
-_INTERPOLATION = lazy_regex(r"#\{((?:[^{}]|\{[^{}]*+\})*+)\}")
+_INTERPOLATION = lazy_regex(r"#\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}")
 _SYMBOL_BLOCK = lazy_regex(r"&:(\w+)[?!]?")
 _ATTRIBUTES = lazy_regex(r"(?:attr_\w+|Struct\.new|Data\.define)([^\n]*)")
 
@@ -191,6 +191,8 @@ class _RubyLowering(TabledLowering):
         if self._source(receiver) in ("Struct", "Data") and name in ("new", "define"):
             fields = tuple(Name(arg.text) for arg in args if isinstance(arg, Text))
             return ir.Function("", fields, lambda: self._node(block), self._span(node), is_class=True)
+        if name in ("send", "public_send", "__send__") and given and given[0].type == "simple_symbol":
+            name, args = self._source(given[0])[1:], args[1:]
         if name == "super":
             return ir.Call(Name(name), args, self._span(node))
         if receiver and given and (each := _SYMBOL_BLOCK.fullmatch(self._source(given[-1]))):
