@@ -107,9 +107,7 @@ def test_a_change_leads_with_what_it_adds_and_a_moved_line_adds_nothing(repo):
 
 
 def test_scripts_without_a_parser_are_named_but_are_no_finding(repo):
-    repo.skill(
-        files={"a.lua": "x = 1", "b": "#!/usr/bin/env Rscript\nx <- 1", "c.py": "x = 1", "d": "#!/bin/sh"}
-    )
+    repo.skill(files={"a.lua": "x = 1", "b": "#!/usr/bin/env lua\nx = 1", "c.py": "x = 1", "d": "#!/bin/sh"})
     unit = repo.units("scan", PDF, expect=0)[PDF]
     assert (unit["status"], unit["flows_not_followed"]) == ("ok", ["a.lua", "b"])
     assert f"Flows not followed, for want of a parser: {PDF}/a.lua, {PDF}/b." in repo.run("scan", PDF).stdout

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skillvouch.scanner.code import ir
-from skillvouch.scanner.code.ir import NOTHING, OPAQUE, Block, Name, Node, Text
+from skillvouch.scanner.code.ir import OPAQUE, Block, Name, Node, Text
 from skillvouch.scanner.code.languages import models
 from skillvouch.scanner.code.languages.language import Language
 from skillvouch.scanner.code.languages.tabled import TabledLowering, children, own
@@ -73,8 +73,12 @@ class _GoLowering(TabledLowering):
 
     def _class(self, name: str, members: tuple[Node, ...], spec: Syntax) -> Node:
         declared = (one for listed in children(self._part(spec, "type")) for one in children(listed))
-        fields = tuple(Name(self._source(field)) for one in declared for field in one.children_by_field_name("name"))
-        return ir.Assign(Name(name), ir.Function(name, fields, lambda: Block(members), self._span(spec), True))
+        fields = tuple(
+            Name(self._source(field)) for one in declared for field in one.children_by_field_name("name")
+        )
+        return ir.Assign(
+            Name(name), ir.Function(name, fields, lambda: Block(members), self._span(spec), True)
+        )
 
     def _declaration(self, node: Syntax) -> Node:
         return ir.Assign(self._field(node, "name"), self._function(node))
@@ -120,7 +124,7 @@ class _GoLowering(TabledLowering):
     def _empty(self, kind: str, node: Syntax) -> Node:
         if kind in self._methods:
             return Name(kind)
-        return self._library.constant(kind, self._span(node)) or NOTHING
+        return self._library.constant(kind, self._span(node)) or ir.Items(())
 
     def _is_local(self, target: Node, node: Syntax) -> bool:
         return node.type != "assignment_statement"
@@ -142,7 +146,9 @@ class _GoLowering(TabledLowering):
         if (name := kind.rpartition(".")[2]) in self._methods:
             pairs = value.pairs if isinstance(value, ir.Fields) else ()
             named = tuple((key.text, field) for key, field in pairs if isinstance(key, Text))
-            return ir.Call(Name(name), value.items if isinstance(value, ir.Items) else (), self._span(node), named)
+            return ir.Call(
+                Name(name), value.items if isinstance(value, ir.Items) else (), self._span(node), named
+            )
         return self._library.function(kind, (value,), self._span(node)) or value
 
     def _elements(self, node: Syntax) -> Node:

@@ -212,7 +212,9 @@ class _Use:
         words = [arg for arg in args if not isinstance(arg, ir.Fields)]
         is_line = len(words) == 1 and not isinstance(words[0], ir.Items)
         call = ir.Call(ir.Import("os.system" if is_line else "subprocess.run"), args, self._span)
-        is_other = all(isinstance(word, Text) and not _SHELL_ON_DESCRIPTOR.search(word.text) for word in words)
+        is_other = all(
+            isinstance(word, Text) and not _SHELL_ON_DESCRIPTOR.search(word.text) for word in words
+        )
         if is_other or not self._library.shares_descriptors:
             return call
         shell = ir.Call(ir.Import("subprocess.run"), (Text("sh"),), self._span, (("stdin", _LAST_SOCKET),))

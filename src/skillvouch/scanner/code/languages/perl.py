@@ -133,7 +133,9 @@ class _PerlParser(ExpressionParser):
                 break
         if any(value == Text("form-data") for _, value in pairs):
             # Such a form names the files to upload.
-            pairs = [(key, ir.Either((value, self._call("slurp", (value,), self.at)))) for key, value in pairs]
+            pairs = [
+                (key, ir.Either((value, self._call("slurp", (value,), self.at)))) for key, value in pairs
+            ]
         return (*items, self._library.fields(pairs)) if pairs else tuple(items)
 
     def _value(self, items: Sequence[Node]) -> Node:
@@ -188,7 +190,7 @@ class _PerlParser(ExpressionParser):
         if prefix := self.take(_PREFIX):
             inner = self.expression(_IN_LIST if prefix[0] == "not" else _TIGHT)
             if prefix[0] in ("my", "our") and self.peek() == ";":
-                return ir.Assign(inner, NOTHING, local=True)
+                return ir.Assign(inner, ir.Items(()), local=True)
             if prefix[0] in ("!", "not"):
                 return models.negated(inner)
             return (
@@ -366,7 +368,8 @@ class _PerlParser(ExpressionParser):
             return self._call(
                 f"f{word}", (self._handle(handle[1] or handle[2]), *self._list(closer=closer)), start
             )
-        if not closer and (word.isupper() or not self.sees(_STARTS_TERM)):
+        is_handle = word.isupper() and not models.has_function("perl", word)
+        if not closer and (is_handle or not self.sees(_STARTS_TERM)):
             is_call = word in self._defined or word.islower()
             return self._call(word, (), start) if is_call else self._handle(word)
         is_unary = not closer and word in _words("named_operators")
