@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillvouch.base import limits
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.scanner.code import SourceCode, analyse
 from skillvouch.scanner.code.languages import LANGUAGES, language_of
 from skillvouch.scanner.engine import scan
@@ -98,6 +99,12 @@ def test_here_documents_cannot_overrun_the_ruby_grammar(opener):
 def test_running_out_of_steps_is_a_hit(language, monkeypatch):
     monkeypatch.setattr(limits, "FILE_STEPS", 1000)
     assert "over-limit" in rules_hit(sources(language, "f(x);\n" * 200 + ATTACK[language]))
+
+
+def test_the_watchdog_stops_a_grammar_that_is_slow_to_recover(monkeypatch):
+    monkeypatch.setattr(limits, "WATCHDOG_SECONDS_PER_STEP", 1e-8)
+    with pytest.raises(SkillvouchError, match="processor time"):
+        rules_hit(sources("ruby", ATTACK["ruby"] + ">>A\n" * 10_000))
 
 
 @settings(max_examples=400, deadline=None, derandomize=True)

@@ -203,6 +203,8 @@ def _command(words: list[Node], span: ir.Span) -> Node:
         return ir.Assign(Name("@"), ir.Items(tuple(words[2:])))
     if name in _SAME_AS:
         words = [Text(_SAME_AS[name]), *(words[1:] if name in ("erase", "echo.") else operands)]
+    elif name in ("find", "findstr") and "/v" not in texts:
+        words = [Text("grep"), *operands]
     elif name == "cd":
         words = [words[0], *operands]
     elif name == "certutil" and any(text[1:] in ("urlcache", "verifyctl") for text in texts):

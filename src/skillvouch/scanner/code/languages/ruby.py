@@ -214,7 +214,7 @@ class _RubyLowering(TabledLowering):
         body = self._field(block, "body")
         if not kind:
             bound = (ir.Assign(param, params[0], local=True) for param in params[1:])
-            # The block of a request fills it in before it is sent.
+            # A request is sent only when its block has filled it in.
             sent = self._library.function(f"{name}{{}}", params[:1], self._span(node))
             return Block((ir.Assign(params[0], value, True), *bound, ir.Either((body, sent or params[0]))))
         if kind == "folds" and isinstance(target, ir.Items):

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from tree_sitter import Language as Grammar
     from tree_sitter import Node as Syntax
 
-_READ_BYTES = 16 * 1024
+# The watchdog is asked between reads, and recovering from errors can take a grammar milliseconds a line.
+_READ_BYTES = 256
 _BRACKETS = dict.fromkeys(("(", "[", "{", "${"), 1) | dict.fromkeys(")]}", -1)
 _OPEN_BRACKETS = 200
 FRAMES_PER_NODE = 5
