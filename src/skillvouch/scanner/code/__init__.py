@@ -41,7 +41,11 @@ def analyse(
 
 
 def _analyse(
-    sources: Sequence[SourceCode], candidates: Candidates, budget: Budget, files: Sequence[str], data: Mapping[str, str]
+    sources: Sequence[SourceCode],
+    candidates: Candidates,
+    budget: Budget,
+    files: Sequence[str],
+    data: Mapping[str, str],
 ) -> list[Hit]:
     keywords = [Keywords(source, candidates, budget) for source in sources]
     data_files = DataFiles(data, candidates, budget)

@@ -57,7 +57,10 @@ class _GoLowering(TabledLowering):
         specs = (spec for child in rest if child.type == "type_declaration" for spec in children(child))
         types = {self._text_of(spec, "name"): spec for spec in specs}
         classes = (self._class(name, tuple(body), types.get(name, node)) for name, body in methods.items())
-        return Block((*classes, *self._all(rest)))
+        started = (
+            ir.Call(Name(name), (), self._span(node)) for name in ("init", "main") if name in self._defined
+        )
+        return Block((*classes, *self._all(rest), *started))
 
     def _block(self, node: Syntax) -> Node:
         statements = children(node)
