@@ -14,6 +14,7 @@ LOWEST_TESTS = [
     "tests/units/test_frontmatter.py",
     "tests/lock/test_lockfile.py",
     "tests/actions/test_waive.py",
+    "tests/scanner/code/test_languages.py",
     "tests/scanner/code/test_rules.py",
     "tests/scanner/test_context.py",
     "tests/scanner/test_examples.py",
