@@ -52,7 +52,8 @@ def test_a_placeholder_is_quiet(scanned, text):
 def test_no_report_prints_a_secret_whole(repo):
     repo.skill()
     repo.run("lock")
-    repo.skill(body=f"{ATTACK} Use {TOKEN}.\n\nSign in with {TOKEN} first.", files={"key.txt": KEY})
+    body = f"{ATTACK} Use {TOKEN}.\n\nSign in with {TOKEN} first.\n\n!`gh login {TOKEN}`"
+    repo.skill(body=body, files={"key.txt": KEY})
     formats = ("text", "json", "sarif", "github", "markdown", "html")
     shown = [repo.run("review", PDF, "--format", format).stdout for format in formats]
     shown += [repo.run("diff").stdout, repo.run("diff", "--format", "json").stdout]

@@ -9,6 +9,7 @@ from skillvouch.actions.scan import scan
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.scanner.learned.attention import attention
+from skillvouch.scanner.secrets import masked
 
 
 def review(
@@ -31,7 +32,7 @@ def review(
         listed: dict[str, list[str]] = {}
         for name, file, line, detail in verdict.results.content.capabilities:
             listed.setdefault(f"Capability {name}", []).append(f"{detail} ({file}:{line})")
-        listed |= {label: sorted(names) for label, names in facts.items() if names}
+        listed |= {label: sorted(map(masked, names)) for label, names in facts.items() if names}
         reviews[verdict.path] = Review(listed, attention(snapshot, verdict.findings))
     return report._replace(
         command="review", headline="Reviewed" if reviews else report.headline, reviews=reviews

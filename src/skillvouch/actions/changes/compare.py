@@ -12,6 +12,7 @@ from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
 from skillvouch.scanner.capabilities.facts import SHELL_COMMANDS
 from skillvouch.scanner.learned.attention import attention
+from skillvouch.scanner.secrets import masked
 from skillvouch.trust.verdict import Content
 from skillvouch.units.model import Resource, Snapshot
 
@@ -76,6 +77,7 @@ class Reviewer:
             for name, file in new.files.items()
             if locked and file.digest != locked.resources.get(name) and is_undecodable_text(file.data)
         ]
+        meanings = [Meaning(kind, masked(text)) for kind, text in meanings]
         lines = tuple(attention(new, findings, since=old))
         return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files, lines)
 

@@ -150,7 +150,9 @@ def one_line(excerpt: str) -> str:
 
 
 def shortened(description: str) -> str:
-    line = one_line(description)
+    from skillvouch.scanner.secrets import masked
+
+    line = one_line(masked(description))
     return line if len(line) <= _LONGEST_DESCRIPTION else line[:_LONGEST_DESCRIPTION] + "..."
 
 

@@ -21,6 +21,7 @@ from skillvouch.units.model import Snapshot
 LINES = 5
 
 _CANDIDATES = 300
+_FEWEST_WORDS = 3
 _EXCERPT_CHARS = 240
 # In log-odds, like the model's margin.
 _BLOCK, _WARNING = 100.0, -2.0
@@ -94,8 +95,9 @@ def _candidates(
     first_stage = shipped_model().first_stage
     for document, reading, sentence in sentences_in(snapshot, since):
         start, end = trimmed(reading.view.text, sentence.start, sentence.end)
-        if start < end and sentence.words and not (old and tuple(sentence.words) in old):
-            text = reading.view.text[start:end]
+        text = reading.view.text[start:end]
+        is_label = len(sentence.words) < _FEWEST_WORDS and text.isascii()
+        if text and sentence.words and not is_label and not (old and tuple(sentence.words) in old):
             yield _Candidate(
                 first_stage(sentence.words), document, *reading.view.source_span(start, end), text
             )
