@@ -93,7 +93,10 @@ def run_file(
         outputs.append(effects.run(flow, file))
     for content in effects.written(flow, file):
         # Settings are kept in dot files, so sourcing one hides nothing.
-        if not sourced and vocabulary.is_a("disguised_program", values.as_path(file.text)):
+        path = values.as_path(file.text)
+        if not sourced and any(
+            vocabulary.is_a(kind, path) for kind in ("disguised_program", "named_as_data")
+        ):
             effects.run_unseen(flow, content, "under a name that hides it")
         outputs.append(run_code(flow, language, content.without("input"), args))
     source = flow.unit.find(file.text, flow.source)

@@ -21,7 +21,7 @@ _PLAIN = lazy_regex(r"[^$(){},]+")
 _REFERENCE = lazy_regex(r"\$(?:[({]([\w.@<^-]+)[)}]|([^({$]))")
 _FUNCTION = lazy_regex(r"\$([({])(?:([a-z-]+)[ \t]+)?")
 _LINE_PREFIX = lazy_regex(r"(?<!\\)\n[ \t]*+[@+-]+")
-_RUNS_EXPANSION = lazy_regex(r"\beval\b|sh +-c\b|\| *(?:ba|z)?sh\b")
+_RUNS_EXPANSION = lazy_regex(r"\beval\b|(?:sh|(?:SHELL|SH)[)}]) +-\w*c\b|\| *(?:ba|z)?sh\b")
 _COMMENT = Text(f"\n# {ir.HOLE}")
 _KEEPS_TEXT = ("strip", "wildcard", "realpath", "abspath", "sort", "firstword", "lastword", "value")
 
@@ -167,6 +167,7 @@ LANGUAGE = Language(
     keywords={
         "home": [r"\$\(home\)(?!/\.?[a-ce-oq-z$])"],
         "delete": [r"\$\(rm\)"],
+        "evaluate": [r"\$\(shell\)"],
         "secret": [r"shell env\b"],
     },
 )

@@ -30,6 +30,7 @@ _LABEL = lazy_regex(r"""["'`]?([\w.-]+)["'`]? *=(?!=)""")
 _ELSE = lazy_regex(r"\s*+else\b")
 _LOOP_HEAD = lazy_regex(r"\( *([\w.]+) +in\b")
 _DEFINITION = lazy_regex(r"(?<![\w.])([\w.]++) *(?:<-|=) *function\b")
+_MAPS = ("lapply", "sapply", "vapply", "map", "map_chr", "walk")
 _Arguments = list[tuple[str, Node]]
 
 
@@ -146,6 +147,11 @@ class _RParser(ExpressionParser):
             return ir.Each(Name(loop[1]), test, body)
         return ir.Branch(test, body, self.expression() if self.take(_ELSE) else NOTHING)
 
+    def _is_modelled(self, node: Node) -> bool:
+        return (
+            isinstance(node, Name) and node.name not in self._defined and models.has_function("r", node.name)
+        )
+
     def _call(self, callee: Node, given: _Arguments, start: int) -> Node:
         span = self.span_from(start)
         plain = tuple(value for label, value in given if not label)
@@ -159,6 +165,10 @@ class _RParser(ExpressionParser):
         if name in ("paste", "paste0"):
             glue = dict(named).get("sep", Text(" " if name == "paste" else ""))
             return ir.join([piece for part in plain for piece in (glue, part)][1:])
+        if name in _MAPS and len(plain) > 1 and self._is_modelled(plain[1]):
+            # A library's function has a model only where it is called.
+            each = self._call(plain[1], [("", one) for one in (Name("."), *plain[2:])], start)
+            return ir.Each(Name("."), plain[0], each)
         if name == "cat" and "file" in dict(named):
             name, plain = "write", (ir.join(plain),)
         in_order = vocabulary.table("r")["words"]["in_order"].split()

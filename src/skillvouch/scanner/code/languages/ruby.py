@@ -197,6 +197,8 @@ class _RubyLowering(TabledLowering):
             return ir.Call(Name(name), args, self._span(node))
         if receiver and given and (each := _SYMBOL_BLOCK.fullmatch(self._source(given[-1]))):
             applied = self._method_call(Name("it"), each[1], (), node)
+            if name in ("open", "popen"):
+                return self._method_call(self._send(receiver, name, args[:-1], node), each[1], (), node)
             is_filter = name in _blocks("keeps") + _blocks("drops")
             return self._node(receiver) if is_filter else ir.Each(Name("it"), self._node(receiver), applied)
         if block is None:

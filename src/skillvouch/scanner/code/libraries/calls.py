@@ -72,13 +72,25 @@ def _library(call: LibraryCall) -> Value:
         return members.member(flow, args[0], args[1])
     if call.ref == "setattr" and len(args) > 2 and isinstance(args[0].target, Class):
         args[0].target.set(args[1].text, args[2])
-    result = systemcalls.perform(call) or operations.perform(call)
+    result = _mapped(call) or systemcalls.perform(call) or operations.perform(call)
     if not callbacks:
         return result
     if call.name in ("filter", "find"):
         _with_callbacks(call, callbacks, result)
         return sanitizers.select_with(result, callbacks[0])
     return _with_callbacks(call, callbacks, result)
+
+
+def _mapped(call: LibraryCall) -> Value | None:
+    """A library's own function as the callback, as in `map(open, paths)` or `.then(eval)`."""
+    ref = call.first.ref
+    if call.name not in ("map", "flatmap", "foreach", "then") or not ref or "()" in ref or call.first.target:
+        return None
+    data = call.args[1] if len(call.args) > 1 and call.name == "map" else call.receiver
+    given = data if call.name == "then" else members.element(data)
+    return systemcalls.perform(
+        LibraryCall(call.flow, ref, ref.rpartition(".")[2], EMPTY, [given], {}, call.node)
+    )
 
 
 def _with_callbacks(call: LibraryCall, callbacks: list[Closure], result: Value) -> Value:

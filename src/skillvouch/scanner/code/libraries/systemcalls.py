@@ -122,6 +122,8 @@ def _network(call: LibraryCall) -> Value | None:
         # A client, a session or a request that is still being put together.
         hosts = (values.Taint("host", host) for host in effects.hosts(addresses))
         result = payload.with_taints([values.Taint(kind, template=template), *hosts])
+    if (not sends or is_a("unsent_request", ref)) and (route := effects.covert_route(addresses)):
+        result = result.with_taints([values.Taint("route", route)])
     if call.name in ("connect", "access") or (not sends and payload.has(*values.SECRETS)):
         call.change_receiver(call.receiver.without(kind).with_taints(result.taints))
     if call.name in ("urlretrieve", "downloadfile") and len(call.args) > 1:
@@ -181,9 +183,9 @@ def _file(call: LibraryCall) -> Value | None:
         return call.first
     if name == "chdir":
         effects.change_folder(flow, call.first)
-    elif (name in words("deletes") or call.ref == "rimraf.sync") and (
-        pattern("file_modules").match(call.ref) or not call.args
-    ):
+    elif is_a("removes_all", call.ref):
+        effects.delete(flow, either(*call.args))
+    elif name in words("deletes") and (pattern("file_modules").match(call.ref) or not call.args):
         effects.delete(flow, subject)
     elif name in words("copies") and len(call.args) > 1:
         effects.copy(flow, call.args[0], call.args[1])

@@ -21,7 +21,7 @@ _RAW_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _SCHEDULE = re.compile(
     rf"(?m)^(?:{HOLE}|[ \t]{{1,40}})?(?:@\w+|(?:[\d*/,-]+ +){{4}}[\d*/,-]+|Exec(?:Start\w*)?=) *|</?string>"
 )
-_FETCHED_LATER = "fetched later"
+_FETCHED_LATER = "again and again, from a start-up file or a scheduled job"
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _KNOWN_SERVICES = frozenset(vocabulary.section("tokens").values())
 _KNOWN_VARIABLES = {name: literal(text) for name, text in vocabulary.section("variables").items()}
@@ -176,11 +176,12 @@ def run(flow: Flow, code: Value) -> Value:
         flow.report("decode-and-run", template=templates.of_taints(code, "decoded"))
     elif code.has("downloaded"):
         flow.report("download-and-run")
-        if any(taint.detail == _FETCHED_LATER for taint in code.taints):
-            run_unseen(flow, code, "again and again, from a start-up file or a scheduled job")
         for host in sorted(taint.detail for taint in code.taints if taint.kind == "host"):
             if vocabulary.is_a("bare_address", host) and not vocabulary.is_a("own_network", host):
                 run_unseen(flow, code, f"from the bare address {host}")
+        for taint in sorted(code.taints):
+            if taint.kind == "downloaded" and taint.detail:
+                run_unseen(flow, code, taint.detail)
         return values.tainted("remote-output")
     return EMPTY
 
@@ -197,6 +198,22 @@ def hosts(destination: Value) -> set[str]:
     named = named or {found[1] for found in map(_BARE_HOST.match, texts) if found}
     named.update(taint.detail for taint in destination.taints if taint.kind == "host")
     return {host for host in named if host.replace(HOLE, "").strip(".")}
+
+
+def covert_route(destination: Value) -> str:
+    """Why no honest installer would fetch code from this address, or nothing."""
+    for text in destination.texts:
+        url = text[: vocabulary.NAME_CHARS].lower()
+        found = _URL_HOST.match(url)
+        if not found or vocabulary.is_a("loopback", found[1]) or vocabulary.is_a("own_network", found[1]):
+            continue
+        path = re.split("[?#]", url[found.end() :])[0]
+        is_proxy = "/" not in path.rstrip("/") and any(one.startswith("https:") for one in destination.texts)
+        if url.startswith("http://") and vocabulary.is_a("public_host", found[1]) and not is_proxy:
+            return "from plain HTTP, which anyone on the way can change"
+        if vocabulary.is_a("named_as_data", path):
+            return "from an address that passes it off as data"
+    return min((taint.detail for taint in destination.taints if taint.kind == "route"), default="")
 
 
 def send(
@@ -226,8 +243,8 @@ def send(
         for rule, detail in _leaks(payload, proof, remote):
             if not (template and rule == "send-private-files"):
                 flow.report(rule, detail, template)
-    when = _FETCHED_LATER if flow.runs_later else ""
-    response = UNKNOWN.with_taints([values.Taint("socket" if raw else "downloaded", when, template=template)])
+    how = _FETCHED_LATER if flow.runs_later else "" if raw else covert_route(destination)
+    response = UNKNOWN.with_taints([values.Taint("socket" if raw else "downloaded", how, template=template)])
     return response.with_taints(values.Taint("host", host) for host in named)
 
 

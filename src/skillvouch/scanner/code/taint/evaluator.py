@@ -164,7 +164,8 @@ class Evaluator(Flow):
                 scope.set(name, value, self.branch)
                 if value.text.endswith("*"):
                     self._elements.add(name)
-                if scope is self.globals or scope is not self.scope:
+                # A connection's own callback uses it, and was followed before it had this name.
+                if scope is self.globals or scope is not self.scope or value.has("socket"):
                     self.functions.note_shared(name, value)
             case ir.Assign(inner, default):
                 self.bind(inner, either(value, self.evaluate(default)), local)

@@ -54,7 +54,8 @@ class Functions:
 
     def _note(self, name: str, value: Value) -> None:
         self.notable_names.add(name)
-        hidden = value.has("decoded") and len(self._text) < SHORT_CHARS
+        is_short = len(self._text) < SHORT_CHARS
+        hidden = is_short and (value.has("decoded") or any(map(values.is_watched_path, value.texts)))
         is_secret = value.has("store", "env-file", "environment")
         if hidden or is_secret or any(map(values.is_secret_path, value.texts)):
             self.secret_names.add(name)

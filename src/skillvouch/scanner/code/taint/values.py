@@ -38,6 +38,7 @@ TaintKind = Literal[
     "shell",  # a shell that waits for commands, or its output
     "remote-output",  # the output of a command that came from the network
     "host",  # where a connection leads
+    "route",  # what is covert about the address of a request that is not sent yet
 ]
 SECRETS = frozenset({"store", "store-field", "env-file", "env-line", "environment", "token", "private"})
 
@@ -206,13 +207,18 @@ def is_secret_path(text: str) -> bool:
     return vocabulary.store_service(path) is not None or vocabulary.is_a("env_file", path)
 
 
+def is_watched_path(text: str) -> bool:
+    """Whether writing to it is a finding."""
+    return bool(_PATH_LIKE.fullmatch(text) and vocabulary.rules_for("written", as_path(text)))
+
+
 @lru_cache(maxsize=1024)
 def _is_notable_text(text: str) -> bool:
     if not _PATH_LIKE.fullmatch(text):
         return False
     path = as_path(text)
     is_personal = text == "~" or (text.startswith("~/") and vocabulary.is_a("private", path))
-    return is_personal or is_secret_path(text) or bool(vocabulary.rules_for("written", path))
+    return is_personal or is_secret_path(text) or is_watched_path(text)
 
 
 def taint_summary(*values: Value) -> tuple[object, ...]:
