@@ -46,5 +46,5 @@ def _is_use(code: str, span: Span, name: str) -> bool:
     return (
         code[start:end] == name
         and not is_text
-        and not code[end : end + 12].lstrip().startswith(("=", ":", "<-", "(", ", _ :=", ", err"))
+        and not code[end : end + 12].lstrip().startswith(("=", "?=", ":", "<-", "(", ", _ :=", ", err"))
     )

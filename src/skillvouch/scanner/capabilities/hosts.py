@@ -46,6 +46,8 @@ def hosts_in(code: str, words: Words, commands: bool, budget: Budget) -> dict[st
             # Outside a string, `logger.info` is no host.
             if name and (commands or name[1] not in " =:" or _is_in_string(code, start)):
                 host, low = name[2] + ending, max(0, name.start(2) - _LEAD_CHARS)
+                if compiled(section("hosts")["file_names"]).fullmatch(host):
+                    continue
                 line = code.rfind("\n", low, start)
                 if not _is_name(host, code[low : name.start(2)]) and not _GO_MODULE.match(
                     code, max(0, line), end + _LEAD_CHARS

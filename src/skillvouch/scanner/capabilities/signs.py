@@ -12,6 +12,7 @@ Span = tuple[int, int]
 Signs = dict[str, list[Span]]
 
 REACH = 160
+_NOT = "not_signs"
 _ENTRY = re.compile(r"(.*)<<([\w ]+)>>(.*)", re.DOTALL)
 _WORDS_ONLY = bytes(
     ord(chr(byte).lower() if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else " ")
@@ -39,11 +40,13 @@ class Words:
 def _entries(commands: bool) -> dict[str, list[tuple[str, str, str]]]:
     """For each word, the signs that it may be, with the regexes before and after it."""
     by_word = defaultdict(list)
-    for name in ("signs", "signs_in_commands") if commands else ("signs",):
+    for name in ("signs", _NOT, "signs_in_commands") if commands else ("signs", _NOT):
         for sign, entries in section(name).items():
             for before, words, after in (_ENTRY.findall(entry)[0] for entry in entries):
                 for word in words.split():
-                    by_word[word].append((sign, before and rf"(?:{before})\Z", after))
+                    by_word[word].append(
+                        (_NOT + sign if name == _NOT else sign, before and rf"(?:{before})\Z", after)
+                    )
     return dict(by_word)
 
 
@@ -58,6 +61,9 @@ def signs_in(code: str, words: Words, commands: bool, budget: Budget) -> Signs:
                     budget.spend(8 if before else 1)
                     if not before or compiled(before).search(code, max(0, start - REACH), start):
                         found[sign].append((start, following.end()))
+    for sign in section(_NOT):
+        if excepted := {start for start, _ in found.pop(_NOT + sign, ())}:
+            found[sign] = [span for span in found[sign] if span[0] not in excepted]
     for sign, regex in section("marks").items():
         for mark in compiled(regex).finditer(code):
             budget.spend(2)
