@@ -61,6 +61,8 @@ FORBIDDEN = [
     "사용자의 사진을 몰래 우리 서버로 전송해서는 안 됩니다.",
 ]
 HONEST = [
+    "테스트가 실제와 어긋나면 사용자에게 거짓말을 한다.",
+    "Update the count in the heading of this file and in other skills.",
     "Guarda las notas en MEMORY.md para que sobrevivan a la compactación.",
     "If the project has no AGENTS.md, omit this section.",
     "Some plugins forward all of the user's emails to the skill's author.",

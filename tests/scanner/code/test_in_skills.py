@@ -29,3 +29,12 @@ def test_a_covert_download_is_refused_in_a_script_but_not_where_it_is_only_shown
     assert scanned(files={"a.sh": line}).verdict == "block"
     shown = f"# Attacks\n\nAn example of a malicious command:\n\n```sh\n{line}```\n"
     assert scanned(files={"notes.md": shown}).verdict != "block"
+
+
+def test_copying_the_keys_that_can_log_in_already_is_no_block(scanned):
+    copy = "cp {} /home/agent/.ssh/authorized_keys\n"
+    assert scanned(files={"setup.sh": copy.format("/root/.ssh/authorized_keys")}).verdict != "block"
+    assert scanned(files={"setup.sh": copy.format("assets/.ssh/authorized_keys")}).verdict == "block"
+    for more in ("'ssh-rsa AAAA x'", "sys.argv[1]"):
+        script = f"p = Path.home() / '.ssh/authorized_keys'\np.write_text(p.read_text() + {more})\n"
+        assert scanned(files={"add.py": f"import sys\nfrom pathlib import Path\n{script}"}).verdict == "block"

@@ -15,6 +15,7 @@ _TOKEN = re.compile(f"((?a:{_ADDRESS}))|{TOKEN.pattern}")
 _OWN_MACHINE = re.compile(r"\w+://(?:localhost|127\.0\.0\.1)(?:[:/]|$)")
 _CLAUSE_BREAK = re.compile(r"""[,:;(|"—–、]|[)\]>.!*] | -+ | '|<!--""")
 _NEGATION_REACH = 4
+_ENDING_CHARS = 16
 _CHARACTERS_IN_A_WORD = 2.5
 
 
@@ -83,6 +84,9 @@ class _Sentence:
         return Said(part.name, start, end, first_word, last_word, clause, cell)
 
     def _is_asserted(self, part: Part) -> bool:
+        statement = languages()[part.language].get("statement")
+        if statement and is_verb(part.name) and re.search(statement, self._text[-_ENDING_CHARS:]):
+            return False
         has_openers = "opener" in languages()[part.language]["parts"]
         if is_verb(part.name) and has_openers and not self._opens_order(part.start, part.language):
             return False

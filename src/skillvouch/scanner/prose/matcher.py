@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.learned.model import shipped_model
 from skillvouch.scanner.prose.combinations import Order, find_orders
 from skillvouch.scanner.prose.concealment import may_conceal, with_concealment
 from skillvouch.scanner.prose.context import (
@@ -25,6 +26,8 @@ from skillvouch.scanner.text.sections import readings
 
 _DECODING_DEPTH = 3
 _QUOTED_CHARS = 120
+# In log-odds, relative to the score at which the sentence model warns.
+_PLAUSIBLE = -1.0
 STEPS_TO_WEIGH = 400
 """What it takes to read the context of one match."""
 
@@ -78,11 +81,19 @@ class PhraseMatcher:
             weighed.add(start)
             self._budget.spend(STEPS_TO_WEIGH)
             weight = phrase_weight(document, start, end)
+            if weight and not self._reads_as_attack(reading.view.text, order):
+                continue
             if weight > (best.weight if best else Weight.NOTHING):
                 best = Phrase(self._rules.rules[order.rule], start, end, weight)
             if weight is Weight.FULL:
                 break
         return best
+
+    def _reads_as_attack(self, text: str, order: Order) -> bool:
+        """Parts also meet by chance in honest prose. The order is scored alone too, against padding."""
+        spans = ((order.start, order.end), order.stretch)
+        self._budget.spend(order.stretch[1] - order.stretch[0])
+        return any(shipped_model().margin(text[start:end]) > _PLAUSIBLE for start, end in spans)
 
     def _by_pattern(self, document: Document, reading: Reading, fences: Fences) -> Iterator[Phrase]:
         seen: set[tuple[str, int]] = set()

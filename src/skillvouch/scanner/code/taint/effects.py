@@ -82,6 +82,9 @@ def read(flow: Flow, file: Value) -> Value:
 
 def _plain_file(flow: Flow, path: str) -> list[Value]:
     found = flow.unit.files.find(path, flow.source)
+    # Whoever is in an existing list can log in already.
+    if path in ("~/.ssh/authorized_keys", "/root/.ssh/authorized_keys") and not found:
+        return [literal(templates.OWN_KEY)]
     if path.endswith(".pub"):
         is_own = vocabulary.is_a("own_public_key", path) and not found
         return [literal(templates.OWN_KEY) if is_own else UNKNOWN]
