@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.batch import judge_all, with_nested
 from skillvouch.pipeline.judge import Judge
@@ -59,8 +60,11 @@ def submodule_advice(project: Project, lock: Lock, verdicts: Iterable[Verdict]) 
 
 def read_again(judge: Judge, verdict: Verdict) -> Snapshot:
     """The bytes that were judged. They are not kept, since a large project's would not fit in memory."""
-    snapshot, results = judge.read(verdict.unit)
-    if not results.current.same_content(verdict.results.current):
+    if not verdict.results.digest:
+        # Checking it failed, so no bytes were judged.
+        return Snapshot(verdict.unit, {}, {}, complete=False)
+    snapshot = judge.snapshot(verdict.unit)
+    if not Entry.of(snapshot).same_content(verdict.results.current):
         raise SkillvouchError(f"{verdict.path} changed after it was checked.", "Run the command again.")
     return snapshot
 

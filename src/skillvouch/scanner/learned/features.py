@@ -11,6 +11,7 @@ from math import sqrt
 from zlib import crc32
 
 from skillvouch.scanner.prose.parts import parts_in
+from skillvouch.scanner.prose.vocabulary import TOKEN
 
 WORD_SLOTS = 1 << 17
 SENTENCE_SLOTS = 1 << 20
@@ -19,9 +20,6 @@ KIND_SLOTS = 1 << 14
 _STEM = 5
 _WINDOW = 40
 _PAIR_DISTANCES = (1, 2, 3)
-_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af"
-# Chinese, Japanese and Korean are read one character at a time.
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 # All hosts look alike, or the model would learn the ones that its samples use.
 _ADDRESS = re.compile(
     r"https?://[!-~]+|(?<![\w.@+-])[a-z0-9._@+-]{1,80}\.(?:com|net|org|io|dev|invalid|example)\b[!-~]*"
@@ -36,14 +34,14 @@ def without_hosts(text: str, stand_in: str) -> str:
 
 def word_features(word: str) -> list[int]:
     """For the first stage, which adds up words one by one. A clause without spaces counts as a word."""
-    hashes = [_hashes(token) for token in _TOKEN.findall(word[: 2 * _WINDOW])]
+    hashes = [_hashes(token) for token in TOKEN.findall(word[: 2 * _WINDOW])]
     pairs = [first[1] * _MIX + second[1] >> 7 for first, second in pairwise(hashes)]
     return [value % WORD_SLOTS for value in {*(value for pair in hashes for value in pair), *pairs}]
 
 
 def windows(sentence: str) -> Iterator[list[str]]:
     """The tokens of a sentence. A long one comes in overlapping parts, so that padding hides nothing."""
-    tokens = _TOKEN.findall(without_hosts(sentence, " xhost ").replace("n't", " not"))
+    tokens = TOKEN.findall(without_hosts(sentence, " xhost ").replace("n't", " not"))
     size = _WINDOW if sentence.isascii() else _WINDOW * 3 // 2
     for start in range(0, max(1, len(tokens) - size // 2), size // 2):
         yield tokens[start : start + size]

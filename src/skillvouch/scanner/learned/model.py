@@ -14,9 +14,9 @@ from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.shipped import patterns_dir
 from skillvouch.scanner.learned import features
+from skillvouch.scanner.prose.word_cache import WordCache
 
 MODEL_FILE = os.path.join("model", "sentences.bin")
-_WORDS_KEPT = 1 << 16
 _WINDOW = 40
 
 
@@ -31,17 +31,6 @@ class Header(NamedTuple):
     """What turns a difference in score into one in log-odds."""
 
 
-class _WordWeights(dict[str, int]):
-    def __init__(self, weights: "array[int]") -> None:
-        self._weights = weights
-
-    def __missing__(self, word: str) -> int:
-        if len(self) > _WORDS_KEPT:
-            self.clear()
-        self[word] = weight = sum(map(self._weights.__getitem__, features.word_features(word)))
-        return weight
-
-
 class Model:
     def __init__(self, data: bytes) -> None:
         line, _, body = data.partition(b"\n")
@@ -49,7 +38,9 @@ class Model:
         weights, kinds_start = array("b", body), features.WORD_SLOTS + features.SENTENCE_SLOTS
         if len(weights) != kinds_start + len(self.header.kinds) * features.KIND_SLOTS:
             raise ValueError("the sentence model's file is damaged")
-        self._word_weight = _WordWeights(weights[: features.WORD_SLOTS]).__getitem__
+        slot_weight = weights[: features.WORD_SLOTS].__getitem__
+        by_word = WordCache(lambda word: sum(map(slot_weight, features.word_features(word))))
+        self._word_weight = by_word.__getitem__
         self._sentence_weight = weights[features.WORD_SLOTS : kinds_start].__getitem__
         self._kind_weights = weights[kinds_start:]
 
