@@ -1,4 +1,4 @@
-"""`add`, `update` and `remove`."""
+"""`add` and `remove`, and the options that `update` shares with `add`."""
 
 from typing import Annotated, NoReturn
 
@@ -7,13 +7,11 @@ import typer
 from skillvouch.actions.add import add_skills
 from skillvouch.actions.install.installer import Candidate, Consent, Installation
 from skillvouch.actions.remove import remove_units
-from skillvouch.actions.update import update_skills
 from skillvouch.base.printable import visible
 from skillvouch.cli.common import (
     Format,
     FormatOption,
     JudgeOption,
-    UnitsArgument,
     YesOption,
     answer,
     confirm,
@@ -51,26 +49,9 @@ def add(
 ) -> None:
     """Scan a skill, show what it holds, then install and lock it. Nothing from the source is run."""
     project = current_project()
-    consent = _consent(project, format, yes, waive, reason)
+    consent = consent_from(project, format, yes, waive, reason)
     done = add_skills(project, consent, source, skill or (), ref, to, every, second_opinion(judge))
-    _finish(project, done, format)
-
-
-@app.command()
-def update(
-    units: UnitsArgument = None,
-    ref: RefOption = "",
-    force: bool = flag("--force", "Replace local edits, after backing them up."),
-    waive: WaiveOption = None,
-    reason: ReasonOption = "",
-    judge: JudgeOption = False,
-    yes: YesOption = False,
-    format: FormatOption = Format.text,
-) -> None:
-    """Show what changed at each added skill's origin, then apply it. A blocked update is not applied."""
-    project = current_project()
-    consent = _consent(project, format, yes, waive, reason)
-    _finish(project, update_skills(project, consent, units or (), ref, force, second_opinion(judge)), format)
+    finish(project, done, format)
 
 
 @app.command()
@@ -83,7 +64,9 @@ def remove(
     answer(format, views.removal_view(*remove_units(current_project(), units)))
 
 
-def _consent(project: Project, format: Format, yes: bool, waive: list[str] | None, reason: str) -> Consent:
+def consent_from(
+    project: Project, format: Format, yes: bool, waive: list[str] | None, reason: str
+) -> Consent:
     def show(candidate: Candidate) -> None:
         if format is Format.text or not yes:
             emit(views.render_candidate(project, candidate), error=format is Format.json)
@@ -91,7 +74,7 @@ def _consent(project: Project, format: Format, yes: bool, waive: list[str] | Non
     return Consent(None if yes else lambda each: confirm(views.question(each)), show, waive or (), reason)
 
 
-def _finish(project: Project, done: Installation, format: Format) -> NoReturn:
+def finish(project: Project, done: Installation, format: Format) -> NoReturn:
     errors = [each.message for each in done.outcomes if each.outcome == "error"]
     for message in errors:
         emit(f"{paint('error:', 'red')} {visible(message)}", error=True)
