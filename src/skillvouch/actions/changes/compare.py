@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from skillvouch.actions.changes.abilities import abilities
+from skillvouch.actions.changes.history import History
 from skillvouch.actions.changes.textdiff import is_undecodable_text, text_diff
 from skillvouch.base.results import Finding, Line
 from skillvouch.lock.entry import Entry
@@ -39,6 +40,8 @@ class Change(NamedTuple):
     files: tuple[FileChange, ...]
     attention: tuple[Line, ...] = ()
     """The new lines that are most worth reading."""
+    history: History | None = None
+    """For an update from a repository."""
 
 
 class Reviewer:
