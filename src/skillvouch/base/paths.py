@@ -77,3 +77,13 @@ def is_git_root(folder: str) -> bool:
 
 def git_root(path: str) -> str | None:
     return next(filter(is_git_root, ancestors(path)), None)
+
+
+def meant_by(name: str, folder: str) -> list[str]:
+    """The absolute paths that a name in a tool call may mean, given the folder that the tool works in."""
+    names = [name]
+    if os.name == "nt":
+        from skillvouch.base.windows import spellings
+
+        names = spellings(name, os.environ.get("TEMP", ""))
+    return [os.path.join(folder, os.path.expanduser(each)) for each in names]

@@ -11,7 +11,7 @@ import re
 from skillvouch.agents.events import FileAccess
 from skillvouch.agents.locations import PATH_LIMIT, SKILL_FILE, is_path
 from skillvouch.agents.registry import agent_folders_under
-from skillvouch.base.paths import ancestors
+from skillvouch.base.paths import ancestors, meant_by
 from skillvouch.gate import programs
 
 TYPE_CHECKING = False
@@ -26,7 +26,8 @@ _TOKEN = re.compile(
     rf"|(?:\$\([^()\n]*\)|{_QUOTED}|[^\s;&|()<>`])++",
     re.DOTALL,
 )
-_PLAIN_PATH = r"[\w.~/@+-]+"
+_PLAIN_PATH = r"[\w.~/@+:\\-]+" if os.name == "nt" else r"[\w.~/@+-]+"
+_VALUE_PREFIX = re.compile(r"\A(?:@|-[A-Za-z]+:)")
 _DEPTH_LIMIT = 8
 _MATCH_LIMIT = 5000
 
@@ -138,8 +139,8 @@ class ShellReader:
         access, arguments = self._access, words[1:]
         plain = [_unquoted(word) for word in arguments]
         program = programs.acting_as(_program_name(words[0]), plain)
-        if program in ("cd", "pushd", "set-location"):
-            self._latest = self._paths(arguments) or self._latest
+        if program in ("cd", "pushd", "chdir", "sl", "set-location", "push-location"):
+            self._latest = self._paths(word for word in arguments if word.lower() != "/d") or self._latest
             self._folders = list(dict.fromkeys([*self._folders[:1], *self._latest, *self._folders]))[:16]
             return
         if "/" in words[0] or os.sep in words[0]:
@@ -208,16 +209,20 @@ class ShellReader:
             name = self._expanded(_unquoted(word))
             if not is_path(name) or "\n" in name:
                 continue
-            # As in `--file=x`, `if=x` and `@x`.
-            for part in {name, name.rpartition("=")[2], name.removeprefix("@")} - {""}:
+            # As in `--file=x`, `if=x`, `@x` and PowerShell's `-Path:x`.
+            for part in {name, name.rpartition("=")[2], _VALUE_PREFIX.sub("", name)} - {""}:
                 is_pattern = "$" in part or any(mark in _bare(word) for mark in "*?[{")
                 paths += self._matches(part) if is_pattern and match else self._placed(part)
         return paths
 
     def _expanded(self, text: str) -> str:
-        if "$" not in text:
+        if "$" not in text and "%" not in text:
             return text
         known = {**os.environ, "PWD": self._folders[0], **self._variables}
+        if os.name == "nt":
+            from skillvouch.base.windows import expand_variables
+
+            return expand_variables(text, known)[: 2 * PATH_LIMIT]
         return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: known.get(use[1] or use[2], use[0]), text)[
             : 2 * PATH_LIMIT
         ]
@@ -228,14 +233,14 @@ class ShellReader:
         # `cd build && rm -rf *` means that folder alone.
         means_here = name in (".", "./") or ("*" in name and "/" not in name.removeprefix("./"))
         folders = self._latest[:16] if means_here else self._folders
-        return list(dict.fromkeys(os.path.join(spelled(at), os.path.expanduser(name)) for at in folders))
+        return list(dict.fromkeys(path for at in folders for path in meant_by(name, spelled(at))))
 
     def _matches(self, pattern: str) -> list[str]:
         from glob import escape, iglob
         from itertools import islice
 
         unknown = r"\$\([^()]*\)|\$\{[^{}]*\}|\$\w+"
-        if leading := re.match(rf"(?:{unknown})/", pattern):
+        if leading := re.match(rf"(?:{unknown})[/{re.escape(os.sep)}]", pattern):
             # An unknown folder in front is most likely this one, one above it, or home.
             folders = [*ancestors(self._folders[0]), os.path.expanduser("~")]
             patterns = [os.path.join(escape(folder), pattern[leading.end() :]) for folder in folders]
