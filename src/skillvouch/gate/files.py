@@ -17,11 +17,11 @@ from skillvouch.agents.locations import (
     several,
 )
 from skillvouch.agents.registry import agent_folders, agent_folders_under
-from skillvouch.base.paths import ancestors, is_within
+from skillvouch.base.paths import ancestors, is_within, meant_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
 _COLLECTIONS = ("skills", "commands", "agents")
 _PLUGIN_HOLDERS = ("plugins", "extensions", "cache")
@@ -47,7 +47,7 @@ def accessed_by(agent: Agent, event: Event) -> FileAccess:
     if event.stage == "prompt":
         prompt = text(event.fields, "prompt")
         names = [*agent.mentioned_paths(prompt), *(_attachments(prompt) if agent.attaches_files else ())]
-        access.reads.update(_placed(name, event.cwd) for name in names if is_path(name))
+        access.reads.update(_placed(names, event.cwd))
     elif event.stage == "tool" and event.tool not in agent.fileless_tools:
         _add_call(access, agent, event)
     return access
@@ -84,7 +84,7 @@ def _add_call(access: FileAccess, agent: Agent, event: Event) -> None:
         raise MalformedEvent("`command` is missing or is not text")
     if tool not in agent.shell_tools:
         writes = tool in agent.write_tools or any(verb in tool.lower() for verb in _WRITING_VERBS)
-        paths = {_placed(name, event.cwd) for name in _path_arguments(arguments) if is_path(name)}
+        paths = _placed(_path_arguments(arguments), event.cwd)
         if tool in agent.read_tools:
             # A search with no path looks where it stands, and one with a pattern looks where that leads.
             paths = paths or {event.cwd}
@@ -96,7 +96,8 @@ def _add_call(access: FileAccess, agent: Agent, event: Event) -> None:
 def _folder(event: Event, *keys: str) -> str:
     """Where a call works: the first of these arguments that it has, else where the session is."""
     names = (event.arguments.get(key) for key in keys)
-    return _placed(next((name for name in names if isinstance(name, str) and is_path(name)), ""), event.cwd)
+    name = next((name for name in names if isinstance(name, str) and is_path(name)), "")
+    return meant_by(name.strip(), event.cwd)[-1]
 
 
 def _searched_for_skills(event: Event) -> list[str]:
@@ -124,8 +125,8 @@ def _path_arguments(arguments: object, wanted: bool = False, depth: int = 0) -> 
             yield from _path_arguments(value, any(part in key.lower() for part in _PATH_KEYS), depth + 1)
 
 
-def _placed(name: str, cwd: str) -> str:
-    return os.path.join(cwd, os.path.expanduser(name.strip()))
+def _placed(names: Iterable[str], cwd: str) -> set[str]:
+    return {path for name in names if is_path(name) for path in meant_by(name.strip(), cwd)}
 
 
 def entries_read(access: FileAccess, workspace: Workspace) -> list[Loadable]:

@@ -15,7 +15,7 @@ PREFIXES = _names(
 )
 METADATA_ONLY = _names(
     "[ [[ test true false echo printf ls dir tree du stat file wc pwd which realpath readlink dirname"
-    " basename mkdir find sha256sum sha1sum shasum md5sum cksum get-childitem test-path get-filehash"
+    " basename mkdir find sha256sum sha1sum shasum md5sum cksum get-childitem gci test-path get-filehash"
     " git-status git-add git-commit git-reset git-ls-files git-ls-tree git-check-ignore git-check-attr"
     " git-rev-list git-rev-parse git-shortlog git-hash-object"
 )
@@ -23,12 +23,12 @@ METADATA_ONLY = _names(
 READERS = _names(
     "cat tac head tail less more nl bat grep egrep fgrep rg ag sed awk cut tr sort column comm diff cmp jq yq"
     " od hexdump strings base64 type get-content select-string git-diff git-show git-log git-grep git-blame"
-    " for"
+    " for gc sls findstr"
 )
 WRITERS = _names("touch tee truncate set-content add-content out-file git-checkout git-restore")
-REMOVERS = _names("rm rmdir unlink del remove-item chmod chown git-rm")
-COPIERS = _names("cp ln install rsync copy-item")
-MOVERS = _names("mv move-item git-mv")
+REMOVERS = _names("rm rmdir unlink del erase rd ri remove-item chmod chown git-rm")
+COPIERS = _names("cp ln install rsync copy cpi copy-item")
+MOVERS = _names("mv move mi move-item git-mv")
 KNOWN = METADATA_ONLY | READERS | WRITERS | REMOVERS | COPIERS | MOVERS
 """Any other program is taken to read and to change every path that it is given by name."""
 SHELLS = _names("sh bash zsh dash ksh fish eval pwsh powershell cmd")
