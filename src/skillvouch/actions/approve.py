@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, name_clashes
+from skillvouch.actions.merge import by_name_advice
 from skillvouch.actions.report import Report
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, widened
@@ -15,6 +16,7 @@ from skillvouch.lock import store
 from skillvouch.lock.compare import attributes_line
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock, read_lock
+from skillvouch.lock.merge import settled
 from skillvouch.lock.other_locks import foreign_origins
 from skillvouch.lock.portability import PortabilityIssue, portability_issues
 from skillvouch.lock.revisions import find_revisions, pathspecs
@@ -49,6 +51,8 @@ class ApprovalPlan(NamedTuple):
     local: bool | None
     """True moves the units to the user's own lock, False to the shared one. By default each stays."""
     warnings: list[str]
+    unmerged: Sequence[str] = ()
+    """Left out, because both sides of a merge changed them and they were not named."""
 
     @property
     def accepted(self) -> list[Verdict]:
@@ -92,7 +96,12 @@ def plan_approval(
         kept = f" Left as locked: {', '.join(unit.path for unit in inside)}." if inside else ""
         warnings.append(submodule.advice + kept)
     judge = ApprovingJudge(project, old, use_cache=options.use_cache)
-    return ApprovalPlan(judge, judged(judge, units, options), local, warnings)
+    verdicts = judged(judge, units, options)
+    unmerged = [v.path for v in verdicts if v.path in old and old[v.path].unmerged and not is_gone(v)]
+    if queries or not unmerged:
+        return ApprovalPlan(judge, verdicts, local, warnings)
+    warnings += [f"{path} was changed on both sides of a merge, and was not locked." for path in unmerged]
+    return ApprovalPlan(judge, [v for v in verdicts if v.path not in unmerged], local, warnings, unmerged)
 
 
 def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
@@ -114,14 +123,15 @@ def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
     counts = ", ".join(f"{len(paths):,} {label}" for label, paths in groups.items() if paths)
     refused = next((verdict for verdict in verdicts if verdict.refused), None)
     commit = "Commit skillvouch.lock." if (added or renewed) and not (plan.local or project.user) else ""
+    next_step = by_name_advice(project, [*plan.unmerged]) if plan.unmerged else commit
     return Report(
         "lock",
         project,
         verdicts,
-        ok=not refused,
+        ok=not (refused or plan.unmerged),
         headline=f"Locked: {counts}." if counts else "Nothing was locked.",
         warnings=warnings,
-        next_step=remedy(project, refused) if refused else commit,
+        next_step=remedy(project, refused) if refused else next_step,
         fields={"added": added, "renewed": renewed, "pruned": pruned},
     )
 
@@ -134,7 +144,7 @@ def _write_entries(plan: ApprovalPlan, old: Lock, dropped: list[str]) -> list[st
         origins = foreign_origins(project.root)
     except SkillvouchError as error:
         origins, warnings = {}, [error.message]
-    entries = {verdict.unit: _entry(verdict, old.get(verdict.path), origins) for verdict in plan.accepted}
+    entries = {v.unit: _entry(project, v, old.get(v.path), origins) for v in plan.accepted}
     entries = {unit: entries[unit]._replace(revision=at) for unit, at in find_revisions(entries).items()}
     personal = record(project, {unit.path: entry for unit, entry in entries.items()}, dropped, plan.local)
     if plan.local:
@@ -187,15 +197,18 @@ def clone_warnings(project: Project, entries: Mapping[Unit, Entry]) -> list[str]
 def _is_change(verdict: Verdict, lock: Lock) -> bool:
     """Whether approving this unit would replace bytes or links that were approved before."""
     old, new = lock.get(verdict.path), verdict.results.current
-    return old is not None and not (new.same_content(old) and new.via == old.via)
+    return old is not None and (old.unmerged or not (new.same_content(old) and new.via == old.via))
 
 
-def _entry(verdict: Verdict, old: Entry | None, origins: dict[str, Origin]) -> Entry:
+def _entry(project: Project, verdict: Verdict, old: Entry | None, origins: dict[str, Origin]) -> Entry:
     current, unit = verdict.results.current, verdict.unit
     origin = old.origin if old else None
     if origin is None and unit.traits.installable and _is_installed(unit):
         origin = origins.get(unit.default_name) or origins.get(verdict.name)
-    return current._replace(revision=old.revision if old and current.same_content(old) else "", origin=origin)
+    entry = current._replace(
+        revision=old.revision if old and current.same_content(old) else "", origin=origin
+    )
+    return settled(project.lock_path, unit.path, entry) if old and old.unmerged else entry
 
 
 def _is_installed(unit: Unit) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skillvouch.actions.approve import ApprovalPlan, approve, plan_approval
+from skillvouch.actions.merge import merge_lock, merge_report
 from skillvouch.base.printable import plural
 from skillvouch.cli.common import (
     Format,
@@ -39,8 +40,14 @@ def lock(
     no_cache: NoCacheOption = False,
     jobs: JobsOption = None,
 ) -> None:
-    """Approve the current bytes of units. A refused unit is left out, and exits 1."""
-    plan = plan_approval(current_project(), units or (), local, run_options(no_cache, jobs))
+    """Approve the current bytes of units. A refused unit is left out, and exits 1.
+
+    After a git conflict in the lock, it merges the two sides, and approves only the units that you name.
+    """
+    project, options = current_project(), run_options(no_cache, jobs)
+    if (sides := merge_lock(project)) and not units:
+        finish(merge_report(project, sides, options), format)
+    plan = plan_approval(project, units or (), local, options)
     was_asked = not yes and ask_to_approve(plan)
     new_text = plan.new_text(also_changed=not was_asked) if format is Format.text else []
     finish(with_new_text(approve(plan, prune=prune), new_text), format)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from skillvouch.base.digests import digest_of
 from skillvouch.base.paths import is_outside
 from skillvouch.base.results import Kind
 from skillvouch.units.kinds import KINDS
@@ -32,6 +33,14 @@ class Entry(NamedTuple):
     origin: Origin | None = None
     absent: tuple[str, ...] = ()
     """Shared files that the unit refers to, and that were not there."""
+    signatures: tuple[str, ...] = ()
+    """Each is an SSH signature in base64, without its armour."""
+    runtime: tuple[str, ...] = ()
+    """The runtime paths that the signatures allow."""
+    unmerged: bool = False
+    """Both sides of a git merge changed the unit, and nobody has locked it since."""
+    signed_as: str = ""
+    """The path that the signatures name, for an entry that is used under another. Never written."""
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Entry":
@@ -51,7 +60,18 @@ class Entry(NamedTuple):
     @property
     def lock_version(self) -> int:
         """The oldest format that can hold this entry."""
-        return max(self.traits.lock_version, 2 if self.covers_shared else 1)
+        is_extended = self.covers_shared or self.signatures or self.unmerged
+        return max(self.traits.lock_version, 2 if is_extended else 1)
+
+    @property
+    def digest(self) -> str:
+        """Names the unit's own files wherever they are installed. Policies hold it, so it must not change."""
+        files = sorted(self.without_shared().resources.items())
+        listing = "".join(f"{digest.removeprefix('sha256:')}  {name}\n" for name, digest in files)
+        return digest_of(listing.encode("utf-8", "surrogatepass"))
+
+    def unsigned(self) -> "Entry":
+        return self._replace(signatures=(), runtime=())
 
     @property
     def covers_shared(self) -> bool:

@@ -9,17 +9,23 @@ from skillvouch.base.errors import LockError
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import is_outside, names_git_folder, posix_name
 from skillvouch.base.tables import Table
+from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.units.kinds import KINDS
 
 LOCK_NAME = "skillvouch.lock"
 VERSION = 2
-"""The newest format. It adds shared files to version 1, which is written whenever it will do."""
+"""The newest format. Version 1 is written whenever it can hold every entry."""
+CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 Lock = dict[str, Entry]
 """Entries by unit path."""
 
 _HEX = frozenset("0123456789abcdef")
+_ORIGIN = Entry._fields.index("origin")
+_KEYS = [field for field in Entry._fields if field != "signed_as"]
+_MOST_SIGNATURES = 64
+_MERGE = "Run `skillvouch lock` to merge the two sides."
 _REMEDY = "Restore it from git, or move it aside and run `skillvouch lock` after reviewing the skills."
 
 
@@ -39,10 +45,11 @@ def parse_lock(data: bytes, path: str, *, absolute_keys: bool = False) -> Lock:
     key = cache.key("lock", data, str(absolute_keys))
     rows = cache.load(key)
     if rows is None:
-        rows = _validated(Table.parse(data, path, LockError, _REMEDY), path, absolute_keys)
+        rows = _validated(_table(data, path), path, absolute_keys)
         cache.save(key, rows)
     return {
-        unit: Entry._make((*row[:-2], row[-2] and Origin(*row[-2]), row[-1])) for unit, row in rows.items()
+        unit: Entry._make((*row[:_ORIGIN], row[_ORIGIN] and Origin(*row[_ORIGIN]), *row[_ORIGIN + 1 :]))
+        for unit, row in rows.items()
     }
 
 
@@ -56,6 +63,15 @@ def is_safe_name(name: str) -> bool:
     if "\0" in name or not {"", ".", ".."}.isdisjoint(parts):
         return False
     return os.name != "nt" or not ("\\" in name or ":" in name or any(part[-1] in ". " for part in parts))
+
+
+def _table(data: bytes, path: str) -> Table:
+    try:
+        return Table.parse(data, path, LockError, _REMEDY)
+    except LockError as error:
+        if any(line.startswith(CONFLICT_MARKERS) for line in decode(data).split("\n")):
+            raise LockError(error.message, _MERGE) from None
+        raise
 
 
 def _validated(file: Table, path: str, absolute_keys: bool) -> dict[str, tuple[Any, ...]]:
@@ -84,7 +100,7 @@ def _is_safe_key(key: str, absolute_keys: bool) -> bool:
 
 
 def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
-    table.only("kind", "revision", "executable", "resources", "links", "via", "origin", "absent")
+    table.only(*_KEYS)
     kind = table.choice("kind", KINDS, "skill")
     resources, links = _by_name(table.table("resources"), shared=True), _by_name(table.table("links"))
     own = {name for name in (*resources, *links) if not is_outside(name)}
@@ -116,7 +132,19 @@ def _entry(table: Table, unit: str, absolute_keys: bool) -> tuple[Any, ...]:
         _object_id(table, "revision"),
         origin,
         _absent(table),
+        _signatures(table),
+        tuple(sorted(set(table.strings("runtime")))),
+        table.get("unmerged", bool, False),
+        "",
     )
+
+
+def _signatures(table: Table) -> tuple[str, ...]:
+    """One that is damaged is no error here: it just approves nothing."""
+    signatures = tuple(sorted(set(table.strings("signatures"))))
+    if len(signatures) > _MOST_SIGNATURES:
+        raise table.fault("signatures", f"holds more than {_MOST_SIGNATURES}")
+    return signatures
 
 
 def _absent(table: Table) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from skillvouch.base.files import exclusive, read_regular, remove_stale_temporar
 from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.lockfile import Lock, parse_lock, read_lock
+from skillvouch.lock.lockfile import CONFLICT_MARKERS, Lock, parse_lock, read_lock
 
 _CODE_AND_COMMENT = re.compile(r"""((?:[^"'#]|"(?:\\.|[^"\\])*+"|'[^']*+')*+)(#.*)?""")
 
@@ -27,10 +27,15 @@ def editing_lock(path: str, *, absolute_keys: bool = False) -> Iterator[Lock]:
         yield lock
         remove_stale_temporaries(path)
         if lock != (before or {}):
-            old_text = "" if before is None else decode(read_regular(path, limits.SETTINGS_BYTES)[0])
-            data = render_lock(lock, old_text).encode()
-            parse_lock(data, path, absolute_keys=absolute_keys)  # Never write what could not be read back.
-            write_settings(path, data)
+            write_lock(path, lock, absolute_keys=absolute_keys)
+
+
+def write_lock(path: str, lock: Lock, *, absolute_keys: bool = False) -> None:
+    """Replace every entry, and keep the file's comments. Hold `exclusive(path)`."""
+    old_text = decode(read_regular(path, limits.SETTINGS_BYTES)[0]) if os.path.lexists(path) else ""
+    data = render_lock(lock, old_text).encode()
+    parse_lock(data, path, absolute_keys=absolute_keys)  # Never write what could not be read back.
+    write_settings(path, data)
 
 
 def create_lock(path: str) -> None:
@@ -58,9 +63,17 @@ def _block(unit: str, entry: Entry) -> str:
         lines.append(f'kind = "{entry.kind}"')
     if entry.revision:
         lines.append(f'revision = "{entry.revision}"')
-    for key, names in (("executable", entry.executable), ("absent", entry.absent)):
+    if entry.unmerged:
+        lines.append("unmerged = true")
+    for key, names in (
+        ("executable", entry.executable),
+        ("absent", entry.absent),
+        ("runtime", entry.runtime),
+    ):
         if names:
             lines.append(f"{key} = [{', '.join(map(_quoted, names))}]")
+    if entry.signatures:
+        lines += ["signatures = [", *(f"  {_quoted(signature)}," for signature in entry.signatures), "]"]
     if entry.origin:
         lines += ["", f"[{header}.origin]"]
         lines += [f"{key} = {_quoted(value)}" for key, value in entry.origin._asdict().items() if value]
@@ -86,7 +99,7 @@ def _comments_by_unit(text: str) -> dict[str, str]:
     comments: dict[str, str] = {}
     unit, waiting = "", ""
     for line in text.replace("\r\n", "\n").split("\n"):
-        parts = _CODE_AND_COMMENT.match(line)
+        parts = _CODE_AND_COMMENT.match("" if line.startswith(CONFLICT_MARKERS) else line)
         assert parts  # Every part of the pattern is optional.
         code, comment = parts[1].strip(), parts[2]
         waiting += f"{comment}\n" if comment else ""
