@@ -62,6 +62,8 @@ class Config(NamedTuple):
     hook_guard: bool = False
     hook_allow_unlocked: bool = False
     hook_bundled: tuple[str, ...] = ()
+    lock_settings: bool | None = None
+    """Whether agents' settings files must be locked. None until someone has decided."""
 
     def for_unit(self, path: str) -> UnitSettings:
         return self.units.get(path, UnitSettings())

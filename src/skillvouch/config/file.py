@@ -45,7 +45,17 @@ def _validated(file: Table) -> Settings:
     """The file's settings in built-in types, which the cache can hold."""
     # `judge` is no setting of a project. config/judge.py reads it from the user's file alone.
     file.only(
-        "patterns", "exclude", "rules", "units", "waivers", "tools", "trifecta", "guard", "hook", "judge"
+        "patterns",
+        "exclude",
+        "rules",
+        "units",
+        "waivers",
+        "tools",
+        "trifecta",
+        "guard",
+        "hook",
+        "judge",
+        "lock",
     )
     rules, units, tools = file.table("rules"), file.table("units"), file.table("tools")
     trifecta = file.table("trifecta").only("mode")
@@ -66,6 +76,8 @@ def _validated(file: Table) -> Settings:
             settings[field] = table.choice("mode", MODES)
     for switch in {"guard", "allow_unlocked"} & set(hook.values):
         settings[f"hook_{switch}"] = hook.get(switch, bool)
+    if "settings" in (lock := file.table("lock").only("settings")).values:
+        settings["lock_settings"] = lock.get("settings", bool)
     return settings
 
 

@@ -106,6 +106,7 @@ def _only_tightening(base: Config, settings: Settings) -> Settings:
             for unit, row in settings.get("units", {}).items()
         },
         "hook_guard": base.hook_guard or settings.get("hook_guard", False),
+        "lock_settings": settings.get("lock_settings") or base.lock_settings,
         "hook_allow_unlocked": base.hook_allow_unlocked and settings.get("hook_allow_unlocked", True),
     }
     for field in ("trifecta_mode", "guard_mode"):

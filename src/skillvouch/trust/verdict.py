@@ -6,6 +6,7 @@ Invariants:
 - A block finding refuses its unit unless an unexpired waiver names that very finding.
 - Any difference from the lock refuses its unit, and no waiver covers one.
 - A unit that the lock lacks is refused, unless the user lets unlocked units load on a clean scan.
+- A draft is excused those two, and nothing else.
 - In `enforce` mode, a unit that holds all three legs of the trifecta is refused.
 - A skill is refused when a skill nested in it is.
 - A warning never refuses, and the unfenced default is not even a warning.
@@ -63,6 +64,8 @@ class Policy(NamedTuple):
     waivers: tuple[Waiver, ...] = ()
     trifecta_mode: Mode = "warn"
     allow_unlocked: bool = False
+    drafts: frozenset[str] = frozenset()
+    """The locations of the units that this user is writing. Only the hooks give any."""
 
 
 class Waived(NamedTuple):
@@ -112,7 +115,8 @@ class Verdict(NamedTuple):
 def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> Verdict:
     """`nested` holds the verdicts of the units directly inside this one."""
     findings, waived = _apply_waivers(results, policy)
-    states = {mismatch.state for mismatch in results.integrity}
+    is_draft = results.unit.location in policy.drafts
+    states = {mismatch.state for mismatch in results.integrity if not is_draft}
     refused_nested = tuple(
         inner.path
         for inner in nested
