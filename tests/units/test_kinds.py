@@ -10,7 +10,7 @@ from support import ATTACK, PDF
 class Notes(UnitKind):
     name = "notes"
     suffixes = (".md", ".txt")
-    patterns = ("notes.md", ".cursor/notes/*.txt")
+    patterns = ("notes.md", ".cursor/notes/**.txt")
 
 
 class Kit(UnitKind):

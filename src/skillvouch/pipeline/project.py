@@ -101,7 +101,9 @@ class Project(NamedTuple):
 
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
-        found = find_units(self.root, [path], agents_own=True)
+        found = [
+            unit for unit in find_units(self.root, [path], agents_own=True) if not unit.traits.is_ambient
+        ]
         inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.traits.nests)
         return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
 

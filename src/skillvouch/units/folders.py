@@ -44,10 +44,12 @@ def looks_like_collection(folder: str) -> bool:
 
 def is_file_of(kind: UnitKind, path: str) -> bool:
     """Whether a file has the kind's suffix, and is not the `._name.md` that macOS leaves beside one."""
+    return path.lower().endswith(kind.suffixes) and os.path.lexists(path) and not is_metadata_file(path)
+
+
+def is_metadata_file(path: str) -> bool:
     name = os.path.basename(path)
-    if not name.lower().endswith(kind.suffixes) or not os.path.lexists(path):
-        return False
-    return not (may_be_os_metadata(name) and is_os_metadata(name, _content(path)))
+    return may_be_os_metadata(name) and is_os_metadata(name, _content(path))
 
 
 def linked_worktrees(root: str) -> set[str]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
 from skillvouch.base.results import Kind
-from skillvouch.base.userdirs import data_dir
+from skillvouch.base.userdirs import data_dir, home
 from skillvouch.units import folders
+from skillvouch.units.agent_files import any_of
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.plugin import holds_plugin
@@ -18,6 +19,7 @@ from skillvouch.units.model import Unit
 # The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
 _LEVELS_BEHIND_LINK = 6
 _UNBOUNDED = -1
+_SETTINGS_FOLDERS = AGENT_FOLDERS | {".vscode"}
 
 
 class _Node(NamedTuple):
@@ -31,6 +33,12 @@ class _Node(NamedTuple):
     file_kind: Kind = ""
     """The kind of unit that a file here is, as in `commands/`."""
     levels: int = _UNBOUNDED
+    in_unit: bool = False
+    """In a skill or plugin that locks what is here, so no pattern makes a unit of it."""
+    seen_as: str = ""
+    """The path by which an agent gets here, from its last dot folder on. Links do not change it."""
+    claimed: bool = False
+    """A pattern gave it its kind."""
 
 
 def find_units(root: str, starts: Iterable[str], *, agents_own: bool = False) -> list[Unit]:
@@ -48,7 +56,7 @@ def with_nesting(units: Iterable[Unit]) -> list[Unit]:
     """Tell each unit which others lie directly inside it."""
     by_location = {unit.location: unit for unit in units}
     nested: dict[str, list[str]] = {}
-    for location in by_location:
+    for location in (at for at, unit in by_location.items() if not unit.traits.is_ambient):
         if owner := next((folder for folder in ancestors(location)[1:] if folder in by_location), None):
             nested.setdefault(owner, []).append(location)
     return sorted(unit._replace(nested=tuple(sorted(nested.get(at, ())))) for at, unit in by_location.items())
@@ -59,12 +67,15 @@ class _Walk:
         self._root = root
         self._collections = {kind.collection: kind.name for kind in KINDS.values() if kind.collection}
         self._folder_kinds = [kind for kind in KINDS.values() if not kind.is_file]
-        self._patterns = [(f"*/{glob}", kind.name) for kind in KINDS.values() for glob in kind.patterns]
+        globs = {glob: kind.name for kind in KINDS.values() for glob in kind.patterns}
+        self._patterns, self._pattern_kinds = any_of(tuple(globs)), list(globs.values())
+        self._plain_names = {glob.lower() for glob in globs if "/" not in glob}
         self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
         self._units: dict[str, Unit] = {}
         self._pending: list[_Node] = []
         self._links: list[_Node] = []
         self._followed: dict[str, set[tuple[str, str]]] = {}
+        self._claimed_links: dict[str, set[tuple[str, str]]] = {}
         self._seen: set[tuple[object, ...]] = set()
 
     def start_at(self, path: str, agents_own: bool) -> None:
@@ -72,8 +83,10 @@ class _Walk:
         top = self._root if is_within(path, self._root) else os.path.realpath(os.path.dirname(path))
         names = os.path.relpath(path, top).split(os.sep) if top == self._root else [os.path.basename(path)]
         key = key_of(self._root, top)
-        node = _Node(top, key, agents_own or under_agent_folder(key))
+        node = _Node(top, key, agents_own or under_agent_folder(key), seen_as=_from_dot_folder(key))
         for name in names if names != ["."] else []:
+            if node.location != self._root and (holds_skill(node.location) or holds_plugin(node.location)):
+                node = node._replace(in_unit=True)
             node = self._child(node, name, self._collects(node, name, holds_plugin(node.location)))
             if os.path.islink(node.location):
                 node = self._resolve(node)
@@ -93,6 +106,9 @@ class _Walk:
     def _take(self, node: _Node) -> None:
         if os.path.isdir(node.location):
             self._pending.append(node)
+        elif node.claimed:
+            if os.path.exists(node.location) or not self._may_follow(node):
+                self._add(node, node.file_kind)
         elif node.file_kind and folders.is_file_of(KINDS[node.file_kind], node.location):
             self._add(node, node.file_kind)
 
@@ -100,7 +116,8 @@ class _Walk:
         self._units.setdefault(node.location, Unit(node.key, kind, node.location))
 
     def _visit(self, node: _Node) -> None:
-        context = (node.location, node.search_all, node.in_skill, node.file_kind)
+        agent_folder = tuple(node.seen_as.split("/")[:2])
+        context = (node.location, node.search_all, node.in_skill, node.file_kind, agent_folder)
         if context in self._seen:
             return
         self._seen.add(context)
@@ -117,7 +134,7 @@ class _Walk:
         if kinds:
             self._add(node, kinds[0].name)
             if node.location != self._root:
-                node = _Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests)
+                node = _Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests, in_unit=True)
         for child, entry in self._children(node, entries, kinds):
             if entry.is_symlink():
                 if not child.in_skill:
@@ -131,16 +148,21 @@ class _Walk:
         self, node: _Node, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
     ) -> Iterator[tuple[_Node, os.DirEntry[str]]]:
         is_skill, is_plugin = any(kind.nests for kind in kinds), any(kind.is_bundle for kind in kinds)
+        at_root = kinds if node.location == self._root else []
+        owned = {path.lower() for kind in at_root for path in kind.root_paths(node.location)}
         for name, entry in entries.items() if node.levels else ():
             if name == ".git" or entry.path in self._not_the_projects:
                 continue
-            if not (node.file_kind or self._patterns) and entry.is_file(follow_symlinks=False):
+            may_be_unit = node.file_kind or node.seen_as or name.lower() in self._plain_names
+            if not may_be_unit and entry.is_file(follow_symlinks=False):
                 continue
             if not (node.search_all or node.file_kind) and folders.holds_dependencies(entry.path, entries):
                 continue
             # A skill's own `agents/` folder is just its files, at the project root too.
             collects = (is_plugin or not is_skill) and self._collects(node, name, is_plugin)
-            child = self._child(node, name, collects)
+            child = self._child(
+                node._replace(in_unit=True) if name.lower() in owned else node, name, collects
+            )
             if is_skill and name.lower() in kinds[0].root_paths(node.location):
                 child = child._replace(search_all=True, in_skill=True)
             yield child, entry
@@ -160,26 +182,41 @@ class _Walk:
             parent.in_skill,
             self._collections[name.lower()] if collects else parent.file_kind,
             max(parent.levels - 1, _UNBOUNDED),
+            parent.in_unit,
+            _from_dot_folder(f"{parent.seen_as}/{name}"),
         )
-        return self._claimed(child) if self._patterns and not child.in_skill else child
+        return child if child.in_unit else self._claimed(child, name)
 
-    def _claimed(self, node: _Node) -> _Node:
-        """Mark a file that is a unit by its path alone."""
-        from fnmatch import fnmatchcase
+    def _claimed(self, node: _Node, name: str) -> _Node:
+        """Mark a file that is a unit by its path alone. One in `commands/` is a command all the same."""
+        match = self._patterns.search(node.seen_as or name)
+        if not (match and match.lastindex) or os.path.isdir(node.location):
+            return node
+        if node.file_kind and folders.is_file_of(KINDS[node.file_kind], node.location):
+            return node
+        if folders.is_metadata_file(node.location) or "/node_modules/" in node.seen_as:
+            return node
+        return node._replace(file_kind=self._pattern_kinds[match.lastindex - 1], claimed=True)
 
-        kind = next((kind for glob, kind in self._patterns if fnmatchcase(f"/{node.key.lower()}", glob)), "")
-        return node._replace(file_kind=kind) if kind and not os.path.isdir(node.location) else node
+    def _may_follow(self, link: _Node) -> bool:
+        """Whether a claimed link leads to a file of its own sort, as dotfiles do, and not to a key."""
+        target = os.path.realpath(link.location)
+        name = os.path.basename(target).lower()
+        if not name.endswith(KINDS[link.file_kind].suffixes):
+            return False
+        is_namesake = name == os.path.basename(link.location).lower()
+        return is_within(target, self._root) or is_namesake or name.endswith(".md") or self._root == home()
 
     def _resolve(self, link: _Node) -> _Node:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
         suffixes = KINDS[link.file_kind].suffixes if link.file_kind else (".md",)
-        if not os.path.isdir(target) and not (
-            inside and os.path.isfile(target) and target.lower().endswith(suffixes)
-        ):
+        fits = self._may_follow(link) if link.claimed else inside and target.lower().endswith(suffixes)
+        if not (os.path.isdir(target) or (fits and os.path.isfile(target))):
             # Left as a link, for its snapshot to judge without reading the host's files.
             return link
-        self._followed.setdefault(target, set()).add((link.key, posix_name(os.readlink(link.location))))
+        followed = self._claimed_links if link.claimed else self._followed
+        followed.setdefault(target, set()).add((link.key, posix_name(os.readlink(link.location))))
         return link._replace(location=target, key=key_of(self._root, target) if inside else link.key)
 
     def _follow(self, link: _Node) -> None:
@@ -199,4 +236,13 @@ class _Walk:
             for link in self._followed.get(folder, ())
             if distance == 0 or (folder != self._root and (distance == 1 or under_agent_folder(link[0])))
         }
+        if unit.traits.is_ambient:
+            links |= self._claimed_links.get(unit.location, set())
         return tuple(sorted(links))
+
+
+def _from_dot_folder(path: str) -> str:
+    """`.claude/rules/a.md` for `web/.claude/rules/a.md`, or "" for a path through no agent's folder."""
+    parts = path.split("/")
+    starts = [at for at, part in enumerate(parts) if part.lower() in _SETTINGS_FOLDERS]
+    return "/".join(parts[starts[-1] :]) if starts else ""

@@ -1,6 +1,6 @@
 """The registry of kinds of unit. A new kind is one file in this folder and one line below."""
 
-from skillvouch.units.kinds import command, plugin, skill, subagent
+from skillvouch.units.kinds import command, instructions, plugin, settings, skill, subagent
 from skillvouch.units.kinds.base import UnitKind
 
 # When two kinds recognise the same folder or file, the earlier one has it.
@@ -11,5 +11,7 @@ KINDS: dict[str, UnitKind] = {
         command.Command(),
         subagent.Subagent(),
         plugin.Plugin(),
+        instructions.Instructions(),
+        settings.Settings(),
     )
 }

@@ -16,7 +16,7 @@ class UnitKind:
     collection = ""
     """The name of the folders whose files are each a unit, as `commands`."""
     patterns: tuple[str, ...] = ()
-    """Lower-case globs for the end of a path, as `claude.md`. A file that matches is a unit at any depth."""
+    """Globs for the end of a path, as in `agent_files`. A file that matches is a unit at any depth."""
     lock_version = 2
     """The oldest lock format that may hold it."""
 
@@ -26,6 +26,12 @@ class UnitKind:
     follows_references = True
     """The files that it names outside itself are scanned with it."""
 
+    is_ambient = False
+    """An agent loads it unasked. Nobody activates it, and it takes no file away from a unit around it."""
+    configures_agent = False
+    """Its entry file holds an agent's settings, and its other files are what those run."""
+    lock_need: Literal["always", "once-on", "if-named"] = "always"
+    """When it is refused without a lock entry. `once-on` is once `[lock] settings` is true."""
     invocable = False
     """A user or a model starts it by name, so it is graded for the trifecta."""
     deny_key = "disallowed-tools"
