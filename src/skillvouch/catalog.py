@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillvouch.actions.activate import Skill, activate
+from skillvouch.actions.activate import Skill, activate, offered_units
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline.batch import judge_all
 from skillvouch.pipeline.judge import Judge
@@ -25,8 +25,9 @@ class Listing(NamedTuple):
 class Catalog:
     """One pass over a project. Iterating gives `skills`.
 
-    `units` holds every unit's verdict. When the lock or config cannot be used, `error` says why,
-    and nothing is loadable. `lowered_rules` names each rule that the project's settings weakened.
+    `units` holds the verdict of every unit that can be activated. When the lock or config cannot be used,
+    `error` says why, and nothing is loadable.
+    `lowered_rules` names each rule that the project's settings weakened.
     """
 
     def __init__(self, start: str | os.PathLike[str] = ".", *, user: bool = False) -> None:
@@ -38,7 +39,7 @@ class Catalog:
             project = open_project(self._start, user=user)
             self.lowered_rules = project.lowered_rules
             lock = project.lock()
-            units = [unit for unit in project.units(lock) if not project.excludes(unit)]
+            units = offered_units(project, lock)
             self.units = tuple(
                 sorted(judge_all(Judge(project, lock), units), key=lambda verdict: verdict.path)
             )

@@ -174,7 +174,7 @@ def test_private_files_are_named_and_never_read(repo, home, file, reason):
     repo.write(file, f"{ATTACK} {SECRET}\n")
     output = repo.run("lock", expect=0).stdout
     assert f"Not covered: {file}" in output and SECRET not in output
-    [row] = repo.units("scan")[PDF]["not_covered"]
+    [row] = repo.units("scan", PDF)[PDF]["not_covered"]
     assert reason in row["reason"]
     assert not any(SECRET.encode() in kept[0] for kept in tree(home).values())
 

@@ -16,6 +16,7 @@ from skillvouch.base.paths import posix_name
 from skillvouch.base.printable import visible
 from skillvouch.base.results import Finding
 from skillvouch.base.text import decode
+from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.activation import admit
 from skillvouch.pipeline.advice import refusal
 from skillvouch.pipeline.judge import Judge
@@ -26,7 +27,7 @@ from skillvouch.trust.settings import LoweredRule
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.describe import describe
 from skillvouch.units.export import export, private_folder
-from skillvouch.units.model import Snapshot
+from skillvouch.units.model import Snapshot, Unit
 
 
 class Skill:
@@ -93,10 +94,14 @@ def activate(query: str, start: str, *, user: bool, directory: str = "") -> Skil
     return skill
 
 
+def offered_units(project: Project, lock: Lock) -> list[Unit]:
+    """Instructions and settings are for the agent to load by itself, and are never served."""
+    return [unit for unit in project.units(lock) if not (unit.traits.is_ambient or project.excludes(unit))]
+
+
 def _load(query: str, start: str, project: Project) -> Skill:
     lock = project.lock(required=True)
-    units = project.units(lock)
-    offered = [unit for unit in units if not project.excludes(unit)]
+    offered = offered_units(project, lock)
     unit = Selector(project, offered, start).one(query)
     snapshot, verdict = admit(Judge(project, lock), unit, offered, project.policy())
     if verdict.refused:

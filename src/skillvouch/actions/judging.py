@@ -34,10 +34,17 @@ Opinion = Callable[[Verdict, Snapshot], Verdict]
 def chosen_units(
     project: Project, lock: Lock, queries: Iterable[str] | None, *, as_locked: bool = True
 ) -> tuple[list[Unit], list[str]]:
-    """The units that were named, or all, with their nested skills; and a warning if any are excluded."""
+    """The units that were named, or all, with their nested skills; and a warning if any are excluded.
+
+    `as_locked=False` gives the units to lock. One that needs no lock is among them only if it was named.
+    """
     units = project.units(lock, as_locked=as_locked, also=queries or ())
+    named: set[Unit] = set()
     if queries:
-        units = with_nested(Selector(project, units).many(queries), units)
+        selector = Selector(project, units)
+        units, named = with_nested(selector.many(queries), units), selector.each_named(queries)
+    if not as_locked:
+        units = [unit for unit in units if unit in named or project.locks(unit, lock)]
     return without_excluded(project, units)
 
 

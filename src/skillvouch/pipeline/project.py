@@ -9,13 +9,15 @@ from skillvouch.agents import registry
 from skillvouch.base import userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
+from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config.file import read_settings
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
-from skillvouch.trust.locks import approvals, governing_root
+from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
+from skillvouch.units.agent_files import agent_file, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
 from skillvouch.units.locations import home_folders, under_agent_folder
 from skillvouch.units.model import Unit
@@ -128,9 +130,18 @@ class Project(NamedTuple):
         return os.path.normpath(os.path.join(self.root, key))
 
     def excludes(self, unit: Unit) -> bool:
-        return excludes(
-            self.config, unit.path, loaded=self.user or bool(unit.via) or under_agent_folder(unit.path)
-        )
+        at_root = unit.traits.is_ambient and not owner_of(unit.loaded_as)
+        loaded = self.user or at_root or bool(unit.via) or under_agent_folder(unit.path)
+        return excludes(self.config, unit.path, loaded=loaded)
+
+    def locks(self, unit: Unit, lock: Lock) -> bool:
+        """Whether a unit is held to the lock. Any other needs only a clean scan."""
+        return unit.path in lock or is_locked_by_default(unit, self.config, self.is_personal)
+
+    def is_personal(self, unit: Unit) -> bool:
+        """Whether a settings file is one person's, so that no clone has it."""
+        row = agent_file(unit.loaded_as)
+        return self.user or bool(row and row.personal) or is_ignored(self.location(unit.path))
 
     def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
         """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""

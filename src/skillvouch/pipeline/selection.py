@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 from skillvouch.base import limits
@@ -77,6 +78,14 @@ class Selector:
             raise strays[0]
         return sorted(chosen)
 
+    def each_named(self, queries: Iterable[str]) -> set[Unit]:
+        """The units that were named one by one, rather than by a folder or a plugin around them."""
+        named = set()
+        for query in queries:
+            with suppress(UnknownUnit):
+                named.update([] if self._under(query) else [self.one(query)])
+        return named
+
     def _identified(self, query: str) -> Unit | None:
         """The unit with this id or, among the user's, this key. No folder or frontmatter can claim either."""
         if self._project.user and "/" in query:
@@ -124,6 +133,8 @@ class Selector:
         units = self._by_name.get(posix_name(query), [])
         # The entry of a skill that was moved must not make its name ambiguous.
         units = [unit for unit in units if os.path.lexists(unit.location)] or units
+        # A rule file may be named after the skill that it is about.
+        units = [unit for unit in units if not unit.traits.is_ambient] or units
         # A plugin is often named after its one skill, and it is the skill that is meant.
         return [unit for unit in units if not unit.traits.is_bundle] or units
 

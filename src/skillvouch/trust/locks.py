@@ -8,13 +8,18 @@ Invariants:
   locked units in it, unless that would drop a stricter setting.
 - The shared lock wins over the user's local one.
 - Only an administrator's units and an agent's own load without a lock, unless the settings allow all.
+- Instruction files and personal settings need a lock only once the lock has them.
+- What an earlier release did not lock needs a lock only once `[lock] settings` is true, so that an
+  upgrade fails no project.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 from skillvouch.base.paths import is_within
 from skillvouch.config import Config
 from skillvouch.lock.lockfile import Lock
+from skillvouch.units.model import Unit
 
 
 class ProjectTree(Protocol):
@@ -57,6 +62,12 @@ def _covers(root: str, folder: str, tree: ProjectTree) -> bool:
 
 def approvals(*, shared: Lock | None, local: Lock | None) -> Lock:
     return (local or {}) | (shared or {})
+
+
+def is_locked_by_default(unit: Unit, config: Config, is_personal: Callable[[Unit], bool]) -> bool:
+    """Whether a unit that nobody has named belongs in the lock."""
+    need = unit.traits.lock_need
+    return need == "always" or (need == "once-on" and bool(config.lock_settings) and not is_personal(unit))
 
 
 def needs_no_lock(config: Config, *, managed: bool, bundled: bool) -> bool:

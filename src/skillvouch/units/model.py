@@ -22,6 +22,13 @@ class Unit(NamedTuple):
     """Locations of the units inside this one. They own their files."""
     via: tuple[tuple[str, str], ...] = ()
     """Links that lead to this unit, each as its key and its target text."""
+    alias: str = ""
+    """The key by which an agent finds it, where a link makes that another one."""
+
+    @property
+    def loaded_as(self) -> str:
+        """The path that says which agent's file it is, and for which folder."""
+        return self.alias or self.path
 
     @property
     def traits(self) -> UnitKind:
@@ -103,6 +110,8 @@ class Snapshot(NamedTuple):
     """Shared files that it refers to, and that are not there."""
     not_covered: tuple[tuple[str, str], ...] = ()
     """Files that it refers to and that must not be read, each with the reason."""
+    companions: tuple[str, ...] = ()
+    """What an instruction file imports or a settings file runs. Those that are there are among `files`."""
 
     @property
     def entry(self) -> str | None:

@@ -39,6 +39,8 @@ class _Node(NamedTuple):
     """The path by which an agent gets here, from its last dot folder on. Links do not change it."""
     claimed: bool = False
     """A pattern gave it its kind."""
+    alias: str = ""
+    """What `key` would be had no link been followed."""
 
 
 def find_units(root: str, starts: Iterable[str], *, agents_own: bool = False) -> list[Unit]:
@@ -113,7 +115,8 @@ class _Walk:
             self._add(node, node.file_kind)
 
     def _add(self, node: _Node, kind: Kind) -> None:
-        self._units.setdefault(node.location, Unit(node.key, kind, node.location))
+        alias = node.alias if node.claimed and node.alias != node.key else ""
+        self._units.setdefault(node.location, Unit(node.key, kind, node.location, alias=alias))
 
     def _visit(self, node: _Node) -> None:
         agent_folder = tuple(node.seen_as.split("/")[:2])
@@ -177,13 +180,14 @@ class _Walk:
     def _child(self, parent: _Node, name: str, collects: bool) -> _Node:
         child = _Node(
             os.path.join(parent.location, name),
-            posix_name(name) if parent.key == "." else f"{parent.key.rstrip('/')}/{posix_name(name)}",
+            _below(parent.key, name),
             parent.search_all or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
             self._collections[name.lower()] if collects else parent.file_kind,
             max(parent.levels - 1, _UNBOUNDED),
             parent.in_unit,
             _from_dot_folder(f"{parent.seen_as}/{name}"),
+            alias=_below(parent.alias or parent.key, name),
         )
         return child if child.in_unit else self._claimed(child, name)
 
@@ -239,6 +243,10 @@ class _Walk:
         if unit.traits.is_ambient:
             links |= self._claimed_links.get(unit.location, set())
         return tuple(sorted(links))
+
+
+def _below(key: str, name: str) -> str:
+    return posix_name(name) if key == "." else f"{key.rstrip('/')}/{posix_name(name)}"
 
 
 def _from_dot_folder(path: str) -> str:
