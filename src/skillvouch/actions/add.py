@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 
 from skillvouch.actions.install.installer import Consent, Installation, Installer, has_local_edits
-from skillvouch.actions.install.offer import Offer, SourceSkills, bundle_digest
+from skillvouch.actions.install.offer import Offer, SourceSkills
 from skillvouch.actions.install.place import skills_folder
 from skillvouch.actions.install.source import open_source
 from skillvouch.actions.judging import Opinion
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.lock.provenance import bundle_digest
 from skillvouch.pipeline.project import Project
 
 

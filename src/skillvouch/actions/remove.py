@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 
 from skillvouch.actions.approve import record
-from skillvouch.actions.install.offer import bundle
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive
 from skillvouch.base.paths import has_link_above
 from skillvouch.lock.backup import Backup
+from skillvouch.lock.provenance import bundle
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
 

@@ -6,7 +6,7 @@ user's state folder lets the next `add` or `update` finish the job; `verify --fi
 
 from skillvouch.actions.approve import record
 from skillvouch.actions.install import unfinished
-from skillvouch.actions.install.offer import Offer, bundle, bundle_digest
+from skillvouch.actions.install.offer import Offer
 from skillvouch.actions.restore import repair
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive
@@ -15,6 +15,7 @@ from skillvouch.lock import store
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.provenance import bundle, bundle_digest
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.units.model import Unit

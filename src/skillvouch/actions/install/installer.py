@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from skillvouch.actions.approve import clone_warnings
 from skillvouch.actions.changes.compare import Change, Reviewer
+from skillvouch.actions.changes.history import History
 from skillvouch.actions.install import apply, unfinished
-from skillvouch.actions.install.offer import Offer, bundle, bundle_digest
+from skillvouch.actions.install.offer import Offer
 from skillvouch.actions.judging import Opinion
 from skillvouch.actions.waive import waivers_for, write_waiver
 from skillvouch.base.errors import SkillvouchError
@@ -16,6 +17,7 @@ from skillvouch.base.tables import suggestion
 from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.provenance import bundle, bundle_digest
 from skillvouch.lock.sources import ever_held
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
@@ -40,6 +42,8 @@ class Consent(NamedTuple):
     show: Callable[[Candidate], None] = lambda candidate: None
     waive: Sequence[str] = ()
     reason: str = ""
+    dry_run: bool = False
+    """Show each offer, ask nothing and write nothing."""
 
 
 class Outcome(NamedTuple):
@@ -56,7 +60,9 @@ class Installation(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        return all(each.outcome in ("installed", "updated", "unchanged") for each in self.outcomes)
+        return all(
+            each.outcome in ("installed", "updated", "unchanged", "available") for each in self.outcomes
+        )
 
 
 class Installer:
@@ -77,8 +83,10 @@ class Installer:
     def is_there(self, unit: Unit) -> bool:
         return os.path.lexists(unit.location) or unit.path in unfinished.pending(self.project, self.lock)
 
-    def propose(self, offer: Offer, outcome: str, *, edited: bool = False) -> None:
-        path, project, (ask, show, waive, reason) = offer.unit.path, self.project, self._consent
+    def propose(
+        self, offer: Offer, outcome: str, *, edited: bool = False, history: History | None = None
+    ) -> None:
+        path, project, (ask, show, waive, reason, dry_run) = offer.unit.path, self.project, self._consent
         verdicts = offer.verdicts(project)
         waivers = waivers_for(verdicts, project.policy(), waive, reason)
         waived = project._replace(config=project.config._replace(waivers=(*project.config.waivers, *waivers)))
@@ -86,7 +94,7 @@ class Installer:
         if self._opinion:
             snapshots = {snapshot.unit.path: snapshot for snapshot in offer.snapshots}
             verdicts = [self._opinion(verdict, snapshots[verdict.path]) for verdict in verdicts]
-        candidate = Candidate(offer, verdicts, self._changes(offer), outcome == "updated", edited)
+        candidate = Candidate(offer, verdicts, self._changes(offer, history), outcome == "updated", edited)
         self._result.candidates.append(candidate)
         show(candidate)
         if any(verdict.refused for verdict in verdicts):
@@ -95,7 +103,9 @@ class Installer:
             )
             return
         self._asked |= ask is not None
-        if ask(candidate) if ask else not edited:
+        if dry_run and not edited:
+            self.note(path, "available", f"would be {outcome}.")
+        elif not dry_run and (ask(candidate) if ask else not edited):
             self._resume()
             for waiver in waivers:
                 write_waiver(project.config_path, waiver)
@@ -114,7 +124,7 @@ class Installer:
         self._result.outcomes.append(Outcome(path, outcome, f"{path} {message}"))
 
     def finish(self) -> Installation:
-        if self._agreed or not self._asked:
+        if not self._consent.dry_run and (self._agreed or not self._asked):
             self._resume()
             for path, origin in self.new_origins.items():
                 apply.follow(self.project, path, origin)
@@ -122,12 +132,13 @@ class Installer:
             self._result.warnings.append(f"{path} is still half installed. `verify --fix` finishes it.")
         return self._result._replace(backup=self._backup.path)
 
-    def _changes(self, offer: Offer) -> list[Change]:
+    def _changes(self, offer: Offer, history: History | None) -> list[Change]:
         reviewer = Reviewer(self._judge)
         # Links that lead to the skill are the project's own, and no part of an update.
         old = {key: entry._replace(via={}) for key, entry in bundle(offer.unit.path, self.lock).items()}
         changes = [reviewer.between(old.get(new.unit.path), new) for new in offer.snapshots]
-        return [change for change in changes if change.files]
+        shown = [change for change in changes if change.files]
+        return [change._replace(history=history) for change in shown[:1]] + shown[1:]
 
     def _resume(self) -> None:
         """The first write of a run finishes the installs that an earlier run left."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from skillvouch.actions.approve import ApprovingJudge
 from skillvouch.actions.install.source import SkillSource, foreign_project
-from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import AmbiguousName, SkillvouchError, UnknownUnit
 from skillvouch.base.git import Repository
 from skillvouch.base.paths import is_under, is_within, key_of, prefixes
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.provenance import bundle_digest as bundle_digest
 from skillvouch.lock.revisions import find_revisions
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
@@ -131,25 +131,6 @@ class SourceSkills:
     def _listing(self) -> str:
         names = sorted({unit.default_name for unit in self._units})
         return ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
-
-
-def bundle(path: str, lock: Lock) -> Lock:
-    """The entries of the unit at `path` and of those nested in it."""
-    return {key: entry for key, entry in lock.items() if is_under(key, path)}
-
-
-def bundle_digest(path: str, lock: Lock) -> str:
-    """The same wherever the skill is installed. The lock stores it, so how it is made must not change."""
-    rows = [
-        (
-            key[len(path) :],
-            sorted(entry.resources.items()),
-            sorted(entry.executable),
-            sorted(entry.links.items()),
-        )
-        for key, entry in sorted((key, entry.without_shared()) for key, entry in bundle(path, lock).items())
-    ]
-    return digest_of(ascii(rows).encode())
 
 
 def _self_contained(snapshot: Snapshot) -> Snapshot:
