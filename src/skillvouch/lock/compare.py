@@ -32,6 +32,8 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
         return (Mismatch(snapshot.entry or ".", "unlocked"),)
     unread = {problem.file for problem in snapshot.problems if problem.rule in UNREAD_RULES}
     found = [*_via(unit, locked)]
+    if locked.unmerged:
+        found.append(Mismatch(snapshot.entry or ".", "unlocked", "Both sides of a merge changed the unit."))
     names = {*snapshot.files, *snapshot.links, *unread, *locked.resources, *locked.links}
     for name in sorted(names.difference(shared_but_unlocked(snapshot, locked))):
         if name not in locked.resources and name not in locked.links:
