@@ -37,7 +37,10 @@ class ApprovingJudge(Judge):
     """Judges bytes as if they were already locked."""
 
     def results(self, snapshot: Snapshot) -> Results:
-        return super().results(snapshot)._replace(integrity=())
+        results = super().results(snapshot)
+        # Anyone may lock a unit for an approver to sign.
+        violations = tuple(each for each in results.violations if each.kind != "unsigned")
+        return results._replace(integrity=(), violations=violations)
 
     def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
         return []

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from skillvouch.base.results import Leg
 
 CONFIG_NAME = "skillvouch.toml"
+SIGNATURE_NAMESPACE = "skillvouch"
 
 Mode = Literal["off", "warn", "enforce"]
 RuleLevel = Literal["off", "warn", "block"]
@@ -17,9 +18,37 @@ Settings = dict[str, Any]
 """The `Config` fields that one file sets."""
 
 
-class PatternFile(NamedTuple):
+class NamedFile(NamedTuple):
+    """A file that a config names, under that name."""
+
     path: str
     data: bytes
+
+
+PatternFile = NamedFile
+
+
+class Signer(NamedTuple):
+    """One line of an `allowed_signers` file."""
+
+    principal: str
+    key: bytes
+    valid_after: float
+    valid_before: float
+
+
+class PolicyTable(NamedTuple):
+    """One `[policy]`. None stands for a key that is not set, which an empty list is not."""
+
+    file: str
+    approvers: tuple[Signer, ...] | None = None
+    revoked: frozenset[bytes] = frozenset()
+    sources: tuple[str, ...] | None = None
+    deny: tuple[str, ...] = ()
+    publishers: tuple[NamedFile, ...] = ()
+    signed_sources: tuple[str, ...] = ()
+    rules: Mapping[str, RuleLevel] = {}
+    """The least severity of each."""
 
 
 class Waiver(NamedTuple):
@@ -64,6 +93,14 @@ class Config(NamedTuple):
     hook_bundled: tuple[str, ...] = ()
     lock_settings: bool | None = None
     """Whether agents' settings files must be locked. None until someone has decided."""
+    policies: tuple[PolicyTable, ...] = ()
+    """Outermost first. Each must be satisfied."""
+
+    @property
+    def rule_floors(self) -> dict[str, RuleLevel]:
+        """The least severity that the policies allow for each rule that they name."""
+        rows = [row for policy in self.policies for row in policy.rules.items()]
+        return dict(sorted(rows, key=lambda row: LEVELS.index(row[1])))
 
     def for_unit(self, path: str) -> UnitSettings:
         return self.units.get(path, UnitSettings())

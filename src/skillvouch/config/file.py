@@ -1,8 +1,10 @@
-"""Reading and validating one `skillvouch.toml`."""
+"""Reading and validating one `skillvouch.toml`, or a file that holds only a policy."""
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
 from skillvouch.base import cache, limits
 from skillvouch.base.errors import ConfigError
@@ -10,34 +12,94 @@ from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
 from skillvouch.base.results import LEGS
 from skillvouch.base.tables import Table
-from skillvouch.config import LEVELS, MODES, EgressRow, PatternFile, Settings, UnitSettings, Waiver
+from skillvouch.config import (
+    LEVELS,
+    MODES,
+    EgressRow,
+    PatternFile,
+    PolicyTable,
+    Settings,
+    UnitSettings,
+    Waiver,
+)
+from skillvouch.config.policy import (
+    POLICY_VARIABLE,
+    SYSTEM_FILE,
+    loaded_policy,
+    named_files,
+    outer_files,
+    validated_policy,
+)
+
+_REMEDY = "Mend it; docs/configuration.md lists the keys."
+_UNREADABLE = "Make it a readable file. A path in a config or a policy is relative to that file."
 
 
 def read_settings(path: str) -> Settings:
     """What the file at `path` sets: nothing, when there is no such file."""
     if not os.path.lexists(path):
         return {}
-    return parse_settings(_read(path), path, lambda name: _read(os.path.join(os.path.dirname(path), name)))
+    return parse_settings(_read(path), path, partial(read_beside, path))
+
+
+def outer_policies() -> tuple[PolicyTable, ...]:
+    """The system-wide policy, then the one that `SKILLVOUCH_POLICY` names."""
+    policies = []
+    for path in outer_files():
+        remedy = (
+            _UNREADABLE if path == SYSTEM_FILE else f"{POLICY_VARIABLE} must name a readable policy file."
+        )
+        plain = _plain(_read(path, remedy), path, only_policy=True)
+        policies.append(loaded_policy(plain["policies"][0], path, partial(read_beside, path)))
+    return tuple(policies)
+
+
+def policy_files(configs: Iterable[str]) -> list[str]:
+    """The outer policies' files, and every file that a policy there or in one of `configs` names."""
+    files = [SYSTEM_FILE, *outer_files()]
+    for path in (*outer_files(), *configs):
+        # While a policy is broken nothing loads, so nothing is gained by changing the files that it names.
+        with suppress(ConfigError):
+            for policy in _plain(_read(path), path)["policies"]:
+                files += [_beside(path, name) for name in named_files(policy)]
+    return files
+
+
+def read_beside(config_path: str, name: str) -> bytes:
+    return _read(_beside(config_path, name))
 
 
 def parse_settings(data: bytes, path: str, read_beside: Callable[[str], bytes]) -> Settings:
-    """`read_beside` gives the bytes of a pattern file, by the name that the config uses for it."""
-    remedy = "Mend it; docs/configuration.md lists the keys."
-    plain = cache.cached(("config", data), lambda: _validated(Table.parse(data, path, ConfigError, remedy)))
+    """`read_beside` gives the bytes of a file that the config names."""
+    plain = _plain(data, path)
     typed = {
         "patterns": tuple(PatternFile(name, read_beside(name)) for name in plain["patterns"]),
         "units": {unit: UnitSettings(*row) for unit, row in plain["units"].items()},
         "waivers": tuple(Waiver(*row) for row in plain["waivers"]),
         "egress": tuple(EgressRow(*row) for row in plain["egress"]),
+        "policies": tuple(loaded_policy(policy, path, read_beside) for policy in plain["policies"]),
     }
     return {**plain, **typed}
 
 
-def _read(path: str) -> bytes:
+def _plain(data: bytes, path: str, *, only_policy: bool = False) -> Settings:
+    def validated() -> Settings:
+        file = Table.parse(data, path, ConfigError, _REMEDY)
+        if only_policy:
+            file.only("policy").get("policy", dict)
+        return _validated(file)
+
+    return cache.cached(("policy" if only_policy else "config", data), validated)
+
+
+def _beside(config_path: str, name: str) -> str:
+    return os.path.join(os.path.dirname(config_path), os.path.expanduser(name))
+
+
+def _read(path: str, remedy: str = _UNREADABLE) -> bytes:
     try:
         return read_regular(path, limits.SETTINGS_BYTES)[0]
     except OSError as error:
-        remedy = "Make it a readable file. A pattern file's path is relative to skillvouch.toml."
         raise ConfigError(f"{path} cannot be read: {error.strerror}.", remedy) from None
 
 
@@ -56,6 +118,7 @@ def _validated(file: Table) -> Settings:
         "hook",
         "judge",
         "lock",
+        "policy",
     )
     rules, units, tools = file.table("rules"), file.table("units"), file.table("tools")
     trifecta = file.table("trifecta").only("mode")
@@ -70,6 +133,7 @@ def _validated(file: Table) -> Settings:
         "tools": {tool: _legs(tools, tool) for tool in tools.values},
         "egress": tuple(map(_egress, guard.rows("egress"))),
         "hook_bundled": hook.strings("bundled"),
+        "policies": (validated_policy(file.table("policy")),) if "policy" in file.values else (),
     }
     for field, table in (("trifecta_mode", trifecta), ("guard_mode", guard)):
         if "mode" in table.values:

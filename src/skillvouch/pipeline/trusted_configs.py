@@ -8,7 +8,7 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.config import Config
-from skillvouch.config.file import parse_settings
+from skillvouch.config.file import parse_settings, read_beside
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.trust.settings import for_project, trust_record
 
@@ -26,7 +26,7 @@ def has_untrusted_settings(project: Project) -> bool:
     try:
         data = config_bytes(project)
         return data is not None and full_config(project, data) != project.config
-    except (SkillvouchError, OSError, KeyError):
+    except (SkillvouchError, OSError):
         return False
 
 
@@ -39,9 +39,11 @@ def config_bytes(project: Project) -> bytes | None:
 def full_config(project: Project, data: bytes) -> Config:
     """Made from the very bytes that were compared with the trusted ones."""
     patterns = dict(project.config.patterns)
-    return for_project(
-        project.user_config, parse_settings(data, project.config_path, patterns.__getitem__), trusted=True
-    )
+
+    def read(name: str) -> bytes:
+        return patterns[name] if name in patterns else read_beside(project.config_path, name)
+
+    return for_project(project.user_config, parse_settings(data, project.config_path, read), trusted=True)
 
 
 def is_trusted(project: Project, data: bytes) -> bool:

@@ -7,6 +7,7 @@ Invariants:
   run in, unless told otherwise; `lowered_rules` names what that cost. The hook trusts a project only while
   its config has the bytes that the user accepted with `skillvouch trust`.
 - An untrusted project's settings count only where they make a check stricter.
+- Policies only add up, trusted or not, and no setting lowers a rule below a policy's level for it.
 - Under `--base` the project's settings are those of the base commit, so a change cannot waive itself.
 - `exclude` is for samples and test data. It cannot hide what an agent would load.
 - Someone else's repository or upload sets nothing, and no setting that names one of our paths applies to it.
@@ -17,7 +18,17 @@ from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
 from skillvouch.base.results import LEGS
-from skillvouch.config import LEVELS, MODES, Config, Mode, RuleLevel, Settings, UnitSettings
+from skillvouch.config import (
+    CONFIG_NAME,
+    LEVELS,
+    MODES,
+    Config,
+    Mode,
+    PolicyTable,
+    RuleLevel,
+    Settings,
+    UnitSettings,
+)
 
 TRIFECTA_MODE = "trifecta.mode"
 """Stands for `[trifecta] mode` in `LoweredRule.rule`."""
@@ -32,11 +43,14 @@ class LoweredRule(NamedTuple):
     level: RuleLevel | Mode
 
 
-def for_user(settings: Settings) -> Config:
-    return _layered(Config(), settings)
+def for_user(settings: Settings, outer: tuple[PolicyTable, ...] = ()) -> Config:
+    """`outer` are the policies of the machine and of the environment."""
+    return _layered(Config(policies=outer), settings)
 
 
 def for_project(user: Config, project: Settings, *, trusted: bool) -> Config:
+    # Under one name, whether it was read from the disk or from a commit.
+    project = project | {"policies": tuple(p._replace(file=CONFIG_NAME) for p in project.get("policies", ()))}
     return _layered(user, project if trusted else _only_tightening(user, project))
 
 
@@ -87,13 +101,21 @@ def _layered(base: Config, settings: Settings) -> Config:
         elif isinstance(value, dict):
             value = {**below, **value}
         merged[field] = value
-    return base._replace(**merged)
+    config = base._replace(**merged)
+    # A rule that no config names has its shipped severity, which is at least `warn`.
+    raised = {
+        rule: floor
+        for rule, floor in config.rule_floors.items()
+        if LEVELS.index(config.rules.get(rule, "warn")) < LEVELS.index(floor)
+    }
+    return config._replace(rules={**config.rules, **raised}) if raised else config
 
 
 def _only_tightening(base: Config, settings: Settings) -> Settings:
     kept: Settings = {
         # A pattern file can only add rules: the loader refuses an id that is taken.
         "patterns": settings.get("patterns", ()),
+        "policies": settings.get("policies", ()),
         "rules": {
             rule: level
             for rule, level in settings.get("rules", {}).items()

@@ -7,22 +7,33 @@ Invariants:
 - Any difference from the lock refuses its unit, and no waiver covers one.
 - A unit that the lock lacks is refused, unless the user lets unlocked units load on a clean scan.
 - A draft is excused those two, and nothing else.
+- A unit that violates a policy is refused: no waiver, draft or `allow_unlocked` covers that.
+- No waiver takes a finding below the severity that a policy fixes for its rule.
 - In `enforce` mode, a unit that holds all three legs of the trifecta is refused.
 - A skill is refused when a skill nested in it is.
 - A warning never refuses, and the unfenced default is not even a warning.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple, get_args
 
 from skillvouch.base.paths import is_outside, is_under
 from skillvouch.base.results import Capability, Finding, Grade, Kind, Mismatch
-from skillvouch.config import Mode, Waiver
+from skillvouch.config import Mode, RuleLevel, Waiver
 from skillvouch.lock.entry import Entry
 from skillvouch.units.model import Unit
 
 Status = Literal["ok", "warn", "refused"]
-Reason = Literal["unread", "blocked", "unlocked", "changed", "trifecta", "nested"]
+Reason = Literal["unread", "blocked", "policy", "unlocked", "changed", "trifecta", "nested"]
+ViolationKind = Literal["denied", "source", "unsigned", "publisher"]
+
+
+class Violation(NamedTuple):
+    """What a `[policy]` has against a unit. The message may quote the lock, so it is not for a model."""
+
+    kind: ViolationKind
+    message: str
+    remedy: str
 
 
 class Content(NamedTuple):
@@ -57,6 +68,8 @@ class Results(NamedTuple):
     left_out: tuple[str, ...] = ()
     bytecode: tuple[str, ...] = ()
     not_covered: tuple[tuple[str, str], ...] = ()
+    violations: tuple[Violation, ...] = ()
+    approved_by: str = ""
 
 
 class Policy(NamedTuple):
@@ -66,6 +79,9 @@ class Policy(NamedTuple):
     allow_unlocked: bool = False
     drafts: frozenset[str] = frozenset()
     """The locations of the units that this user is writing. Only the hooks give any."""
+    rule_floors: Mapping[str, RuleLevel] = {}
+    needs_signature: bool = True
+    """False for an administrator's units and an agent's own, which need no lock."""
 
 
 class Waived(NamedTuple):
@@ -82,6 +98,7 @@ class Verdict(NamedTuple):
     waived: tuple[Waived, ...]
     refused_nested: tuple[str, ...]
     results: Results
+    violations: tuple[Violation, ...] = ()
 
     @property
     def unit(self) -> Unit:
@@ -122,9 +139,13 @@ def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> 
         for inner in nested
         if inner.refused and inner.kind == results.unit.kind and inner.unit.traits.nests
     )
+    violations = tuple(
+        each for each in results.violations if policy.needs_signature or each.kind != "unsigned"
+    )
     checks: dict[Reason, bool] = {
         "unread": not results.complete,
         "blocked": any(finding.severity == "block" for finding in findings),
+        "policy": bool(violations),
         "unlocked": "unlocked" in states and not policy.allow_unlocked,
         "changed": bool(states - {"unlocked"}),
         "trifecta": policy.trifecta_mode == "enforce" and results.content.trifecta.exposure != "none",
@@ -132,7 +153,7 @@ def decide(results: Results, policy: Policy, nested: Iterable[Verdict] = ()) -> 
     }
     reasons = tuple(reason for reason, applies in checks.items() if applies)
     status: Status = "refused" if reasons else "warn" if findings else "ok"
-    return Verdict(status, reasons, findings, waived, refused_nested, results)
+    return Verdict(status, reasons, findings, waived, refused_nested, results, violations)
 
 
 def decide_all(all_results: Iterable[Results], policy: Policy) -> Iterator[Verdict]:
@@ -163,6 +184,14 @@ def with_warnings(verdict: Verdict, findings: Iterable[Finding]) -> Verdict:
     return verdict._replace(status=status, findings=(*verdict.findings, *added))
 
 
+def with_violations(verdict: Verdict, violations: Iterable[Violation]) -> Verdict:
+    """For what the unit and its lock entry do not show, such as an origin that the base commit had."""
+    if not (added := tuple(each for each in violations if each not in verdict.violations)):
+        return verdict
+    reasons = tuple(reason for reason in get_args(Reason) if reason in (*verdict.reasons, "policy"))
+    return verdict._replace(status="refused", reasons=reasons, violations=(*verdict.violations, *added))
+
+
 def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:
     # Each listed fingerprint is good for one finding, so a second copy of a waived line is a new finding.
     unspent: dict[tuple[str, str], list[Waiver]] = {}
@@ -175,11 +204,15 @@ def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...
         if finding.category == "trifecta" and policy.trifecta_mode == "off":
             continue
         waivers = unspent.get((finding.rule, finding.fingerprint), [])
-        if fitting := [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]:
-            waived.append(Waived(finding, fitting[-1]))
-            waivers.remove(fitting[-1])
-        else:
+        fitting = [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]
+        floor = policy.rule_floors.get(finding.rule)
+        if not fitting or floor in ("block", finding.severity):
             unwaived.append(finding)
+            continue
+        waived.append(Waived(finding, fitting[-1]))
+        waivers.remove(fitting[-1])
+        if floor:
+            unwaived.append(finding._replace(severity="warn"))
     return tuple(unwaived), tuple(waived)
 
 

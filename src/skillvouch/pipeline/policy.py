@@ -1,0 +1,41 @@
+"""Holding one unit against the policies: the facts that `trust.policy` decides on."""
+
+import time
+
+from skillvouch.base.paths import prefixes
+from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.signatures import signed_by
+from skillvouch.pipeline.project import Project
+from skillvouch.trust.policy import approval, needs_signatures, signatures_cover, unit_violations
+from skillvouch.trust.verdict import Results
+
+
+def with_policy(results: Results, project: Project, lock: Lock, *, use_cache: bool = True) -> Results:
+    """`results`, with what the policies have against the unit, and who approved it."""
+    path, policies = results.unit.path, project.config.policies
+    violations = [*unit_violations(policies, results.current, origin_of(path, lock))]
+    name, locked = "", lock.get(path)
+    # A unit that needs no lock has neither an entry nor a mismatch.
+    if needs_signatures(policies) and (locked or results.integrity):
+        runtime, differs = project.config.for_unit(path).runtime, bool(results.integrity)
+        is_covered = locked and signatures_cover(locked, results.current, runtime, differs=differs)
+        keys = signed_by(path, locked, use_cache=use_cache).values() if locked and is_covered else ()
+        name, unsigned = approval(policies, keys, time.time(), was_signed=bool(locked and locked.signatures))
+        violations += unsigned
+    return results._replace(violations=(*results.violations, *violations), approved_by=name)
+
+
+def approved_by(project: Project, path: str, entry: Entry) -> str:
+    """The approver of a lock entry, whatever is on disk, or "" unless it satisfies every policy."""
+    policies, runtime = project.config.policies, project.config.for_unit(path).runtime
+    if not (needs_signatures(policies) and signatures_cover(entry, entry, runtime, differs=False)):
+        return ""
+    return approval(policies, signed_by(path, entry).values(), time.time())[0]
+
+
+def origin_of(path: str, lock: Lock) -> Origin | None:
+    """A skill that is nested in an added one came from the same place."""
+    return next(
+        (lock[key].origin for key in reversed(prefixes(path)) if key in lock and lock[key].origin), None
+    )
