@@ -52,7 +52,9 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
 
 def shared_but_unlocked(snapshot: Snapshot, locked: Entry) -> list[str]:
     """The shared files of a unit whose entry was made before those were locked. They only warn."""
-    return [] if locked.covers_shared else list(filter(is_outside, snapshot.files))
+    return (
+        [] if locked.covers_shared or locked.traits.is_ambient else list(filter(is_outside, snapshot.files))
+    )
 
 
 def other_line_endings(data: bytes) -> tuple[bytes, bytes]:

@@ -163,7 +163,9 @@ class Judge:
         return self._content_judges
 
     def _integrity(self, snapshot: Snapshot) -> tuple[Mismatch, ...]:
-        return () if self.lock is None else compare(snapshot, self.lock.get(snapshot.unit.path))
+        if self.lock is None or not self.project.locks(snapshot.unit, self.lock):
+            return ()
+        return compare(snapshot, self.lock.get(snapshot.unit.path))
 
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         return self.cached(snapshot, digest) or self.scan(snapshot, digest)
@@ -184,7 +186,9 @@ class Judge:
 
     def _cache_key(self, snapshot: Snapshot, digest: str) -> str:
         context = (snapshot.unit.kind, snapshot.unit.default_name, snapshot.problems, snapshot.left_out)
-        return cache.key("content", digest, ascii(context), self._settings)
+        # The same bytes mean other things to other agents.
+        place = snapshot.unit.loaded_as if snapshot.unit.traits.is_ambient else ""
+        return cache.key("content", digest, ascii((context, place)), self._settings)
 
 
 def _ignores_nothing(path: str) -> bool:
