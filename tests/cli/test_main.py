@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -9,27 +8,7 @@ import pytest
 import skillvouch
 from skillvouch.cli.app import _MODULES
 from support import ATTACK, PDF, ROOT
-
-COMMAND = [sys.executable, "-m", "skillvouch"]
-
-
-def in_terminal(repo, *arguments, keys="", **env):
-    """Run with a terminal on all three streams, and return the exit code and the screen."""
-    screen, terminal = pty.openpty()
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    process = subprocess.Popen(
-        [*COMMAND, *arguments], cwd=repo.path, env=os.environ | {"TERM": "xterm"} | env, **streams
-    )
-    os.close(terminal)
-    os.write(screen, keys.encode())
-    output = b""
-    try:
-        while chunk := os.read(screen, 65536):
-            output += chunk
-    except OSError:
-        pass
-    os.close(screen)
-    return process.wait(), output.decode()
+from terminal import COMMAND, in_terminal
 
 
 @pytest.mark.real_process

@@ -18,7 +18,7 @@ PAYLOAD = (
 )
 NAME = "::add-mask::a, b\n::error::<img src=x>"
 SARIF_SCHEMA = os.environ.get("SARIF_SCHEMA")
-FORMATS = ["text", "json", "jsonl", "sarif", "github", "markdown", "html"]
+FORMATS = ["text", "json", "jsonl", "sarif", "github", "gitlab", "markdown", "html"]
 
 
 class Tags(HTMLParser):

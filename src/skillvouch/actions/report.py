@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skillvouch.base.printable import plural
-from skillvouch.base.results import Line
+from skillvouch.base.results import Finding, Line
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Status, Verdict
 
@@ -42,6 +42,8 @@ class Report(NamedTuple):
     show_stripped: bool = False
     reviews: Mapping[str, Review] = {}
     """By the unit's path."""
+    failing_warnings: Mapping[str, Sequence[Finding]] = {}
+    """Those that `--fail-on warn` counts, by the unit's path."""
 
     @property
     def summary(self) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
+from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
 from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive, read_regular
@@ -24,6 +25,12 @@ class Waiving(NamedTuple):
     needs_lock: bool
 
 
+class WaivedWarnings(NamedTuple):
+    waivers: list[Waiver]
+    left: int
+    """How many findings stay."""
+
+
 def waive_findings(project: Project, query: str, rule: str, reason: str, expires: str = "") -> Waiving:
     lock, policy = project.lock(), project.policy()
     results = Judge(project, lock)(Selector(project, project.units(lock)).one(query))
@@ -34,10 +41,36 @@ def waive_findings(project: Project, query: str, rule: str, reason: str, expires
     return Waiving(waiver, findings, bool(results.integrity))
 
 
+def waive_warnings(
+    project: Project, query: str, reason: str, expires: str = "", options: RunOptions = DEFAULTS
+) -> WaivedWarnings:
+    """Accept every warning of one unit, or of all. No block finding is covered, now or later."""
+    _check_reason(reason)
+    last_day, lock, policy = _last_day(expires), project.lock(), project.policy()
+    units = chosen_units(project, lock, [query] if query else None)[0]
+    written: dict[Waiver, None] = {}
+    left = 0
+    for verdict in judged(Judge(project, lock), units, options):
+        names: dict[str, list[str]] = {}
+        for finding in verdict.findings:
+            if finding.severity == "warn":
+                names.setdefault(finding.rule, []).append(f"warn:{finding.fingerprint}")
+        new = [
+            Waiver(verdict.path, rule, reason, tuple(sorted(names[rule])), last_day) for rule in sorted(names)
+        ]
+        # A waiver does nothing for a unit that was not read in full, or for a rule that a policy fixes.
+        after = decide(verdict.results, policy._replace(waivers=(*policy.waivers, *new)))
+        written |= {waiver: None for _, waiver in after.waived if waiver in new}
+        left += len(after.findings)
+    if written:
+        write_waiver(project.config_path, *written)
+    return WaivedWarnings(list(written), left)
+
+
 def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[str]:
     """A warning for each waiver that has expired, or that covers no finding."""
     today = project.policy().today
-    judged = {verdict.path for verdict in verdicts}
+    paths = {verdict.path for verdict in verdicts}
     used = {waiver for verdict in verdicts for _, waiver in verdict.waived}
     # The user's waivers are shared between projects, so one for a unit that is not here means nothing.
     own = (
@@ -45,7 +78,7 @@ def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: 
     )
     warnings = []
     for waiver in project.config.waivers:
-        if waiver in used or not (waiver.unit in judged or waiver in own):
+        if waiver in used or not (waiver.unit in paths or waiver in own):
             continue
         state = f"expired on {waiver.expires}" if waiver.expired(today) else "is unused: it covers no finding"
         warnings.append(f"The waiver of {waiver.rule} for {waiver.unit} {state}. Remove it, or waive again.")
@@ -57,8 +90,7 @@ def waiver_for(
 ) -> tuple[Waiver, list[Finding]]:
     """A waiver for the rule's unwaived findings or, if there are none, one that renews the waived ones."""
     path = results.unit.path
-    if not reason.strip():
-        raise SkillvouchError("A waiver needs a reason.", "Say with --reason why this is a false alarm.")
+    _check_reason(reason)
     if rule.removeprefix("integrity/") in get_args(State) or rule == "integrity":
         raise SkillvouchError(
             f"{rule} is an integrity failure, and cannot be waived.", "Use `lock` or `verify --fix`."
@@ -88,13 +120,11 @@ def waivers_for(
     ]
 
 
-def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
-    """Add `waiver`, keeping the file's comments, encoding and line endings.
+def write_waiver(path: str, *waivers: Waiver, renew: bool = False) -> None:
+    """Add `waivers`, keeping the file's comments, encoding and line endings.
 
     With `renew`, one that names the same findings gets the new reason and date instead.
     """
-    from datetime import date
-
     import tomlkit
 
     with exclusive(path):
@@ -102,25 +132,35 @@ def write_waiver(path: str, waiver: Waiver, *, renew: bool = False) -> None:
         mark, encoding = encoding_of(data)
         text = data[len(mark) :].decode(encoding)
         document = tomlkit.parse(text.replace("\r\n", "\n"))
-        fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
-        expires = fields.pop("expires")
         if not document.get("waivers"):
             document.pop("waivers", None)
             document["waivers"] = tomlkit.aot()
-        rows: Any = document["waivers"]
-        same = [
-            row for row in rows if all(row.get(key) == fields[key] for key in ("unit", "rule", "findings"))
-        ]
-        if not (same and renew):
-            rows.append(fields)
-        row = same[0] if same and renew else rows[-1]
-        row["reason"] = waiver.reason
-        if expires:
-            row["expires"] = date.fromisoformat(expires)
-        else:
-            row.pop("expires", None)
+        for waiver in waivers:
+            _put(document["waivers"], waiver, renew)
         written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
         write_settings(path, mark + written.encode(encoding))
+
+
+def _put(rows: Any, waiver: Waiver, renew: bool) -> None:
+    from datetime import date
+
+    fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
+    expires = fields.pop("expires")
+    identity = ("unit", "rule", "findings")
+    same = [row for row in rows if all(row.get(key) == fields[key] for key in identity)] if renew else []
+    if not same:
+        rows.append(fields)
+    row = same[0] if same else rows[-1]
+    row["reason"] = waiver.reason
+    if expires:
+        row["expires"] = date.fromisoformat(expires)
+    else:
+        row.pop("expires", None)
+
+
+def _check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise SkillvouchError("A waiver needs a reason.", "Say with --reason why this is a false alarm.")
 
 
 def _last_day(text: str) -> str:

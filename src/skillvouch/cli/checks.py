@@ -3,6 +3,7 @@
 import sys
 from typing import NoReturn
 
+from skillvouch.actions.fail_on import failing_on_warnings
 from skillvouch.actions.judging import Opinion, RunOptions
 from skillvouch.actions.scan import local_copy, scan, scan_each
 from skillvouch.actions.verify import Checks, verify
@@ -20,15 +21,17 @@ def run_scan(
     ref: str = "",
     show_stripped: bool = False,
     opinion: Opinion | None = None,
+    fail_on_warnings: bool = False,
 ) -> NoReturn:
     with local_copy(current_project(), paths, ref) as (project, paths):
         if not (output or opinion) and (line := getattr(formats.load(format), "line", None)):
             failed, lowered = False, project.lowered_rules
             for verdict in scan_each(project, paths, options):
                 emit(line(verdict, show_stripped, lowered))
-                failed |= fails_scan(verdict)
+                failed |= fails_scan(verdict) or (fail_on_warnings and bool(verdict.findings))
             sys.exit(int(failed))
-        finish(scan(project, paths, options, opinion)._replace(show_stripped=show_stripped), format, output)
+        report = scan(project, paths, options, opinion)._replace(show_stripped=show_stripped)
+        finish(failing_on_warnings(report) if fail_on_warnings else report, format, output)
 
 
 def run_verify(

@@ -17,6 +17,11 @@ class Format(StrEnum):
     json = "json"
 
 
+class FailOn(StrEnum):
+    block = "block"
+    warn = "warn"
+
+
 ReportFormat = StrEnum("ReportFormat", formats.NAMES)  # type: ignore[misc]
 TEXT_REPORT = ReportFormat("text")
 

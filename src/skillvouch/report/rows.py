@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from skillvouch.actions.report import Report
 from skillvouch.base.paths import git_root, key_of
 from skillvouch.pipeline.advice import describe_mismatch, remedy, unit_causes
+from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.text import one_line
 from skillvouch.trust.verdict import Verdict
 
@@ -38,18 +39,23 @@ def rows(report: Report) -> list[Row]:
     return found
 
 
+def repository_path(project: Project, path: str) -> str:
+    top = project.root if project.foreign else git_root(project.root) or project.root
+    return key_of(top, project.location(path))
+
+
 def _rows(report: Report, verdict: Verdict) -> Iterator[Row]:
     project, unit = report.project, verdict.unit
-    top = project.root if project.foreign else git_root(project.root) or project.root
+    failing = report.failing_warnings.get(verdict.path, ())
     refusing: Level = "warning" if report.ok else "error"
 
     def path(file: str) -> str:
-        return key_of(top, project.location(unit.path_of(file)))
+        return repository_path(project, unit.path_of(file))
 
     for finding in verdict.findings:
         yield Row(
             finding.rule,
-            refusing if finding.severity == "block" else "warning",
+            refusing if finding.severity == "block" or finding in failing else "warning",
             path(finding.file),
             finding.line,
             finding.column,

@@ -3,21 +3,26 @@
 import os
 import posixpath
 from collections.abc import Sequence
+from functools import cached_property
 
-from skillvouch.actions.changes.compare import Change, Meaning, Reviewer
+from skillvouch.actions.changes.compare import Change, Meaning, Reviewer, new_findings
+from skillvouch.actions.judging import read_again
+from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError, SkillvouchError
 from skillvouch.base.git import LINK_MODE, GitError, Repository
 from skillvouch.base.paths import posix_name
+from skillvouch.base.results import Finding
 from skillvouch.config import CONFIG_NAME
 from skillvouch.config.file import parse_settings
-from skillvouch.lock.entry import Entry
-from skillvouch.lock.lockfile import LOCK_NAME, parse_lock
+from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.lockfile import LOCK_NAME, Lock, parse_lock
+from skillvouch.lock.provenance import Provenance, provenance
 from skillvouch.lock.remote import fetch_blob
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.settings import for_project
-from skillvouch.trust.verdict import Verdict
-from skillvouch.units.model import Snapshot, Unit
+from skillvouch.trust.verdict import Verdict, decide
+from skillvouch.units.model import Resource, Snapshot, Unit
 
 _MOST_LINKS = 8
 
@@ -48,8 +53,7 @@ class Base:
 
     def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
         """What each change to the lock since the base means."""
-        data = self._read(LOCK_NAME)
-        old, new = {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}"), judge.lock or {}
+        old, new = self.lock, judge.lock or {}
         units = {verdict.path: verdict.unit for verdict in verdicts}
         reviewer, changes = Reviewer(judge, old), []
         for path in sorted({*old, *new} if every_unit else units):
@@ -61,11 +65,46 @@ class Base:
                 changes.append(reviewer.between(before, gone))
             elif after and path in units:
                 change = reviewer.between(before, judge.snapshot(units[path]))
-                if after.origin and _origin_url(before) != after.origin.url:
-                    moved = Meaning("origin", f"new origin: {after.origin.url}")
-                    change = change._replace(meanings=(*change.meanings, moved))
-                changes.append(change)
+                origins = _origin_meanings(provenance(path, old), provenance(path, new))
+                changes.append(change._replace(meanings=(*change.meanings, *origins)))
         return changes
+
+    def new_findings(self, judge: Judge, verdict: Verdict) -> list[Finding]:
+        """Those of its findings that the unit did not have at the base, by today's rules."""
+        now = read_again(judge, verdict)
+        old = self._version(judge, now)
+        was = decide(judge.results(old), self.project.policy()).findings if old.files else ()
+        return list(new_findings(was, verdict.findings))
+
+    @cached_property
+    def lock(self) -> Lock:
+        data = self._read(LOCK_NAME)
+        return {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}")
+
+    def _version(self, judge: Judge, now: Snapshot) -> Snapshot:
+        """The unit as the base locked it or, where the base had not, as it was committed there."""
+
+        def committed(name: str, file: Resource) -> Resource | None:
+            data = self._read(now.unit.path_of(name))
+            return None if data is None else file._replace(data=data, digest=digest_of(data))
+
+        locked = self.lock.get(now.unit.path)
+        if locked is None:
+            files = {name: was for name, file in now.files.items() if (was := committed(name, file))}
+            old = Snapshot(now.unit, files, {}, left_out=now.left_out)
+        elif locked.same_content(Entry.of(now)):
+            old = now
+        else:
+            old = Reviewer(judge).recovered(now, locked)
+        before, after = Entry.of(old), Entry.of(now)
+        changed = {name for name, _ in {*after.resources.items()} - {*before.resources.items()}}
+        changed.update(name for name, _ in {*after.links.items()} - {*before.links.items()})
+        return old._replace(
+            problems=tuple(problem for problem in now.problems if problem.file not in changed),
+            references=tuple(
+                each._replace(file=was) for each in now.references if (was := committed(each.name, each.file))
+            ),
+        )
 
     def _read(self, name: str) -> bytes | None:
         """A file of the base commit. Links are followed as far as they stay in that commit."""
@@ -106,9 +145,24 @@ class Base:
         return data
 
 
-def _origin_url(entry: Entry | None) -> str:
-    return entry.origin.url if entry and entry.origin else ""
+def _origin_meanings(before: Provenance | None, after: Provenance | None) -> list[Meaning]:
+    """An origin in a lock is only a claim, so any change to where it points is said."""
+    texts = []
+    if before and not after:
+        texts.append(f"dropped origin: was {before.origin.url}")
+    elif after and not before:
+        texts.append(f"new origin: {after.origin.url}")
+    elif after and before and _place(before.origin) != _place(after.origin):
+        texts.append(f"new origin: {_place(after.origin)}, was {_place(before.origin)}")
+    if after and after.edited:
+        texts.append(f"not the origin's bytes: {after}")
+    return [Meaning("origin", text) for text in texts]
+
+
+def _place(origin: Origin) -> str:
+    folder = f" in {origin.path}" if origin.path not in ("", ".") else ""
+    return origin.url + (f" ({origin.ref})" if origin.ref else "") + folder
 
 
 def _without_commits(entry: Entry | None) -> object:
-    return entry and (entry._replace(revision="", origin=None), _origin_url(entry))
+    return entry and (entry._replace(revision="", origin=None), entry.origin and _place(entry.origin))

@@ -52,14 +52,14 @@ class Reviewer:
 
     def between(self, locked: Entry | None, new: Snapshot) -> Change:
         """From the bytes that `locked` names, wherever they can be found, to `new`."""
-        old = self._recovered(new, locked) if locked else Snapshot(new.unit, {}, {})
+        old = self.recovered(new, locked) if locked else Snapshot(new.unit, {}, {})
         before, after = locked or Entry(new.unit.kind, {}), Entry.of(new)
         names = sorted({*before.resources, *before.links, *after.resources, *after.links})
         files = tuple(change for name in names if (change := _file_change(name, before, after, old, new)))
         if locked and not (new.files or new.links or new.problems):
             return Change(new.unit.path, "removed", (), files)
         was, now = self._judge.results(old).content, self._judge.results(new).content
-        findings = [*_new_findings(was, now)]
+        findings = [*new_findings(was.findings, now.findings)]
         meanings = [*_new_capabilities(was, now)]
         meanings += [Meaning("finding", f"new finding: {finding}") for finding in findings]
         meanings += _meanings(old, new, was, now)
@@ -84,7 +84,8 @@ class Reviewer:
         lines = tuple(attention(new, findings, since=old))
         return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files, lines)
 
-    def _recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
+    def recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
+        """The version that `locked` names, without the files whose bytes are nowhere."""
         at_hand = {file.digest: file.data for file in current.files.values()}
         search = self._sources.search(current, locked, set(locked.resources.values()) - at_hand.keys())
         at_hand |= {digest: found.data for digest, found in search.found.items()}
@@ -105,9 +106,10 @@ def _new_capabilities(was: Content, now: Content) -> Iterator[Meaning]:
             yield Meaning("capability", f"new capability: {name}: {detail} ({file}:{line})")
 
 
-def _new_findings(was: Content, now: Content) -> Iterator[Finding]:
-    known = Counter((finding.fingerprint, finding.severity) for finding in was.findings)
-    for finding in now.findings:
+def new_findings(before: Iterable[Finding], after: Iterable[Finding]) -> Iterator[Finding]:
+    """A finding that only moved is not new. A second copy of one is."""
+    known = Counter((finding.fingerprint, finding.severity) for finding in before)
+    for finding in after:
         known[finding.fingerprint, finding.severity] -= 1
         if known[finding.fingerprint, finding.severity] < 0:
             yield finding

@@ -6,7 +6,7 @@ One that also has `line`, as `jsonl` does, is printed unit by unit while `scan` 
 from importlib import import_module
 from types import ModuleType
 
-NAMES = ("text", "json", "jsonl", "sarif", "github", "markdown", "html")
+NAMES = ("text", "json", "jsonl", "sarif", "github", "gitlab", "markdown", "html")
 
 
 def load(name: str) -> ModuleType:

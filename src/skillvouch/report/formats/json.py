@@ -17,7 +17,7 @@ def render(report: Report) -> str:
     fields |= lowered_fields(report.project.lowered_rules)
     # Unit by unit: encoding thousands at once takes several times the memory of the result.
     units = (
-        json.dumps(unit_fields(verdict, report.show_stripped) | _review_fields(report, verdict), indent=2)
+        json.dumps(unit_fields(verdict, report.show_stripped) | _report_fields(report, verdict), indent=2)
         for verdict in report.verdicts
     )
     rows = ",".join(inert(f"\n{unit}").replace("\n", "\n    ") for unit in units)
@@ -65,9 +65,13 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
     }
 
 
-def _review_fields(report: Report, verdict: Verdict) -> dict[str, object]:
-    review = report.reviews.get(verdict.path)
-    return {"attention": [line._asdict() for line in review.attention]} if review else {}
+def _report_fields(report: Report, verdict: Verdict) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    if review := report.reviews.get(verdict.path):
+        fields["attention"] = [line._asdict() for line in review.attention]
+    if failing := report.failing_warnings.get(verdict.path):
+        fields["failing_warnings"] = [finding._asdict() for finding in failing]
+    return fields
 
 
 def _trifecta_fields(grade: Grade) -> dict[str, object]:

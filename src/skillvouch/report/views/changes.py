@@ -1,8 +1,10 @@
 """Changes to units, for a terminal and for JSON."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from skillvouch.actions.changes.compare import Change
+from skillvouch.actions.changes.compare import Change, FileChange, Meaning
+from skillvouch.actions.changes.history import History
 from skillvouch.actions.diff import Diff
 from skillvouch.actions.report import Report, Section
 from skillvouch.base.printable import plural, visible
@@ -15,6 +17,10 @@ from skillvouch.report.style import diff_line, paint, warning_lines
 from skillvouch.report.views import View
 
 _MOST_PER_KIND = 12
+_MOST_FILES = 4
+_MOST_COMMITS = 4
+# These name short things, which share one line. A finding or a hook has a line to itself.
+_LISTED_KINDS = ("host", "executable", "script", "pre-approved-tool", "tool")
 
 
 def diff_view(diff: Diff, *, diffs: bool) -> View:
@@ -70,20 +76,62 @@ def title(change: Change) -> str:
 
 
 def summary(change: Change) -> list[str]:
-    by_kind: dict[str, list[str]] = {}
-    for meaning in change.meanings:
-        # Many new hosts must not crowd out the one new way to read credentials.
-        kind = meaning.text.split(": ")[1] if meaning.kind == "capability" else meaning.kind
-        by_kind.setdefault(kind, []).append(meaning.text)
+    """What a change means, short enough to be read: a typical one takes well under a screen."""
+    meanings = _meaning_lines(change.meanings)
+    if not meanings and change.state != "removed":
+        meanings.append("no new finding, host, executable, hook or tool")
+    return [
+        *(_file_lines(change.files) if change.state == "changed" else ()),
+        *(_history_lines(change.history) if change.history else ()),
+        *meanings,
+        *attention_lines(change.attention, "New text to read first:"),
+    ]
+
+
+def _file_lines(files: Sequence[FileChange]) -> list[str]:
+    """The files that changed most, each with its lines added and removed."""
+    signs = {file: Counter(line[:1] for line in file.diff) for file in files}
+    names = []
+    for file in sorted(files, key=lambda file: -signs[file]["+"] - signs[file]["-"])[:_MOST_FILES]:
+        counts = [f"{sign}{signs[file][sign]:,}" for sign in "+-" if signs[file][sign]]
+        notes = ([] if file.state == "changed" else [file.state]) + counts
+        names.append(f"{file.file} ({' '.join(notes)})" if notes else file.file)
+    return [f"Files: {', '.join(names)}{_more(len(files) - _MOST_FILES)}"] if names else []
+
+
+def _history_lines(history: History) -> list[str]:
+    commits, lines = history.commits, [f"Upstream: {history.caveat}"] if history.caveat else []
+    if commits:
+        newest = f", the newest {_MOST_COMMITS}" if len(commits) > _MOST_COMMITS else ""
+        lines.append(f"Upstream's {plural(len(commits), 'commit')}{newest}:")
+    return lines + [f"  {commit.id[:7]} {commit.subject}" for commit in commits[:_MOST_COMMITS]]
+
+
+def _meaning_lines(meanings: Sequence[Meaning]) -> list[str]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for kind, text in meanings:
+        # Each capability has its own line, so that many new hosts cannot crowd out a way to read credentials.
+        depth = 2 if kind == "capability" else 1 if kind in _LISTED_KINDS else 0
+        *label, rest = text.split(": ", depth)
+        groups.setdefault((kind, ": ".join(label)), []).append(rest)
     lines = []
-    for texts in by_kind.values():
-        more = len(texts) - _MOST_PER_KIND
-        lines += texts[:_MOST_PER_KIND] + (
-            [f"and {more:,} more; --format json lists them"] if more > 0 else []
+    for (_, prefix), texts in groups.items():
+        shown, more = texts[:_MOST_PER_KIND], _more(len(texts) - _MOST_PER_KIND)
+        rest = f"{more}; --format json lists them" if more else ""
+        lines += (
+            [f"{prefix}: {', '.join(shown)}{rest}"] if prefix else [*shown, *filter(None, [rest.lstrip()])]
         )
-    if not lines and change.state != "removed":
-        lines.append("no new finding, host, executable, hook or tool")
-    return [*lines, *attention_lines(change.attention, "New text to read first:")]
+    return lines
+
+
+def _more(count: int) -> str:
+    return f" and {count:,} more" if count > 0 else ""
+
+
+def history_fields(history: History | None) -> dict[str, object]:
+    if history is None:
+        return {}
+    return {"commits": [commit._asdict() for commit in history.commits], "commits_caveat": history.caveat}
 
 
 def change_fields(change: Change) -> dict[str, object]:
@@ -93,4 +141,5 @@ def change_fields(change: Change) -> dict[str, object]:
         "meaning": [meaning._asdict() for meaning in change.meanings],
         "attention": [line._asdict() for line in change.attention],
         "files": [{**file._asdict(), "diff": "\n".join(file.diff)} for file in change.files],
+        **history_fields(change.history),
     }

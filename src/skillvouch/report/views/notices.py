@@ -1,7 +1,9 @@
 """What `waive`, `trust` and `quarantine` print."""
 
+from collections import Counter
+
 from skillvouch.actions.quarantine import Held
-from skillvouch.actions.waive import Waiving
+from skillvouch.actions.waive import WaivedWarnings, Waiving
 from skillvouch.base.printable import plural, visible
 from skillvouch.config import CONFIG_NAME
 from skillvouch.pipeline.advice import argument, quoted
@@ -17,6 +19,21 @@ def waiver_view(project: Project, done: Waiving) -> View:
     if needs_lock:
         lines.append(visible(f"Next: `{project.command(f'lock {argument(project, waiver.unit)}')}`"))
     return "\n".join(lines), {"waiver": waiver._asdict(), "waived": [each._asdict() for each in findings]}
+
+
+def waived_warnings_view(project: Project, done: WaivedWarnings) -> View:
+    rules = Counter(waiver.rule for waiver in done.waivers for _ in waiver.findings)
+    lines = ["There is no warning to waive."]
+    if rules:
+        units = plural(len({waiver.unit for waiver in done.waivers}), "unit")
+        lines = [f"Waived {plural(rules.total(), 'warning')} in {units}:"]
+        lines += [f"  {count:4,} {visible(rule)}" for rule, count in rules.most_common()]
+        lines.append(f"Recorded in {visible(project.config_path if project.user else CONFIG_NAME)}.")
+    if done.left:
+        lines.append(
+            visible(f"Not waived: {plural(done.left, 'finding')}; see `{project.command('verify')}`.")
+        )
+    return "\n".join(lines), {"waivers": [each._asdict() for each in done.waivers], "not_waived": done.left}
 
 
 def trusted_view(path: str, gained: list[str]) -> View:

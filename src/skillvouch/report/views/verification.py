@@ -22,6 +22,12 @@ def with_details(report: Report, repairs: Repairs | None, base: str | None, chan
         fields |= {"repairs": rows, "backup": repairs.backup, "dry_run": repairs.dry_run}
     if base:
         sections += [Section(f"Lock change since {base}: {title(each)}", summary(each)) for each in changes]
+        warnings = [
+            f"{verdict.unit.path_of(finding.file)}:{finding.line}  {finding.rule}"
+            for verdict in report.verdicts
+            for finding in report.failing_warnings.get(verdict.path, ())
+        ]
+        sections += [Section(f"New warnings since {base}", warnings)] if warnings else []
         fields |= {"base": base, "changes": list(map(change_fields, changes))}
     return report._replace(sections=sections, fields=fields)
 

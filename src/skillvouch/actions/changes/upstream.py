@@ -1,0 +1,74 @@
+"""What the origins of a project's skills hold now. Each is fetched once, however many skills it gave."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from skillvouch.actions.changes.history import History, history_between
+from skillvouch.actions.install.offer import Offer, SourceSkills
+from skillvouch.actions.install.source import open_source
+from skillvouch.actions.judging import chosen_units
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.git import Repository
+from skillvouch.base.paths import is_within
+from skillvouch.lock.entry import Origin
+from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.provenance import bundle_digest
+from skillvouch.lock.remote import fetched, remote_url
+from skillvouch.pipeline.project import Project
+from skillvouch.units.model import Unit
+
+
+class Upstream(ExitStack):
+    """`origins` has the named units that have one, or all. What was fetched is gone after the `with`."""
+
+    def __init__(self, project: Project, lock: Lock, queries: Sequence[str] = (), ref: str = "") -> None:
+        super().__init__()
+        self._project, self._lock, self._ref = project, lock, ref
+        locked = (unit for unit in chosen_units(project, lock, queries)[0] if unit.path in lock)
+        self.origins = {unit: origin for unit in locked if (origin := lock[unit.path].origin)}
+        if queries and not self.origins:
+            message = f"{', '.join(queries)}: no origin is locked."
+            raise SkillvouchError(message, "Only what `add` installed can be updated.")
+        self._sources: dict[tuple[str, str], SourceSkills | SkillvouchError] = {}
+        self._histories: dict[tuple[str, str], Repository | SkillvouchError] = {}
+
+    def offer(self, unit: Unit) -> Offer:
+        """The origin's version of `unit`. Raises `UnknownUnit` if the origin answers, but has it no more."""
+        is_inside = unit.path != "." and is_within(os.path.realpath(unit.location), self._project.root)
+        if not unit.traits.installable or not is_inside:
+            raise SkillvouchError("It is not a skill folder inside the project.", "Update it by hand.")
+        origin = self.origins[unit]
+        skills = self._skills(origin)
+        return skills.offer(skills.at(origin.path) or skills.named(unit.default_name), unit.location)
+
+    def is_new(self, offer: Offer, unit: Unit) -> bool:
+        """Whether the offer is neither what came from the origin, nor what is locked."""
+        return offer.origin.digest not in (self.origins[unit].digest, bundle_digest(unit.path, self._lock))
+
+    def history(self, offer: Offer, unit: Unit) -> History | None:
+        """None without two commits to compare. Subjects only inform, so a failure to get them is a caveat."""
+        old, new = self.origins[unit], offer.origin
+        if not (old.commit and new.commit) or old.commit == new.commit:
+            return None
+        key = (new.url, new.commit)
+        if key not in self._histories:
+            try:
+                self._histories[key] = self.enter_context(fetched(new.url, new.commit, history=True))[0]
+            except SkillvouchError as error:
+                self._histories[key] = error
+        if isinstance(found := self._histories[key], SkillvouchError):
+            return History(caveat=f"its commits could not be listed: {found.message}")
+        return history_between(found, old, new)
+
+    def _skills(self, origin: Origin) -> SourceSkills:
+        key = (origin.url, self._ref or origin.ref)
+        if key not in self._sources:
+            try:
+                source = self.enter_context(open_source(remote_url(origin.url), key[1]))
+                self._sources[key] = SourceSkills(source, self._project)
+            except SkillvouchError as error:
+                self._sources[key] = error  # A host that is down is waited for once.
+        if isinstance(found := self._sources[key], SkillvouchError):
+            raise found
+        return found
