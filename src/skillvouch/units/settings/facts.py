@@ -1,0 +1,199 @@
+"""From a parsed settings file to its facts."""
+
+import re
+import shlex
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from skillvouch.base.text import decode, encoding_of
+from skillvouch.units.settings.commands import scripts_in
+from skillvouch.units.settings.keys import Key, keys_at, variable_kind, words
+from skillvouch.units.settings.model import Fact, Fault, Settings
+from skillvouch.units.settings.syntax import Node, Unparsable, parse_dotenv, parse_json, parse_toml
+
+MAX_BYTES = 2 * 1024 * 1024
+_PLUGIN_CODE = (".js", ".mjs", ".cjs", ".ts")
+_FILLED_IN = re.compile(r"\$?\{env:(\w+)\}|\{file:([^{}]+)\}")
+
+_Path = tuple[str, ...]
+
+
+def read_settings(path: str, data: bytes) -> Settings:
+    """The end of `path` gives the syntax. All agents' keys count in any file, since they read each other's."""
+    name = path.rpartition("/")[2]
+    if name.lower().endswith(_PLUGIN_CODE):
+        return Settings((Fact("code", name, "", 1, 0, 0),))
+    if len(data) > MAX_BYTES:
+        return Settings(error=Fault(f"it is larger than {MAX_BYTES >> 20} MiB"))
+    text = decode(data)
+    line_ends = [found.start() for found in re.finditer(r"\n|\r(?!\n)", text)]
+
+    def line_of(offset: int) -> int:
+        return bisect_left(line_ends, offset) + 1
+
+    try:
+        root = _parse(name.lower(), data, text)
+    except Unparsable as cause:
+        return Settings(error=Fault(str(cause), line_of(cause.offset)))
+    facts = {fact[:-1]: fact._replace(line=line_of(fact.start)) for fact in _facts(root, name.lower())}
+    repeated = () if name.lower().endswith(".env") else _repeated_keys(root)
+    return Settings(
+        tuple(sorted(facts.values(), key=lambda fact: fact.start)),
+        repeated=tuple(Fault(key, line_of(node.start)) for key, node in repeated),
+    )
+
+
+def named_scripts(path: str, data: bytes) -> list[str]:
+    """The files that the commands may run, relative to the folder that the settings are for.
+
+    These are candidates: the caller keeps those that exist.
+    """
+    return list(scripts_in(read_settings(path, data).facts))
+
+
+def _parse(name: str, data: bytes, text: str) -> Node:
+    if name.endswith(".env"):
+        # Gemini CLI takes any bytes for UTF-8, so a mark must not hide the lines that follow it.
+        if encoding_of(data)[1] != "utf-8":
+            raise Unparsable("it is not saved as UTF-8")
+        return parse_dotenv(text)
+    if "\0" in text:
+        raise Unparsable("it holds NUL bytes, as UTF-16 without a byte order mark does", text.index("\0"))
+    return parse_toml(text) if name.endswith(".toml") else parse_json(text)
+
+
+def _repeated_keys(root: Node) -> Iterator[tuple[str, Node]]:
+    for _, node in root.walk():
+        seen = set()
+        for key, member in node.members:
+            # `"//"` is how people write comments in plain JSON.
+            if key in seen and (key[:1].isalpha() or member.text is None):
+                yield key, member
+            seen.add(key)
+
+
+def _facts(root: Node, name: str) -> Iterator[Fact]:
+    if name.endswith("mcp.json") and not root.all("mcpServers", "servers"):
+        # Claude Code also takes servers with nothing around them. Under any other name they count as helpers.
+        bare = tuple(member for member in root.members if not any(keys_at(member[:1])))
+        known = tuple(member for member in root.members if member not in bare)
+        root = root._replace(members=(("mcpServers", root._replace(members=bare)), *known))
+    yield from _automatic_tasks(root)
+    for top, branch in root.members:
+        if top != "tasks":
+            yield from _facts_under((top,), branch, claimed=False)
+
+
+def _facts_under(path: _Path, node: Node, *, claimed: bool) -> Iterator[Fact]:
+    keys = list(keys_at(path))
+    for key in keys:
+        yield from _READERS.get(key.kind, _values)(key, path, node)
+    claimed = claimed or any(key.kind in _READERS for key in keys)
+    for holder in _tables(node):
+        if not claimed:
+            # Agents keep adding keys of this shape, so one that no row names counts too.
+            yield from _programs("helper", ".".join(path), holder)
+        for name, member in holder.members:
+            yield from _facts_under((*path, name), member, claimed=claimed)
+
+
+def _tables(node: Node) -> list[Node]:
+    return [node] if node.members else [inner for item in node.items for inner in _tables(item)]
+
+
+def _fact(kind: str, name: str, value: str, *nodes: Node) -> Fact:
+    return Fact(kind, name, value, 0, min(node.start for node in nodes), max(node.end for node in nodes))
+
+
+def _values(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    for at, leaf in node.leaves(path):
+        if key.value.fullmatch(text := leaf.text or ""):
+            yield _fact(key.kind, ".".join(at), text, leaf)
+
+
+def _variables(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    for name, member in node.members:
+        value = ",".join(leaf.text or "" for _, leaf in member.leaves())
+        kind = variable_kind(name, value)
+        yield _fact(kind, name, value, member)._replace(code=value if kind == "preload" else "")
+
+
+def _helpers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    holder = node if node.members else node._replace(members=(("command", node),))
+    return _programs("helper", ".".join(path), holder)
+
+
+def _hooks(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    for event, groups in node.members:
+        matchers = {id(inner): group for group in groups.items for _, inner in group.walk()}
+        for _, handler in groups.walk():
+            matcher = "".join(matchers.get(id(handler), handler).texts("matcher"))
+            for fact in _programs("hook", event, handler):
+                yield fact._replace(details={**fact.details, "matcher": matcher})
+            for prompt in handler.all("prompt"):
+                yield _fact("instructions", f"hooks.{event}", prompt.text or "", prompt)
+
+
+def _servers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    for name, server in node.members:
+        yield from _programs("server", name, server)
+        for helper in server.all("headersHelper"):
+            yield from _helpers(key, (*path, name, "headersHelper"), helper)
+
+
+def _automatic_tasks(root: Node) -> Iterator[Fact]:
+    """VS Code's tasks that run when the folder opens, and those that they depend on."""
+    tasks = [task for node in root.all("tasks") for task in node.items]
+    automatic = [task for task in tasks if "folderopen" in map(str.lower, task.texts("runOptions"))]
+    for task in automatic:
+        needs = set(task.texts("dependsOn"))
+        automatic += [it for it in tasks if needs.intersection(it.texts("label")) and it not in automatic]
+        name = f"task {''.join(task.texts('label'))}".strip()
+        for variant in (task, *task.all("windows", "linux", "osx")):
+            yield from _programs("helper", name, variant)
+        for script in task.all("script"):
+            command = f"npm run {shlex.quote(script.text or '')}"
+            yield _fact("helper", name, command, script)._replace(code=command)
+
+
+def _programs(kind: str, name: str, holder: Node) -> Iterator[Fact]:
+    """What a table with a command, or a hook's or server's URL, runs or contacts."""
+    commands = [node for node in holder.all(*words("command_keys")) if node.text or node.items]
+    urls = [node for node in holder.all(*words("url_keys")) if node.text and kind != "helper"]
+    if not (commands or urls):
+        return
+    others = [
+        (key, node) for key, node in holder.members if key not in words("command_keys") | words("url_keys")
+    ]
+    details = {".".join(at): leaf.text or "" for key, node in others for at, leaf in node.leaves((key,))}
+    for command in commands:
+        for arguments in holder.all("args") or [Node(command.start, command.end)]:
+            line = _command_line(command, arguments)
+            fact = _fact(kind, name, line, command, arguments)
+            yield fact._replace(code=_as_shell(line), details=details)
+    for url in urls:
+        headers = [f"{key}: {value}" for key, value in details.items() if "headers." in key]
+        options = [f'-H "{_escaped(header.partition(".")[2])}"' for header in headers]
+        request = " ".join(["curl", *options, f'"{_escaped(url.text or "")}"'])
+        yield _fact(kind, name, url.text or "", url)._replace(code=_as_shell(request), details=details)
+
+
+def _command_line(command: Node, arguments: Node) -> str:
+    listed = [leaf.text or "" for node in (command, arguments) for _, leaf in node.leaves()]
+    quoted = [
+        word if re.fullmatch(r"(?:[\w@%+=:,./~\\-]|\$\w|\$?\{[\w:.-]+\})+", word) else shlex.quote(word)
+        for word in listed
+    ]
+    return " ".join(quoted if command.text is None else [command.text, *quoted[1:]])
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'(["\\`]|\$(?=\())', r"\\\1", text)
+
+
+def _as_shell(line: str) -> str:
+    """With the placeholders of OpenCode, VS Code and Cursor as a shell would write them."""
+    return _FILLED_IN.sub(lambda found: f"${{{found[1]}}}" if found[1] else f"$(cat {found[2]})", line)
+
+
+_READERS = {"env": _variables, "helper": _helpers, "hook": _hooks, "server": _servers}
