@@ -1,6 +1,8 @@
 """Running the scan and the trifecta grade over one snapshot. Imported only when the cache has no answer."""
 
+from skillvouch.base.errors import ConfigError
 from skillvouch.base.results import Problem
+from skillvouch.base.tables import suggestion
 from skillvouch.base.text import decode
 from skillvouch.config import Config
 from skillvouch.scanner.engine import scan
@@ -16,6 +18,8 @@ from skillvouch.units.model import Snapshot
 
 class ContentJudges:
     def __init__(self, config: Config) -> None:
+        if config.rule_floors:
+            _check_policy_rules(config)
         self.rules: RuleSet = load_rules(config.patterns, config.rules)
         self._registry = load_registry(config.tools)
 
@@ -43,6 +47,14 @@ class ContentJudges:
             scanned.capabilities,
             scanned.not_followed,
         )
+
+
+def _check_policy_rules(config: Config) -> None:
+    known = load_rules(config.patterns).rules
+    for policy in config.policies:
+        for rule in sorted(policy.rules.keys() - known.keys()):
+            message = f"{policy.file}, [policy.rules]: there is no rule `{rule}`{suggestion(rule, known)}."
+            raise ConfigError(message, "`skillvouch rules` lists them.")
 
 
 def _frontmatter_problems(snapshot: Snapshot, frontmatter: Frontmatter) -> list[Problem]:
