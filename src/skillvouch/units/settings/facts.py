@@ -19,7 +19,7 @@ _Path = tuple[str, ...]
 
 
 def read_settings(path: str, data: bytes) -> Settings:
-    """The end of `path` gives the syntax. All agents' keys count in any file, since they read each other's."""
+    """The end of `path` gives the syntax. Every agent's keys count, since agents read each other's files."""
     name = path.rpartition("/")[2]
     if name.lower().endswith(_PLUGIN_CODE):
         return Settings((Fact("code", name, "", 1, 0, 0),))
