@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 
 from skillvouch.base.digests import digest_of
 from skillvouch.base.git import GitError, Repository, TreeFile, widened
@@ -44,8 +45,9 @@ def tree_paths(repository: Repository, unit: Unit, entry: Entry) -> dict[str, st
 def pathspecs(repository: Repository, unit: Unit, entry: Entry) -> list[str]:
     """The unit's own path and its shared files. For the project root, only the parts that it covers."""
     if unit.path != ".":
-        shared = (repository.relative(os.path.join(unit.folder, n)) for n in entry.resources if is_outside(n))
-        return [repository.relative(unit.location), *(path for path in shared if not is_outside(path))]
+        names = (name for name in entry.resources if is_outside(name) or unit.traits.is_ambient)
+        shared = (repository.relative(os.path.join(unit.folder, name)) for name in names)
+        return list(dict.fromkeys([repository.relative(unit.location), *filterfalse(is_outside, shared)]))
     tops = {name.split("/")[0] for name in entry.resources}
     return sorted(repository.relative(os.path.join(unit.location, top)) for top in tops)
 

@@ -17,9 +17,9 @@ from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
-from skillvouch.units.agent_files import agent_file, owner_of
+from skillvouch.units.agent_files import USER_FILES, agent_file, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
-from skillvouch.units.locations import home_folders, under_agent_folder
+from skillvouch.units.locations import home_folders, under_agent_folder, user_files
 from skillvouch.units.model import Unit
 from skillvouch.units.root import enclosing_root, find_root, installed_under
 from skillvouch.units.scope import Scope, at_project_root, scope_of
@@ -98,7 +98,10 @@ class Project(NamedTuple):
         keys = [*(lock or ()), *(key_of(self.root, os.path.abspath(path)) for path in also)]
         hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
         starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
-        found = find_units(self.root, starts, agents_own=self.user)
+        own = {
+            at: usual for name in USER_FILES if self.user for at, usual in user_files(self.root, name).items()
+        }
+        found = find_units(self.root, starts, agents_own=self.user, seen_as=own)
         return self._with_locked(found, lock or {}, lock or (), as_locked)
 
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
@@ -136,7 +139,7 @@ class Project(NamedTuple):
 
     def locks(self, unit: Unit, lock: Lock) -> bool:
         """Whether a unit is held to the lock. Any other needs only a clean scan."""
-        return unit.path in lock or is_locked_by_default(unit, self.config, self.is_personal)
+        return unit.path in lock or is_locked_by_default(unit, self.config, lock, self.is_personal)
 
     def is_personal(self, unit: Unit) -> bool:
         """Whether a settings file is one person's, so that no clone has it."""

@@ -23,7 +23,7 @@ def grade(snapshot: Snapshot, registry: Registry) -> Grade:
     kind = snapshot.unit.traits
     if kind.is_bundle:
         return Grade(cause=f"A {kind.name} declares no tools; its skills, commands and subagents are graded.")
-    if not kind.invocable:
+    if not kind.invocable or snapshot.unit.is_toml:
         return Grade(cause="It declares no tools.")
     frontmatter = describe(snapshot)
     if frontmatter.error:

@@ -19,6 +19,8 @@ from typing import Protocol
 from skillvouch.base.paths import is_within
 from skillvouch.config import Config
 from skillvouch.lock.lockfile import Lock
+from skillvouch.units.agent_files import agent_file
+from skillvouch.units.kinds import KINDS
 from skillvouch.units.model import Unit
 
 
@@ -64,10 +66,21 @@ def approvals(*, shared: Lock | None, local: Lock | None) -> Lock:
     return (local or {}) | (shared or {})
 
 
-def is_locked_by_default(unit: Unit, config: Config, is_personal: Callable[[Unit], bool]) -> bool:
+def is_locked_by_default(unit: Unit, config: Config, lock: Lock, is_personal: Callable[[Unit], bool]) -> bool:
     """Whether a unit that nobody has named belongs in the lock."""
     need = unit.traits.lock_need
-    return need == "always" or (need == "once-on" and bool(config.lock_settings) and not is_personal(unit))
+    if need != "always":
+        return need == "once-on" and bool(config.lock_settings) and not is_personal(unit)
+    if config.lock_settings or not _is_newly_covered(unit.loaded_as, unit.kind):
+        return True
+    # Only a lock that an earlier release may have written is spared.
+    return not lock or any(_is_newly_covered(path, entry.kind) for path, entry in lock.items())
+
+
+def _is_newly_covered(path: str, kind: str) -> bool:
+    """Whether it is a command or subagent, such as one in TOML, that the first release did not find."""
+    row = agent_file(path) if KINDS[kind].collection else None
+    return row is not None and row.kind == kind
 
 
 def needs_no_lock(config: Config, *, managed: bool, bundled: bool) -> bool:

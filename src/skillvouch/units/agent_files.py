@@ -60,6 +60,9 @@ PROJECT_FILES = (
     _settings(".github/copilot/settings.local.json", "copilot", personal=True),
     _settings(".github/mcp.json", "copilot"),
     *(_settings(f".github/extensions/**.{end}", "copilot") for end in ("mjs", "cjs", "js", "ts")),
+    _instructions(".copilot/copilot-instructions.md", "copilot", "", "copilot"),
+    _instructions(".copilot/instructions/**.instructions.md", "copilot"),
+    *(_settings(f".copilot/{name}.json", "copilot") for name in ("settings", "mcp-config", "hooks/*")),
     _settings("opencode.json", "opencode"),
     _settings("opencode.jsonc", "opencode"),
     *(
@@ -70,7 +73,21 @@ PROJECT_FILES = (
     _settings(".cursor/hooks.json", "cursor"),
     _settings(".cursor/mcp.json", "cursor"),
     _settings(".vscode/mcp.json", "vscode"),
+    AgentFile(".gemini/commands/**.toml", "command", "gemini"),
+    AgentFile(".codex/agents/**.toml", "subagent", "codex"),
+    AgentFile(".opencode/command/**.md", "command", "opencode"),
+    AgentFile(".opencode/agent/**.md", "subagent", "opencode"),
 )
+
+# By agent, the files in its folder under the home directory. A name that ends in `/` is a folder of them.
+USER_FILES = {
+    "claude": ("CLAUDE.md", "rules/", "settings.json", "settings.local.json"),
+    "codex": ("AGENTS.md", "AGENTS.override.md", "config.toml", "hooks.json", "agents/"),
+    "gemini": ("GEMINI.md", "settings.json", "commands/"),
+    "copilot": ("copilot-instructions.md", "instructions/", "settings.json", "mcp-config.json", "hooks/"),
+    "opencode": ("AGENTS.md", "opencode.json", "opencode.jsonc", "plugins/", "plugin/", "tools/", "tool/"),
+    "cursor": ("rules/", "hooks.json", "mcp.json"),
+}
 
 
 def agent_file(path: str) -> AgentFile | None:

@@ -13,6 +13,12 @@ def describe(snapshot: Snapshot) -> Frontmatter:
     if snapshot.entry is None or metadata == "none":
         return Frontmatter({}, {})
     data = snapshot.files[snapshot.entry].data
+    if snapshot.unit.is_toml:
+        from skillvouch.units.toml_files import fields_of
+
+        fields = fields_of(data)
+        listed = {key: fields[key] for key in ("name", "description") if isinstance(fields.get(key), str)}
+        return Frontmatter({}, listed, body=len(data) + 1)
     if metadata == "frontmatter":
         return frontmatter_of(data)
     try:

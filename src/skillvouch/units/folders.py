@@ -7,7 +7,6 @@ from contextlib import suppress
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.units.kinds import KINDS
-from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
 from skillvouch.units.os_metadata import is_os_metadata, may_be_os_metadata
@@ -42,9 +41,9 @@ def looks_like_collection(folder: str) -> bool:
     return False
 
 
-def is_file_of(kind: UnitKind, path: str) -> bool:
-    """Whether a file has the kind's suffix, and is not the `._name.md` that macOS leaves beside one."""
-    return path.lower().endswith(kind.suffixes) and os.path.lexists(path) and not is_metadata_file(path)
+def is_markdown_file(path: str) -> bool:
+    """Whether it is named so, and is not the `._name.md` that macOS leaves beside such a file."""
+    return path.lower().endswith(".md") and os.path.lexists(path) and not is_metadata_file(path)
 
 
 def is_metadata_file(path: str) -> bool:

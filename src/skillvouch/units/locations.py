@@ -3,6 +3,7 @@
 import os
 
 from skillvouch.agents import registry
+from skillvouch.units.agent_files import USER_FILES
 
 # Each agent that has a gate says in its own module where its folders are. These are the other agents'.
 AGENT_FOLDERS = frozenset(
@@ -24,6 +25,17 @@ def home_folders(home: str) -> list[str]:
     shared, *others = (os.path.join(home, *folder.split("/")) for folder in _HOME_FOLDERS)
     folders = [shared, *(folder for agent in registry.load_all() for folder in agent.user_folders()), *others]
     return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+
+
+def user_files(home: str, agent: str) -> dict[str, str]:
+    """The user's own instructions, settings and TOML units, each with the path that says what it is."""
+    if agent in registry.NAMES:
+        folder = registry.load(agent).home()
+    else:
+        folder = os.path.join(home, *((".config", agent) if agent == "opencode" else (f".{agent}",)))
+    names = (name.rstrip("/") for name in USER_FILES.get(agent, ()))
+    paths = {os.path.join(folder, name): f".{agent}/{name}" for name in names}
+    return {path: seen_as for path, seen_as in paths.items() if os.path.lexists(path)}
 
 
 def under_agent_folder(key: str) -> bool:

@@ -40,6 +40,11 @@ class Unit(NamedTuple):
         return KINDS[self.kind].is_file
 
     @property
+    def is_toml(self) -> bool:
+        """A command or subagent in TOML, which has neither frontmatter nor a list of tools."""
+        return self.is_file and self.traits.invocable and self.path.lower().endswith(".toml")
+
+    @property
     def default_name(self) -> str:
         """The name that its place gives it, when its frontmatter gives none."""
         name = (
@@ -119,6 +124,12 @@ class Snapshot(NamedTuple):
         if self.unit.is_file:
             return next(iter(self.files), None)
         return self.unit.traits.entry_among(self.files)
+
+    @property
+    def scanned_together(self) -> "Snapshot":
+        """Without the files that are references too, each of which is scanned alone."""
+        alone = {reference.name for reference in self.references} & self.files.keys() - {self.entry}
+        return self._replace(files={n: f for n, f in self.files.items() if n not in alone}) if alone else self
 
     @property
     def digest(self) -> str:

@@ -5,16 +5,13 @@ One that lies in a folder of skills and belongs to no unit is *shared*: it joins
 project's files, which people edit freely.
 """
 
-import errno
 import os
 import posixpath
-import stat
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from skillvouch.base import cache, limits
-from skillvouch.base.files import read_regular
+from skillvouch.base import cache
 from skillvouch.base.paths import is_within, key_of, posix_name
 from skillvouch.base.results import Problem
 from skillvouch.units import mentions
@@ -22,7 +19,7 @@ from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Reference, Resource, Snapshot, Unit
 from skillvouch.units.resolver import PathResolver
 from skillvouch.units.scope import Scope
-from skillvouch.units.snapshot import UNREAD_RULES
+from skillvouch.units.snapshot import UNREAD_RULES, NamedFiles
 
 
 class NamedPath(NamedTuple):
@@ -44,8 +41,16 @@ class ReferenceFinder:
 
     def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
         unit = snapshot.unit
+        if unit.traits.is_ambient and snapshot.files and snapshot.complete:
+            from skillvouch.units.companions import with_companions
+
+            return with_companions(snapshot, self.root, self.is_ignored)
         if not (unit.traits.follows_references and snapshot.files and snapshot.complete):
             return snapshot
+        if unit.is_toml:
+            from skillvouch.units.toml_files import with_commands
+
+            snapshot = with_commands(snapshot)
         named = self._named_in(snapshot.files)
         if not unit.is_file and unit.path != ".":
             named = list(filter(self._may_be_elsewhere, named))
@@ -96,9 +101,9 @@ class _Follower:
         self._scanned: list[Reference] = []
         self._absent: set[str] = set()
         self._not_covered: dict[str, str] = {}
-        self._problems: list[Problem] = []
+        self._reader = NamedFiles(snapshot)
+        self._problems = self._reader.problems
         self._seen: set[str] = set()
-        self._bytes = sum(len(file.data) for file in snapshot.files.values())
         # Both grow as files are read. Only what a locked file names can join the lock.
         self._named_by_locked: list[NamedPath] = []
         self._named_by_others: list[NamedPath] = []
@@ -113,7 +118,7 @@ class _Follower:
             files=self._snapshot.files | dict(sorted(self._shared.items())),
             problems=(*self._snapshot.problems, *self._problems),
             complete=not any(problem.rule in UNREAD_RULES for problem in self._problems),
-            references=tuple(sorted(self._scanned)),
+            references=(*self._snapshot.references, *sorted(self._scanned)),
             absent=tuple(sorted(self._absent)),
             not_covered=tuple(sorted(self._not_covered.items())),
         )
@@ -164,7 +169,7 @@ class _Follower:
             self._leaves_project(place, name, owner)
         elif reason := self._why_not_read(place, real, file_type):
             self._not_covered[name] = reason
-        elif (file_type != "other" or _has_shebang(real)) and (file := self._read(real, name)):
+        elif (file_type != "other" or _has_shebang(real)) and (file := self._reader.read(real, name)):
             if may_lock and self._would_share(place):
                 self._shared[name] = file
                 self._named_by_locked += self._finder.named_by(name, file)
@@ -191,21 +196,6 @@ class _Follower:
             self._not_covered[name] = "it lies outside the project"
         else:
             self._problems.append(Problem("link-leaves-project", name, "This link leads out of the project."))
-
-    def _read(self, real: str, name: str) -> Resource | None:
-        try:
-            if self._bytes > limits.UNIT_BYTES or len(self._seen) > limits.UNIT_FILES:
-                raise OSError(errno.EFBIG, "with all that it refers to, the unit is past its limits")
-            data, mode = read_regular(real, limits.FILE_BYTES, follow=False)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            rule = "over-limit" if error.errno == errno.EFBIG else "unreadable"
-            message = f"The unit refers to this file, which cannot be read: {error.strerror}."
-            self._problems.append(Problem(rule, name, message))
-            return None
-        self._bytes += len(data)
-        return Resource.of(data, bool(mode & stat.S_IXUSR), real)
 
 
 def _has_shebang(path: str) -> bool:

@@ -153,6 +153,29 @@ class _Reader:
         return is_within(folder, location) and self._scope.owns(posix_name(os.path.relpath(folder, location)))
 
 
+class NamedFiles:
+    """Reads the files that a unit names outside itself, as far as the unit's limits go."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.problems: list[Problem] = []
+        self._count, self._bytes = 0, sum(len(file.data) for file in snapshot.files.values())
+
+    def read(self, real: str, name: str) -> Resource | None:
+        try:
+            if self._bytes > limits.UNIT_BYTES or self._count >= limits.UNIT_FILES:
+                raise OSError(errno.EFBIG, "with all that it refers to, the unit is past its limits")
+            data, mode = read_regular(real, limits.FILE_BYTES, follow=False)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            rule = "over-limit" if error.errno == errno.EFBIG else "unreadable"
+            message = f"The unit refers to this file, which cannot be read: {error.strerror}."
+            self.problems.append(Problem(rule, name, message))
+            return None
+        self._count, self._bytes = self._count + 1, self._bytes + len(data)
+        return Resource.of(data, bool(mode & stat.S_IXUSR), real)
+
+
 def may_reach(unit: Unit, scope: Scope, target: str) -> bool:
     """Whether a link may lead to `target`. A repository's `.git` holds tokens, so it is out of reach."""
     for folder in (*scope.reach, unit.location):

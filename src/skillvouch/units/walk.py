@@ -1,7 +1,7 @@
 """Walking folders for units. Only names are looked at here; snapshots read the bytes."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
@@ -43,14 +43,19 @@ class _Node(NamedTuple):
     """What `key` would be had no link been followed."""
 
 
-def find_units(root: str, starts: Iterable[str], *, agents_own: bool = False) -> list[Unit]:
+def find_units(
+    root: str, starts: Iterable[str], *, agents_own: bool = False, seen_as: Mapping[str, str] = {}
+) -> list[Unit]:
     """Every unit at or under the absolute paths in `starts`, each once, however many links reach it.
 
     `agents_own` says that an agent loads from these paths, whatever they are called.
+    `seen_as` holds more starts, each with the path that it stands for, as `.claude/rules`.
     """
     walk = _Walk(root)
     for start in starts:
         walk.start_at(start, agents_own)
+    for start, usual_path in seen_as.items():
+        walk.start_as(start, usual_path)
     return walk.finish()
 
 
@@ -78,6 +83,7 @@ class _Walk:
         self._links: list[_Node] = []
         self._followed: dict[str, set[tuple[str, str]]] = {}
         self._claimed_links: dict[str, set[tuple[str, str]]] = {}
+        self._claimed_units: set[str] = set()
         self._seen: set[tuple[object, ...]] = set()
 
     def start_at(self, path: str, agents_own: bool) -> None:
@@ -93,6 +99,16 @@ class _Walk:
             if os.path.islink(node.location):
                 node = self._resolve(node)
         self._take(node)
+
+    def start_as(self, path: str, usual_path: str) -> None:
+        """Take only what a pattern claims, however the agent's folder was moved or named."""
+        folder, name = os.path.split(path)
+        parent = _Node(os.path.realpath(folder), key_of(self._root, folder), search_all=True)
+        if is_within(parent.location, self._root):
+            parent = parent._replace(key=key_of(self._root, parent.location))
+        usual_folder = usual_path.rpartition("/")[0]
+        node = self._child(parent._replace(seen_as=usual_folder, alias=usual_folder), name, collects=False)
+        self._take(self._resolve(node) if os.path.islink(node.location) else node)
 
     def finish(self) -> list[Unit]:
         # Links come last, so that a unit's key is its real path whenever it has one in the project.
@@ -111,11 +127,13 @@ class _Walk:
         elif node.claimed:
             if os.path.exists(node.location) or not self._may_follow(node):
                 self._add(node, node.file_kind)
-        elif node.file_kind and folders.is_file_of(KINDS[node.file_kind], node.location):
+        elif node.file_kind and folders.is_markdown_file(node.location):
             self._add(node, node.file_kind)
 
     def _add(self, node: _Node, kind: Kind) -> None:
         alias = node.alias if node.claimed and node.alias != node.key else ""
+        if node.claimed and node.location not in self._units:
+            self._claimed_units.add(node.location)
         self._units.setdefault(node.location, Unit(node.key, kind, node.location, alias=alias))
 
     def _visit(self, node: _Node) -> None:
@@ -196,7 +214,7 @@ class _Walk:
         match = self._patterns.search(node.seen_as or name)
         if not (match and match.lastindex) or os.path.isdir(node.location):
             return node
-        if node.file_kind and folders.is_file_of(KINDS[node.file_kind], node.location):
+        if node.file_kind and folders.is_markdown_file(node.location):
             return node
         if folders.is_metadata_file(node.location) or "/node_modules/" in node.seen_as:
             return node
@@ -214,8 +232,7 @@ class _Walk:
     def _resolve(self, link: _Node) -> _Node:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
-        suffixes = KINDS[link.file_kind].suffixes if link.file_kind else (".md",)
-        fits = self._may_follow(link) if link.claimed else inside and target.lower().endswith(suffixes)
+        fits = self._may_follow(link) if link.claimed else inside and target.lower().endswith(".md")
         if not (os.path.isdir(target) or (fits and os.path.isfile(target))):
             # Left as a link, for its snapshot to judge without reading the host's files.
             return link
@@ -240,7 +257,7 @@ class _Walk:
             for link in self._followed.get(folder, ())
             if distance == 0 or (folder != self._root and (distance == 1 or under_agent_folder(link[0])))
         }
-        if unit.traits.is_ambient:
+        if unit.location in self._claimed_units:
             links |= self._claimed_links.get(unit.location, set())
         return tuple(sorted(links))
 

@@ -14,11 +14,11 @@ class UnitKind:
     suffixes: tuple[str, ...] = (".md",)
     """What the name of such a file ends in, in lower case."""
     collection = ""
-    """The name of the folders whose files are each a unit, as `commands`."""
+    """The name of the folders whose Markdown files are each a unit, as `commands`."""
     patterns: tuple[str, ...] = ()
     """Globs for the end of a path, as in `agent_files`. A file that matches is a unit at any depth."""
     lock_version = 2
-    """The oldest lock format that may hold it."""
+    """The oldest lock format that may hold it, if it is a folder or a Markdown file."""
 
     metadata: Literal["frontmatter", "json", "none"] = "none"
     """Where in its entry file it gives its name and description."""
@@ -62,10 +62,21 @@ class UnitKind:
         """What a lock covers when the unit is the project root, which holds much else."""
         return ()
 
+    def companions(self, path: str, data: bytes) -> Collection[str]:
+        """The paths that an ambient unit's file names, and that then belong to the unit."""
+        return ()
+
+    def lock_version_of(self, names: Collection[str]) -> int:
+        """The oldest lock format that may hold a unit with these files."""
+        return (
+            2 if self.is_file and any(name.lower().endswith(".toml") for name in names) else self.lock_version
+        )
+
     def lock_fault(self, unit: str, names: Collection[str]) -> str:
         """Why the lock entry for the path `unit` may not list these names, or "" if it may."""
         own = unit.rpartition("/")[2]
+        if self.is_ambient:
+            return "" if own in names else f"lacks the unit's own file, {own}"
         if self.is_file and (set(names) != {own} or not own.lower().endswith(self.suffixes)):
-            what = "Markdown file" if self.suffixes == (".md",) else "file"
-            return f"must name the {self.name}'s own {what} and no other"
+            return f"must name the {self.name}'s own file and no other"
         return ""

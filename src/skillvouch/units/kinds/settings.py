@@ -1,5 +1,7 @@
 """An agent's settings file or project plugin, with the project's scripts that its commands name."""
 
+from collections.abc import Collection
+
 from skillvouch.units.agent_files import globs_of
 from skillvouch.units.kinds.base import UnitKind
 
@@ -12,3 +14,7 @@ class Settings(UnitKind):
     is_ambient = True
     configures_agent = True
     lock_need = "once-on"
+
+    def entry_among(self, names: Collection[str]) -> str | None:
+        beside = [name for name in names if "/" not in name]
+        return next((name for end in self.suffixes for name in beside if name.lower().endswith(end)), None)

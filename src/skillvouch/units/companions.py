@@ -1,0 +1,134 @@
+"""Reading what an instruction file imports, and the scripts that a settings file runs.
+
+These *companions* join the unit's files, and so are locked with it. One that git ignores does not, since no
+clone has it. An import is also a reference, because it is scanned as an instruction file of its own.
+"""
+
+import os
+from collections.abc import Callable
+
+from skillvouch.base.paths import git_root, is_within, key_of, names_git_folder, posix_name
+from skillvouch.base.results import Problem
+from skillvouch.base.userdirs import home
+from skillvouch.units.agent_files import agent_file, owner_of
+from skillvouch.units.folders import DEPENDENCY_FOLDERS
+from skillvouch.units.mentions import file_type
+from skillvouch.units.model import Reference, Resource, Snapshot
+from skillvouch.units.snapshot import UNREAD_RULES, NamedFiles
+
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
+_OUTSIDE = "it lies outside the project"
+
+
+def with_companions(snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool]) -> Snapshot:
+    return _Collector(snapshot, root, is_ignored).collect()
+
+
+class _Collector:
+    def __init__(self, snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool]) -> None:
+        self._snapshot, self._unit, self._root, self._is_ignored = snapshot, snapshot.unit, root, is_ignored
+        self._runs = self._unit.traits.configures_agent
+        self._is_users = not is_within(self._unit.location, root) or is_within(home(), root)
+        self._files: dict[str, Resource] = {}
+        self._references: list[Reference] = []
+        self._named: set[str] = set()
+        self._not_covered: dict[str, str] = {}
+        self._reader = NamedFiles(snapshot)
+        self._problems = self._reader.problems
+        self._pending: list[str] = []
+
+    def collect(self) -> Snapshot:
+        unit, snapshot = self._unit, self._snapshot
+        found_at = os.path.normpath(os.path.join(self._root, unit.loaded_as))
+        links = (os.path.join(self._root, link) for link, _ in unit.via)
+        # Agents differ on whether a path counts from a link or from the file that it leads to.
+        folders = {os.path.dirname(path) for path in (unit.location, found_at, *links)}
+        if self._runs:
+            folders = {os.path.join(self._root, owner_of(unit.loaded_as))}
+        self._add_named(next(iter(snapshot.files.values())), sorted(folders))
+        seen = {unit.location}
+        for place in self._pending:
+            if place not in seen:
+                seen.add(place)
+                self._take(place)
+        return snapshot._replace(
+            files=snapshot.files | dict(sorted(self._files.items())),
+            problems=(*snapshot.problems, *self._problems),
+            complete=not any(problem.rule in UNREAD_RULES for problem in self._problems),
+            references=tuple(sorted(self._references)),
+            not_covered=tuple(sorted(self._not_covered.items())),
+            companions=tuple(sorted(self._named)),
+        )
+
+    def _add_named(self, file: Resource, folders: list[str]) -> None:
+        for written in self._unit.traits.companions(self._unit.loaded_as, file.data):
+            if "\0" not in written:
+                path = os.path.join(home(), written[2:]) if written.startswith("~/") else written
+                self._pending += [os.path.normpath(os.path.join(folder, path)) for folder in folders]
+
+    def _take(self, place: str) -> None:
+        unit, real = self._unit, os.path.realpath(place)
+        folder = unit.folder if is_within(unit.folder, self._root) else self._folder_by_key()
+        name = posix_name(os.path.relpath(place, folder)) if _same_drive(place, folder) else posix_name(place)
+        if is_within(place, self._root) and not names_git_folder(key_of(self._root, place)):
+            self._named.add(name)
+        if real == unit.location or name in self._snapshot.files or not os.path.isfile(real):
+            return
+        if reason := self._why_not_read(place, real):
+            self._not_covered[name] = reason
+        elif not self._may_read(real):
+            self._problems.append(Problem("link-leaves-project", name, "This link leads out of the project."))
+        elif file := self._reader.read(real, name):
+            if name in self._named and (self._is_users or not self._is_left_out_of_clones(place)):
+                self._files[name] = file
+            if not self._runs:
+                self._references.append(_as_instructions(name, place, file))
+                self._add_named(file, sorted({os.path.dirname(place), os.path.dirname(real)}))
+
+    def _folder_by_key(self) -> str:
+        return os.path.dirname(os.path.join(self._root, self._unit.path))
+
+    def _why_not_read(self, place: str, real: str) -> str:
+        types = {file_type(key_of(self._root, path)) for path in (place, real)}
+        if not self._may_read(place) and not is_within(place, self._root):
+            return _OUTSIDE
+        if file_type(key_of(self._root, place)) == "credentials" or (
+            "credentials" in types and self._may_read(real)
+        ):
+            return "it may hold credentials"
+        if "settings" in types:
+            return "it holds settings"
+        is_package = not DEPENDENCY_FOLDERS.isdisjoint(key_of(self._root, place).split("/"))
+        if self._runs and is_package and (self._is_ignored(place) or not git_root(place)):
+            return "it is an installed package"
+        if self._runs and self._is_left_out_of_clones(place):
+            return "git ignores it"
+        return _OUTSIDE if not self._may_read(real) and self._is_ignored(place) else ""
+
+    def _is_left_out_of_clones(self, place: str) -> bool:
+        """Whether a clone has the unit and not this file."""
+        return self._is_ignored(place) and not self._is_ignored(self._unit.location)
+
+    def _may_read(self, path: str) -> bool:
+        """The home directory is no project, so there only notes and scripts are read."""
+        if names_git_folder(key_of(self._root, path)):
+            return False
+        if not self._is_users:
+            return is_within(path, self._root)
+        wanted = "script" if self._runs else "markdown"
+        return file_type(posix_name(path)) == wanted and (
+            is_within(path, home()) or is_within(path, self._unit.folder) or is_within(path, self._root)
+        )
+
+
+def _as_instructions(name: str, place: str, file: Resource) -> Reference:
+    """The model gets an import as plain text, so it is scanned as Markdown whatever it is called."""
+    own = posix_name(os.path.basename(place))
+    is_text = not own.lower().endswith(_MEDIA)
+    is_unit = agent_file(posix_name(place)) is not None
+    suffix = ".md" if is_text and not is_unit and file_type(own) != "markdown" else ""
+    return Reference(name, own + suffix, is_unit, is_text, file)
+
+
+def _same_drive(first: str, second: str) -> bool:
+    return os.path.splitdrive(first)[0] == os.path.splitdrive(second)[0]
