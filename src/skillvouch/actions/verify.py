@@ -1,8 +1,10 @@
 """`verify` and `list`: judging a project's units against its lock."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from skillvouch.actions.fail_on import failing_on_warnings
 from skillvouch.actions.judging import (
     DEFAULTS,
     RunOptions,
@@ -34,6 +36,7 @@ class Checks(NamedTuple):
     dry_run: bool = False
     fetch: bool = False
     base: str | None = None
+    fail_on_warnings: bool = False
 
 
 class Verification(NamedTuple):
@@ -80,6 +83,8 @@ def verify(
         warnings.append(first)  # As a warning it reaches every format.
         next_step = "Check out the submodule, then run the command again."
     report = Report("verify", project, verdicts, ok, headline, warnings=warnings, next_step=next_step)
+    if checks.fail_on_warnings:
+        report = failing_on_warnings(report, partial(base.new_findings, judge) if base else None)
     return Verification(
         report, repairs, base.changes(judge, verdicts, every_unit=not queries) if base else []
     )

@@ -12,7 +12,7 @@ from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
-from skillvouch.config.file import read_settings
+from skillvouch.config.file import outer_policies, read_settings
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
@@ -72,8 +72,9 @@ class Project(NamedTuple):
         return f"skillvouch {f'-C {quote(self.directory)} ' if self.directory else ''}{scope}{words}"
 
     def policy(self, *, allow_unlocked: bool = False) -> Policy:
+        config, today = self.config, time.strftime("%Y-%m-%d")
         return Policy(
-            time.strftime("%Y-%m-%d"), self.config.waivers, self.config.trifecta_mode, allow_unlocked
+            today, config.waivers, config.trifecta_mode, allow_unlocked, rule_floors=config.rule_floors
         )
 
     def lock(self, *, required: bool = False) -> Lock:
@@ -247,7 +248,7 @@ def user_config_path() -> str:
 
 
 def user_config() -> Config:
-    return for_user(read_settings(user_config_path()))
+    return for_user(read_settings(user_config_path()), outer_policies())
 
 
 def without_settings(start: str | None, owner: str | None) -> Project:
