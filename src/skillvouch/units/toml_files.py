@@ -29,7 +29,7 @@ def with_commands(snapshot: Snapshot) -> Snapshot:
     if not lines:
         return snapshot
     markdown = "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
-    commands = Reference(name, f"{name}.md", True, True, Resource.of(markdown.encode()))
+    commands = Reference(name, f"{name}.md", False, True, Resource.of(markdown.encode()))
     return snapshot._replace(references=(*snapshot.references, commands))
 
 
