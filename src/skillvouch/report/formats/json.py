@@ -44,6 +44,8 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
         "kind": verdict.kind,
         "status": verdict.status,
         "reasons": verdict.reasons,
+        "violations": [violation._asdict() for violation in verdict.violations],
+        "approved_by": verdict.results.approved_by or None,
         "findings": [finding._asdict() for finding in verdict.findings],
         "waived": [
             {**finding._asdict(), "reason": waiver.reason, "expires": waiver.expires or None}
