@@ -11,6 +11,9 @@ inputs:
   base:
     description: The commit whose waivers and settings count. Empty for those of the checkout.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  fail-on:
+    description: Set to "warn" to fail on warnings too; with a base, only on new ones.
+    default: block
   fetch:
     description: Set to "true" to restore added skills from their origins first, when only the lock is committed.
     default: "false"
@@ -22,7 +25,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false
@@ -44,10 +47,11 @@ runs:
       env:
         PROJECT: ${{ inputs.path }}
         BASE: ${{ inputs.base }}
+        FAIL_ON: ${{ inputs.fail-on }}
         FETCH: ${{ inputs.fetch }}
         SARIF_FILE: ${{ inputs.sarif-file }}
       run: |
-        verify=("$SKILLVOUCH" -C "$PROJECT" verify --strict)
+        verify=("$SKILLVOUCH" -C "$PROJECT" verify --strict "--fail-on=$FAIL_ON")
         if [ -n "$BASE" ]; then
           git -C "$PROJECT" rev-parse --quiet --verify --end-of-options "$BASE^{commit}" > /dev/null ||
             git -C "$PROJECT" fetch --quiet --no-tags --depth=1 -- origin "$BASE"

@@ -87,11 +87,13 @@ def test_the_actions_steps_fail_a_pull_request_that_waives_itself(published, loc
 
     assert step(install, PYTHON=sys.executable).returncode == 0
     runner |= dict([(tmp_path / "GITHUB_ENV").read_text().strip().split("=", 1)])
-    pull_request = step(verify, PROJECT=".", BASE=base, FETCH="false", SARIF_FILE="out.sarif")
+    pull_request = step(
+        verify, PROJECT=".", FAIL_ON="block", BASE=base, FETCH="false", SARIF_FILE="out.sarif"
+    )
     assert pull_request.returncode == 1 and f"::error file={PDF}/SKILL.md" in pull_request.stdout
     assert "failed" in (tmp_path / "GITHUB_STEP_SUMMARY").read_text()
     assert json.loads(checkout.read("out.sarif"))["runs"][0]["results"]
-    assert step(verify, PROJECT=".", BASE="", FETCH="true", SARIF_FILE="").returncode == 0
+    assert step(verify, PROJECT=".", FAIL_ON="block", BASE="", FETCH="true", SARIF_FILE="").returncode == 0
     checkout.write(f"{PDF}/new.md", "Not approved.")
     checkout.commit()
-    assert step(verify, PROJECT=".", BASE="", FETCH="true", SARIF_FILE="").returncode == 1
+    assert step(verify, PROJECT=".", FAIL_ON="block", BASE="", FETCH="true", SARIF_FILE="").returncode == 1

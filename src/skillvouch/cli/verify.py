@@ -8,6 +8,7 @@ from skillvouch.actions.verify import Checks, list_units
 from skillvouch.cli.checks import run_verify
 from skillvouch.cli.common import (
     TEXT_REPORT,
+    FailOn,
     Format,
     FormatOption,
     JobsOption,
@@ -29,6 +30,10 @@ def verify(
     units: UnitsArgument = None,
     integrity: bool = flag("--integrity", "Exit 1 if the disk differs from the lock."),
     strict: bool = flag("--strict", "The CI gate: exit 1 if a unit is refused, or there is none."),
+    fail_on: Annotated[
+        FailOn | None,
+        typer.Option(help="--strict, and with `warn` also exit 1 on a warning; with --base, on a new one."),
+    ] = None,
     fix: bool = flag("--fix", "Restore the locked bytes, after backing up."),
     dry_run: bool = flag("--dry-run", "With --fix: only say what would change."),
     fetch: bool = flag("--fetch", "With --fix: also look in each skill's origin."),
@@ -44,7 +49,9 @@ def verify(
     jobs: JobsOption = None,
 ) -> None:
     """Check units against the lock and the scan. Without a flag it only warns."""
-    checks = Checks(integrity, strict, fix, dry_run, fetch, base)
+    checks = Checks(
+        integrity, strict or bool(fail_on), fix, dry_run, fetch, base, fail_on_warnings=fail_on is FailOn.warn
+    )
     run_verify(units or [], checks, run_options(no_cache, jobs), format, output)
 
 
