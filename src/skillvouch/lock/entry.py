@@ -61,7 +61,7 @@ class Entry(NamedTuple):
     def lock_version(self) -> int:
         """The oldest format that can hold this entry."""
         is_extended = self.covers_shared or self.signatures or self.unmerged
-        return max(self.traits.lock_version, 2 if is_extended else 1)
+        return max(self.traits.lock_version_of(self.resources), 2 if is_extended else 1)
 
     @property
     def digest(self) -> str:

@@ -221,5 +221,7 @@ def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...
 
 def _is_for(waiver: Waiver, unit: Unit, file: str) -> bool:
     """What was waived in a unit's file stays waived when another unit refers to that file."""
+    if unit.traits.is_ambient and waiver.unit in (".", unit.path_of(file)):
+        return True  # A skill or plugin that is the project root is scanned with these files too.
     in_other_unit = is_outside(file) and waiver.unit != "." and is_under(unit.path_of(file), waiver.unit)
     return waiver.unit == unit.path or in_other_unit
