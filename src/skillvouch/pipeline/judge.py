@@ -103,7 +103,7 @@ class Judge:
         content = self._content(snapshot, digest)
         if snapshot.references:
             content = self._with_referred_to(content, snapshot.references)
-        return Results(
+        results = Results(
             unit,
             content,
             self._integrity(snapshot),
@@ -114,6 +114,11 @@ class Judge:
             snapshot.bytecode,
             snapshot.not_covered,
         )
+        if self.lock is None or not self.project.config.policies:
+            return results
+        from skillvouch.pipeline.policy import with_policy
+
+        return with_policy(results, self.project, self.lock, use_cache=self.use_cache)
 
     def _with_referred_to(self, content: Content, references: Iterable[Reference]) -> Content:
         findings, rows, not_followed = (
