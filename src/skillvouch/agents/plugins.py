@@ -9,9 +9,10 @@ from skillvouch.agents.registry import PLUGIN_MANIFESTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
+    from skillvouch.agents.plugin_record import PluginRecord
     from skillvouch.base.results import Kind
 
 _COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
@@ -32,6 +33,13 @@ def cached_plugins(cache: str) -> Iterator[tuple[str, str, str]]:
         for plugin in children(marketplace.path):
             for version in filter(os.path.isdir, children(plugin.path)):
                 yield marketplace.name, plugin.name, version.path
+
+
+def uninstalled_entries(records: Iterable[PluginRecord], path: str) -> dict[str, Loadable]:
+    """By real path, the parts of the version that holds `path`, if that is cached but no longer installed."""
+    roots = filter(None, (record.uninstalled_version(path) for record in records))
+    locations = (Location(None, plugin=root) for root in roots)
+    return {os.path.realpath(entry.path): entry for at in locations for entry in plugin_entries(at)}
 
 
 def plugin_entries(
