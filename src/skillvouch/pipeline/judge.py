@@ -100,7 +100,8 @@ class Judge:
 
     def results(self, snapshot: Snapshot) -> Results:
         unit, digest = snapshot.unit, snapshot.digest
-        content = self._content(snapshot, digest)
+        together = snapshot.scanned_together
+        content = self._content(together, digest if together is snapshot else together.digest)
         if snapshot.references:
             content = self._with_referred_to(content, snapshot.references)
         results = Results(
