@@ -8,6 +8,8 @@ from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, name_clashes
 from skillvouch.actions.merge import by_name_advice
 from skillvouch.actions.report import Report
+from skillvouch.actions.sign.key import SigningKey
+from skillvouch.actions.sign.signing import Signing
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, widened
 from skillvouch.base.paths import is_within, posix_name
@@ -20,13 +22,16 @@ from skillvouch.lock.merge import settled
 from skillvouch.lock.other_locks import foreign_origins
 from skillvouch.lock.portability import PortabilityIssue, portability_issues
 from skillvouch.lock.revisions import find_revisions, pathspecs
+from skillvouch.lock.signatures import with_signatures_of
 from skillvouch.lock.submodules import absent_submodules
 from skillvouch.lock.writer import create_lock, editing_lock
 from skillvouch.pipeline.advice import argument, remedy
 from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.policy import approved_by
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.checks import is_gone, may_lock
-from skillvouch.trust.verdict import Results, Verdict
+from skillvouch.trust.policy import needs_signatures, unit_violations
+from skillvouch.trust.verdict import Results, Verdict, with_violations
 from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
 
@@ -38,8 +43,9 @@ class ApprovingJudge(Judge):
 
     def results(self, snapshot: Snapshot) -> Results:
         results = super().results(snapshot)
-        # Anyone may lock a unit for an approver to sign.
-        violations = tuple(each for each in results.violations if each.kind != "unsigned")
+        # Anyone may lock a unit for an approver to sign, or drop the entry of a banned one that is gone.
+        is_present = results.current.is_present
+        violations = tuple(each for each in results.violations if is_present and each.kind != "unsigned")
         return results._replace(integrity=(), violations=violations)
 
     def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
@@ -56,10 +62,33 @@ class ApprovalPlan(NamedTuple):
     warnings: list[str]
     unmerged: Sequence[str] = ()
     """Left out, because both sides of a merge changed them and they were not named."""
+    origins: Mapping[str, Origin] = {}
+    """What other tools recorded, by the skill's name."""
 
     @property
     def accepted(self) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if may_lock(verdict)]
+
+    def entries(self) -> dict[Unit, Entry]:
+        return {verdict.unit: self._entry(verdict) for verdict in self.accepted}
+
+    def _entry(self, verdict: Verdict) -> Entry:
+        unit, old = verdict.unit, (self.judge.lock or {}).get(verdict.path)
+        entry = verdict.results.current._replace(origin=self.origin(verdict))
+        if old and old.same_content(entry):
+            entry = entry._replace(revision=old.revision)
+        if old and old.unmerged:
+            return settled(self.judge.project.lock_path, unit.path, entry)
+        return with_signatures_of(old, unit.path, entry)
+
+    def origin(self, verdict: Verdict) -> Origin | None:
+        unit, old = verdict.unit, (self.judge.lock or {}).get(verdict.path)
+        # An origin that was added to a signed entry would void its signatures.
+        if old and (old.origin or (old.signatures and old.same_content(verdict.results.current))):
+            return old.origin
+        if unit.traits.installable and _is_installed(unit):
+            return self.origins.get(unit.default_name) or self.origins.get(verdict.name)
+        return None
 
     def changes(self) -> list[Change]:
         """How the units that would be locked anew differ from what was approved before."""
@@ -101,15 +130,29 @@ def plan_approval(
     judge = ApprovingJudge(project, old, use_cache=options.use_cache)
     verdicts = judged(judge, units, options)
     unmerged = [v.path for v in verdicts if v.path in old and old[v.path].unmerged and not is_gone(v)]
-    if queries or not unmerged:
-        return ApprovalPlan(judge, verdicts, local, warnings)
+    unmerged = [] if queries else unmerged
     warnings += [f"{path} was changed on both sides of a merge, and was not locked." for path in unmerged]
-    return ApprovalPlan(judge, [v for v in verdicts if v.path not in unmerged], local, warnings, unmerged)
+    try:
+        origins = foreign_origins(project.root)
+    except SkillvouchError as error:
+        origins, warnings = {}, [*warnings, error.message]
+    plan = ApprovalPlan(judge, [], local, warnings, unmerged, origins)
+    return plan._replace(verdicts=[_with_new_origin(plan, v) for v in verdicts if v.path not in unmerged])
 
 
-def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
+def _with_new_origin(plan: ApprovalPlan, verdict: Verdict) -> Verdict:
+    """The policies hold for an origin that is about to be imported, too."""
+    policies, origin = plan.judge.project.config.policies, plan.origin(verdict)
+    if is_gone(verdict):
+        return verdict
+    return with_violations(verdict, unit_violations(policies, verdict.results.current, origin))
+
+
+def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None = None) -> Report:
     """Store and lock the units that the plan did not refuse. `prune` drops the entries of absent ones."""
     project, accepted = plan.judge.project, plan.accepted
+    signed = signing.signed() if signing else {}
+    entries = plan.entries() | signed
     for verdict in accepted:
         store.keep(plan.snapshot(verdict))
     old = project.lock()
@@ -118,36 +161,60 @@ def approve(plan: ApprovalPlan, *, prune: bool = False) -> Report:
     verdicts = [verdict for verdict in plan.verdicts if not is_gone(verdict) or verdict.refused]
     advise = f"is locked, but gone. `{project.command('lock --prune')}` drops its entry."
     warnings = plan.warnings + [f"{path} {advise}" for path in gone if not prune] + name_clashes(verdicts)
-    warnings += _write_entries(plan, old, pruned)
+    warnings += _write_entries(plan, entries, pruned)
+    written = {unit.path: entry for unit, entry in entries.items()}
+    warnings += signature_warnings(project, written, signing.key if signing else None)
+    verdicts = [_with_approver(project, verdict, written.get(verdict.path)) for verdict in verdicts]
     added = [verdict.path for verdict in accepted if verdict.path not in old]
     renewed = [verdict.path for verdict in accepted if _is_change(verdict, old)]
     unchanged = {verdict.path for verdict in accepted}.difference(added, renewed)
     groups = {"new": added, "renewed": renewed, "unchanged": unchanged, "dropped": pruned}
     counts = ", ".join(f"{len(paths):,} {label}" for label, paths in groups.items() if paths)
+    headline = f"Locked: {counts}." if counts else "Nothing was locked."
     refused = next((verdict for verdict in verdicts if verdict.refused), None)
-    commit = "Commit skillvouch.lock." if (added or renewed) and not (plan.local or project.user) else ""
+    commit = (
+        "Commit skillvouch.lock." if (added or renewed or signed) and not (plan.local or project.user) else ""
+    )
     next_step = by_name_advice(project, [*plan.unmerged]) if plan.unmerged else commit
     return Report(
         "lock",
         project,
         verdicts,
         ok=not (refused or plan.unmerged),
-        headline=f"Locked: {counts}." if counts else "Nothing was locked.",
+        headline=f"{headline} Signed: {len(signed):,}." if signed else headline,
         warnings=warnings,
         next_step=remedy(project, refused) if refused else next_step,
-        fields={"added": added, "renewed": renewed, "pruned": pruned},
+        fields={
+            "added": added,
+            "renewed": renewed,
+            "pruned": pruned,
+            "signed": [unit.path for unit in signed],
+        },
     )
 
 
-def _write_entries(plan: ApprovalPlan, old: Lock, dropped: list[str]) -> list[str]:
+def signature_warnings(project: Project, written: Lock, key: SigningKey | None) -> list[str]:
+    """Say which entries still lack an approver's signature, though `key` may just have signed them."""
+    if not needs_signatures(project.config.policies):
+        return []
+    waiting = [path for path, entry in written.items() if not approved_by(project, path, entry)]
+    if not waiting:
+        return []
+    stays = (
+        f"{_named(waiting)} will be refused until an approver runs `{project.command('lock --sign KEY')}`."
+    )
+    return [f"Your key is not a current approver's under every policy, so {stays}" if key else stays]
+
+
+def _with_approver(project: Project, verdict: Verdict, entry: Entry | None) -> Verdict:
+    name = approved_by(project, verdict.path, entry) if entry else ""
+    return verdict._replace(results=verdict.results._replace(approved_by=name))
+
+
+def _write_entries(plan: ApprovalPlan, entries: dict[Unit, Entry], dropped: list[str]) -> list[str]:
     """Returns warnings about what a clone would find."""
     project = plan.judge.project
     warnings: list[str] = []
-    try:
-        origins = foreign_origins(project.root)
-    except SkillvouchError as error:
-        origins, warnings = {}, [error.message]
-    entries = {v.unit: _entry(project, v, old.get(v.path), origins) for v in plan.accepted}
     entries = {unit: entries[unit]._replace(revision=at) for unit, at in find_revisions(entries).items()}
     personal = record(project, {unit.path: entry for unit, entry in entries.items()}, dropped, plan.local)
     if plan.local:
@@ -201,17 +268,6 @@ def _is_change(verdict: Verdict, lock: Lock) -> bool:
     """Whether approving this unit would replace bytes or links that were approved before."""
     old, new = lock.get(verdict.path), verdict.results.current
     return old is not None and (old.unmerged or not (new.same_content(old) and new.via == old.via))
-
-
-def _entry(project: Project, verdict: Verdict, old: Entry | None, origins: dict[str, Origin]) -> Entry:
-    current, unit = verdict.results.current, verdict.unit
-    origin = old.origin if old else None
-    if origin is None and unit.traits.installable and _is_installed(unit):
-        origin = origins.get(unit.default_name) or origins.get(verdict.name)
-    entry = current._replace(
-        revision=old.revision if old and current.same_content(old) else "", origin=origin
-    )
-    return settled(project.lock_path, unit.path, entry) if old and old.unmerged else entry
 
 
 def _is_installed(unit: Unit) -> bool:

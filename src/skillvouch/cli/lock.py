@@ -7,6 +7,7 @@ import typer
 
 from skillvouch.actions.approve import ApprovalPlan, approve, plan_approval
 from skillvouch.actions.merge import merge_lock, merge_report
+from skillvouch.actions.sign.signing import plan_signing
 from skillvouch.base.printable import plural
 from skillvouch.cli.common import (
     Format,
@@ -20,6 +21,7 @@ from skillvouch.cli.common import (
 )
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import current_project, run_options
+from skillvouch.cli.signing import SignOption, agrees_to_sign, key_from
 from skillvouch.report.views.changes import render_approval, with_new_text
 
 app = typer.Typer()
@@ -35,6 +37,7 @@ def lock(
             "--local/--shared", help="Keep the units in your own lock, or move them to the project's."
         ),
     ] = None,
+    sign: SignOption = None,
     yes: YesOption = False,
     format: FormatOption = Format.text,
     no_cache: NoCacheOption = False,
@@ -45,12 +48,18 @@ def lock(
     After a git conflict in the lock, it merges the two sides, and approves only the units that you name.
     """
     project, options = current_project(), run_options(no_cache, jobs)
+    key = key_from(sign, project)
     if (sides := merge_lock(project)) and not units:
-        finish(merge_report(project, sides, options), format)
+        note = ["Nothing was signed in a run that merges. Run the command again."] if key else []
+        finish(merge_report(project, sides, options)._replace(warnings=note), format)
     plan = plan_approval(project, units or (), local, options)
-    was_asked = not yes and ask_to_approve(plan)
+    signing = key and plan_signing(project, key, plan.entries())
+    if signing and not agrees_to_sign(signing, plan.judge.lock or {}, yes=yes, format=format):
+        emit("Nothing was locked or signed.", error=True)
+        raise typer.Exit(1)
+    was_asked = not yes and (sys.stdin.isatty() if signing else ask_to_approve(plan))
     new_text = plan.new_text(also_changed=not was_asked) if format is Format.text else []
-    finish(with_new_text(approve(plan, prune=prune), new_text), format)
+    finish(with_new_text(approve(plan, prune=prune, signing=signing), new_text), format)
 
 
 def ask_to_approve(plan: ApprovalPlan) -> bool:

@@ -7,8 +7,14 @@ from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.signatures import signed_by
 from skillvouch.pipeline.project import Project
-from skillvouch.trust.policy import approval, needs_signatures, signatures_cover, unit_violations
-from skillvouch.trust.verdict import Results
+from skillvouch.trust.policy import (
+    approval,
+    dropped_origin_violation,
+    needs_signatures,
+    signatures_cover,
+    unit_violations,
+)
+from skillvouch.trust.verdict import Results, Verdict, with_violations
 
 
 def with_policy(results: Results, project: Project, lock: Lock, *, use_cache: bool = True) -> Results:
@@ -24,6 +30,25 @@ def with_policy(results: Results, project: Project, lock: Lock, *, use_cache: bo
         name, unsigned = approval(policies, keys, time.time(), was_signed=bool(locked and locked.signatures))
         violations += unsigned
     return results._replace(violations=(*results.violations, *violations), approved_by=name)
+
+
+def with_base_origins(verdicts: list[Verdict], project: Project, base: Lock, lock: Lock) -> list[Verdict]:
+    """Refuse units that have lost the origin that they had at the base, where a policy goes by origins."""
+    if not project.config.policies:
+        return verdicts
+    # A unit that was moved keeps its digest. A copy beside its original is the project's own.
+    moved = {entry.digest: entry.origin for path, entry in base.items() if entry.origin and path not in lock}
+
+    def held(verdict: Verdict) -> Verdict:
+        current = verdict.results.current
+        was = origin_of(verdict.path, base) or moved.get(current.digest)
+        if was is None or origin_of(verdict.path, lock) or not current.is_present:
+            return verdict
+        return with_violations(
+            verdict, filter(None, [dropped_origin_violation(project.config.policies, was)])
+        )
+
+    return list(map(held, verdicts))
 
 
 def approved_by(project: Project, path: str, entry: Entry) -> str:

@@ -54,6 +54,18 @@ def unit_violations(
         yield violation._replace(remedy=_REMOVE)
 
 
+def dropped_origin_violation(policies: Sequence[PolicyTable], was: Origin) -> Violation | None:
+    """Without its origin a unit would pass for the project's own, out of reach of `sources` and `deny`."""
+    for policy in policies:
+        if policy.sources is not None:
+            message = (
+                f"Its origin {_shown(was.url)} was dropped, and the policy in {policy.file} limits sources."
+            )
+            return Violation("source", message, "Put the origin back in the lock, or remove the unit.")
+    violation = origin_violation(policies, was.url, was.path)
+    return violation and violation._replace(remedy=_REMOVE)
+
+
 def needs_signatures(policies: Iterable[PolicyTable]) -> bool:
     return any(policy.approvers is not None for policy in policies)
 

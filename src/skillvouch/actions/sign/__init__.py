@@ -1,0 +1,1 @@
+"""`--sign`: an approver's key, what they are shown, and their signatures."""
