@@ -17,7 +17,7 @@ _MODULES = {
     "activate": ("activate",),
     "project": ("init", "diff", "waive"),
     "install": ("add", "remove"),
-    "update": ("update",),
+    "update": ("update", "outdated"),
     "rules": ("rules", "explain"),
     "trifecta": ("trifecta", "fence", "chain"),
     "gate": ("doctor", "trust", "quarantine"),
