@@ -11,6 +11,7 @@ from skillvouch.cli.common import Format, FormatOption, JudgeOption, UnitsArgume
 from skillvouch.cli.install import ReasonOption, RefOption, WaiveOption, consent_from, finish
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project, second_opinion
+from skillvouch.cli.signing import SignOption, signing_step
 from skillvouch.report.style import paint
 from skillvouch.report.views.updates import outdated_view, render_update
 
@@ -27,6 +28,7 @@ def update(
     waive: WaiveOption = None,
     reason: ReasonOption = "",
     judge: JudgeOption = False,
+    sign: SignOption = None,
     yes: YesOption = False,
     no_pager: bool = flag("--no-pager", "Print a long diff as it is."),
     format: FormatOption = Format.text,
@@ -44,7 +46,9 @@ def update(
             emit(render_update(project, candidate, diffs=False))
 
     consent = consent_from(project, format, yes, waive, reason)._replace(show=show, dry_run=dry_run)
-    finish(project, update_skills(project, consent, units or (), ref, force, second_opinion(judge)), format)
+    signed = signing_step(project, sign, yes, format)
+    done = update_skills(project, consent, units or (), ref, force, second_opinion(judge))
+    finish(project, signed(done), format)
 
 
 @app.command()

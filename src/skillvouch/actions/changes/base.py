@@ -42,9 +42,7 @@ class Base:
             raise SkillvouchError(f"--base {ref} names no commit in this repository.", remedy)
         self.ref, self._repository, self._commit, self._root = ref, repository, commit, project.root
         config = self._read(CONFIG_NAME)
-        settings = (
-            {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._pattern_file)
-        )
+        settings = {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._named_file)
         self.project = project._replace(config=for_project(project.user_config, settings, trusted=True))
         ignored = (
             f"Judged with the waivers and settings of {ref}. Changes to them count once they are merged."
@@ -137,11 +135,11 @@ class Base:
                 f"Download it with `{download}`, then run the command again.",
             ) from None
 
-    def _pattern_file(self, name: str) -> bytes:
+    def _named_file(self, name: str) -> bytes:
         data = self._read(name)
         if data is None:
-            message = f"{self.ref}:{CONFIG_NAME} names the pattern file {name}, which that commit lacks."
-            raise ConfigError(message, "Commit the pattern file on the base branch.")
+            message = f"{self.ref}:{CONFIG_NAME} names the file {name}, which that commit lacks."
+            raise ConfigError(message, "Commit that file on the base branch.")
         return data
 
 
