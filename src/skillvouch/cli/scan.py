@@ -8,6 +8,7 @@ from skillvouch.actions.scan import local_copy
 from skillvouch.cli.checks import run_scan
 from skillvouch.cli.common import (
     TEXT_REPORT,
+    FailOn,
     JobsOption,
     JudgeOption,
     NoCacheOption,
@@ -30,6 +31,7 @@ def scan(
         typer.Argument(metavar="[PATH]...", help="Folders or files, or one git URL. Default: the project."),
     ] = None,
     show_stripped: bool = flag("--show-stripped", "Also list the matches that a closed code fence exempted."),
+    fail_on: Annotated[FailOn, typer.Option(help="The least severity that exits 1.")] = FailOn.block,
     ref: RefOption = "",
     judge: JudgeOption = False,
     format: ReportFormatOption = TEXT_REPORT,
@@ -39,7 +41,16 @@ def scan(
 ) -> None:
     """Look for attacks in skills. Needs no lock and no git; exits 1 on a block finding."""
     opinion = second_opinion(judge, no_cache)
-    run_scan(paths or [], run_options(no_cache, jobs), format, output, ref, show_stripped, opinion)
+    run_scan(
+        paths or [],
+        run_options(no_cache, jobs),
+        format,
+        output,
+        ref,
+        show_stripped,
+        opinion,
+        fail_on is FailOn.warn,
+    )
 
 
 @app.command()
