@@ -105,6 +105,8 @@ class Gate:
         if stage == "start":
             return
         self._stop_for(seen)
+        if stage == "change" and self._event.fields.get("source") == "skills":
+            self._session.mark_reloaded()
         for folder in new:
             self._session.open_folder(folder)
 
@@ -185,14 +187,12 @@ class Gate:
 
     def _check_earlier_versions(self, role: str, name: str, found: list[JudgedUnit]) -> None:
         session, projects = self._session, {judged.verdict.unit.location: judged.project for judged in found}
-        for seen in held_against(
-            (*session.refused.values(), *session.unscanned.values()), role, name, projects
-        ):
+        for seen in held_against(session.held(), role, name, projects):
             if not (
                 isinstance(seen, UnscannedVersion) and self._passes_scan(seen, projects.get(seen.location))
             ):
                 raise _Denied(messages.earlier_version(seen), "cached")
-            session.mark_scanned(seen)
+            session.release(seen)
 
     def _passes_scan(self, earlier: UnscannedVersion, project: Project | None) -> bool:
         """Scan the text of an earlier version. Once its unit is gone, only the user's own settings count."""
@@ -272,4 +272,5 @@ class Gate:
                 "reasons": verdict.reasons,
                 "rules": rules,
             }
+            details |= {"draft": True} if judged.is_draft else {}
         audit.record("hook", decision, agent=self._agent.name, event=self._event.name, **details)

@@ -11,21 +11,24 @@ from typing import Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Event
-from skillvouch.agents.locations import parse_json
+from skillvouch.agents.locations import Loadable, parse_json
 from skillvouch.base import cache, limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.gate.lost_writes import LostWrites
 from skillvouch.lock import store
-from skillvouch.lock.entry import Entry
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.trust.session import (
     UNKNOWN,
+    HeldVersion,
     RefusedVersion,
     UnscannedVersion,
+    has_same_text,
     is_approved,
     is_complete,
+    is_held,
     is_lockable,
+    version_of,
 )
 from skillvouch.units.model import Resource, Snapshot, Unit
 
@@ -57,6 +60,7 @@ class Session:
         self._damaged = False
         if event.stage == "start":
             self._begin()
+        self._looked_before = self._latest_session() == os.path.basename(self.path)
         self._load()
 
     def _begin(self) -> None:
@@ -173,45 +177,77 @@ class Session:
     def open_folder(self, folder: str) -> None:
         self._record("opened", folder)
 
-    def mark_scanned(self, unscanned: UnscannedVersion) -> None:
-        self._record("scanned", unscanned.location, unscanned.version, unscanned.file)
+    def release(self, held: HeldVersion) -> None:
+        if isinstance(held, RefusedVersion):
+            self._record("approved", held.location, held.version)
+        else:
+            self._record("scanned", held.location, held.version, held.file)
+
+    def held(self) -> list[HeldVersion]:
+        return [*self.refused.values(), *self.unscanned.values()]
+
+    def mark_reloaded(self) -> None:
+        """The agent reads its skills again, and so drops the versions that have left the disk."""
+        present = {seen[1:3] for seen in self.on_disk or ()}
+        for held in self.held():
+            if held.reloads and (held.location, held.version) not in present:
+                self.release(held)
 
     def observe(self, judged: JudgedUnit, role: str, names: list[str], *, listed: bool = False) -> str:
         """Note a unit's present state, and return its version."""
         verdict = judged.verdict
-        location, version = verdict.unit.location, _version(verdict.results.current)
-        lockable = is_lockable(verdict)
+        location, version = verdict.unit.location, version_of(verdict.results.current)
+        self._release_settled(judged, version)
         if judged.unscanned:
             self._keep_unscanned(judged, version, role, names)
-        elif lockable and (scanned := self.unscanned.get((location, version, judged.file))):
-            self.mark_scanned(scanned)
-        for earlier in list(self.refused.values()):
-            if earlier.location == location and earlier.version != version and _is_approved(earlier, judged):
-                self._record("approved", location, earlier.version)
-        known = self.refused.get((location, version))
-        if not verdict.refused:
-            if known:
-                self._record("approved", location, version)
+        known, text = self.refused.get((location, version)), _cached_text(judged)
+        if not is_held(verdict, may_be_cached=bool(known) or self._may_be_cached(judged.entry)):
             return version
+        awaits, reloads = _unapproved_text(judged), self._reloads(judged.entry)
         if known:
-            names, listed = [*known.names, *names], listed or known.listed
-        awaits = known.awaits if known else _unapproved_text(judged)
+            names, listed, awaits = [*known.names, *names], listed or known.listed, known.awaits
+            text, reloads = text if text == known.text else "", reloads and known.reloads
+        lockable, names = is_lockable(verdict), sorted(set(names))
         refused = RefusedVersion(
-            location, version, verdict.path, role, sorted(set(names)), lockable, listed, awaits
+            location, version, verdict.path, role, names, lockable, listed, awaits, text, reloads
         )
         if refused != known:
             self._record("refused", *refused)
         return version
 
+    def _release_settled(self, judged: JudgedUnit, version: str) -> None:
+        verdict, location = judged.verdict, judged.verdict.unit.location
+        for held in (held for held in self.held() if held.location == location):
+            same_text = has_same_text(held, verdict, _cached_text(judged))
+            if isinstance(held, UnscannedVersion):
+                is_present = (held.version, held.file) == (version, judged.file)
+                settled = not judged.unscanned and (same_text or (is_present and is_lockable(verdict)))
+            elif held.version == version:
+                settled = not verdict.refused
+            else:
+                settled = same_text or _is_approved(held, judged)
+            if settled:
+                self.release(held)
+
+    def _reloads(self, entry: Loadable) -> bool:
+        """Whether the agent tells the gate each time that it reads this entry again."""
+        return "change" in self._agent.stages.values() and _is_plain_skill(entry)
+
+    def _may_be_cached(self, entry: Loadable) -> bool:
+        """Whether the agent may have read this version, as far as this event shows."""
+        if self._event.stage in ("start", "change") or not self._looked_before or self._lost.any_marked():
+            return True
+        return not (self._reloads(entry) or (_is_plain_skill(entry) and not self._agent.rereads_skills))
+
     def _keep_unscanned(self, judged: JudgedUnit, version: str, role: str, names: list[str]) -> None:
         if judged.text is None or judged.entry.kind == "plugin":
             return
-        unit, digest = judged.verdict.unit, judged.verdict.results.current.resources.get(judged.file, "")
+        unit, digest = judged.verdict.unit, _text_digest(judged) or digest_of(judged.text)
         known = self.unscanned.get((unit.location, version, judged.file))
         names = sorted({*names, *(known.names if known else ())})
-        digest = digest or digest_of(judged.text)
+        reloads = self._reloads(judged.entry) and (not known or known.reloads)
         unscanned = UnscannedVersion(
-            unit.location, version, judged.file, unit.path, unit.kind, role, names, digest
+            unit.location, version, judged.file, unit.path, unit.kind, role, names, digest, reloads
         )
         if unscanned != known:
             if cache.load(key := cache.key("unscanned", digest)) is None:
@@ -219,15 +255,32 @@ class Session:
             self._record("unscanned", *unscanned)
 
 
+def _is_plain_skill(entry: Loadable) -> bool:
+    """Subagents, plugins and the skills of a subfolder are read at moments of their own."""
+    return entry.kind in ("skill", "command") and not (entry.location.plugin or entry.location.prefix)
+
+
+def _text_digest(judged: JudgedUnit) -> str:
+    return judged.verdict.results.current.resources.get(judged.file, "")
+
+
+def _cached_text(judged: JudgedUnit) -> str:
+    """Of a plugin, the agent keeps more than one file."""
+    is_plugin = judged.entry.kind == "plugin" or judged.verdict.unit.traits.is_bundle
+    return "" if is_plugin else _text_digest(judged)
+
+
 def _unapproved_text(judged: JudgedUnit) -> str:
-    digest = judged.verdict.results.current.resources.get(judged.file, "")
+    digest = _text_digest(judged)
     return digest if digest and store.fetch(digest) is None else ""
 
 
 def _is_approved(earlier: RefusedVersion, judged: JudgedUnit) -> bool:
     locked = judged.lock.get(judged.verdict.path)
     in_store = bool(earlier.awaits) and store.fetch(earlier.awaits) is not None
-    return is_approved(earlier, _version(locked) if locked else None, text_in_store=in_store)
+    return is_approved(
+        earlier, version_of(locked) if locked else None, text_in_store=in_store, is_draft=judged.is_draft
+    )
 
 
 def kept_snapshot(earlier: UnscannedVersion) -> Snapshot | None:
@@ -245,12 +298,6 @@ def first_time(*facts: str) -> bool:
             return True
     except OSError as error:
         return not isinstance(error, FileExistsError)
-
-
-def _version(entry: Entry) -> str:
-    return _name(
-        ascii((sorted(entry.resources.items()), sorted(entry.executable), sorted(entry.links.items())))
-    )
 
 
 def _name(*parts: str) -> str:

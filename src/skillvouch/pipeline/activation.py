@@ -1,7 +1,7 @@
 """Judging one unit that is about to load. The library, `activate` and the hooks all come through here."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from skillvouch.base.results import Mismatch
@@ -11,17 +11,32 @@ from skillvouch.trust.verdict import Policy, Results, Verdict, decide_all
 from skillvouch.units.model import Snapshot, Unit
 
 
-def admit(judge: Judge, unit: Unit, units: Iterable[Unit], policy: Policy) -> tuple[Snapshot, Verdict]:
+def admit(
+    judge: Judge,
+    unit: Unit,
+    units: Iterable[Unit],
+    policy: Policy,
+    is_draft: Callable[[Results], bool] | None = None,
+) -> tuple[Snapshot, Verdict]:
     """Judge `unit` as it is now, with the skills among `units` that are nested in it.
 
     The snapshot holds the very bytes that were judged. If the unit may load, its bytecode caches are gone.
+    Only the hooks give `is_draft`, which is asked about each unit that differs from the lock.
     """
     snapshot, own = judge.read(unit)
     everything = [*(judge(inner) for inner in with_nested([unit], units) if inner != unit), own]
-    verdict = _verdict_of(unit, everything, policy)
+    drafts = [results for results in everything if is_draft and results.integrity and is_draft(results)]
+    verdict = _verdict_of(unit, everything, _with_drafts(policy, drafts))
     if not verdict.refused and any(results.bytecode for results in everything):
-        verdict = _verdict_of(unit, map(_without_bytecode, everything), policy)
+        cleared = list(map(_without_bytecode, everything))
+        # A draft does not excuse a cache that stays, since nothing has scanned that.
+        drafts = [results for results in drafts if results._replace(bytecode=()) in cleared]
+        verdict = _verdict_of(unit, cleared, _with_drafts(policy, drafts))
     return snapshot, verdict
+
+
+def _with_drafts(policy: Policy, drafts: list[Results]) -> Policy:
+    return policy._replace(drafts=frozenset(results.unit.location for results in drafts))
 
 
 def _verdict_of(unit: Unit, everything: Iterable[Results], policy: Policy) -> Verdict:

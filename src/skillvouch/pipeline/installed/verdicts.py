@@ -1,6 +1,7 @@
 """Verdicts on what an agent would load, each against the lock and config that govern it."""
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 from skillvouch.agents.base import Agent
@@ -10,12 +11,13 @@ from skillvouch.base.errors import ConfigError, LockError
 from skillvouch.base.paths import RealPaths, is_within, key_of
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.activation import admit
+from skillvouch.pipeline.drafts.check import is_draft
 from skillvouch.pipeline.installed.names import is_bundled
 from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
 from skillvouch.pipeline.project import Project, open_project, without_settings
 from skillvouch.pipeline.trusted_configs import project_for_hooks
 from skillvouch.trust.locks import approvals, needs_no_lock
-from skillvouch.trust.verdict import Verdict, decide
+from skillvouch.trust.verdict import Results, Verdict, decide
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Resource, Snapshot, Unit
 
@@ -35,6 +37,8 @@ class JudgedUnit(NamedTuple):
     """The project's lock or config is broken, so it was judged with neither."""
     unscanned: bool = False
     """Only what the agent lists of it was scanned."""
+    is_draft: bool = False
+    """It differs from the lock, and this user is writing it."""
 
 
 class InstalledUnits:
@@ -43,6 +47,7 @@ class InstalledUnits:
         self._agent, self._start, self.deadline = agent, start, deadline
         self._judges: dict[tuple[str | None, type[TimedJudge]], TimedJudge] = {}
         self._real = RealPaths()
+        self._drafts: dict[tuple[str, str, str], bool] = {}
         self.location = Location(start)
         """Of the entry or the settings that were read last, so that an error can name its project."""
 
@@ -61,16 +66,18 @@ class InstalledUnits:
             return self._judge(self._judge_for(entry, kind), entry, False)
         except (LockError, ConfigError):
             judge = kind(without_settings(self._start, entry.location.owner), {}, self.deadline)
-            return [each._replace(without_lock=True) for each in self._judge(judge, entry, False)]
+            return self._judge(judge, entry, False, without_lock=True)
 
     def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
         owner = entry.location.owner
         if (owner, kind) not in self._judges:
             project = self.project(owner)
-            self._judges[owner, kind] = kind(project, _lock_of(project), self.deadline)
+            self._judges[owner, kind] = kind(project, lock_for_hooks(project), self.deadline)
         return self._judges[owner, kind]
 
-    def _judge(self, judge: TimedJudge, entry: Loadable, must_exist: bool) -> list[JudgedUnit]:
+    def _judge(
+        self, judge: TimedJudge, entry: Loadable, must_exist: bool, *, without_lock: bool = False
+    ) -> list[JudgedUnit]:
         self.location = entry.location
         project, lock = judge.project, judge.lock or {}
         # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
@@ -90,19 +97,29 @@ class InstalledUnits:
         bundled = self._is_bundled(entry, project)
         exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
         policy = project.policy(allow_unlocked=exempt)
+        drafted = None if without_lock else partial(self._is_draft, project, lock)
         found = []
         for unit in chosen:
             is_part = in_plugin and real != unit.location and is_within(real, unit.location)
             part = key_of(unit.location, real) if is_part else ""
             if isinstance(judge, ListingJudge):
                 judge.listed_files[unit.location] = part
-            snapshot, verdict = admit(judge, unit, units, policy)
+            snapshot, verdict = admit(judge, unit, units, policy, drafted)
             file = part or snapshot.entry or ""
             unscanned = isinstance(judge, ListingJudge) and unit.location in judge.unscanned
+            draft = bool(drafted and verdict.integrity and drafted(verdict.results))
+            text = _text(snapshot, file)
             found.append(
-                JudgedUnit(entry, verdict, project, lock, file, _text(snapshot, file), False, unscanned)
+                JudgedUnit(entry, verdict, project, lock, file, text, without_lock, unscanned, draft)
             )
         return found
+
+    def _is_draft(self, project: Project, lock: Lock, results: Results) -> bool:
+        key = (project.root, results.unit.path, results.digest)
+        if key not in self._drafts:
+            # Only a hook has a deadline. `doctor` writes nothing.
+            self._drafts[key] = is_draft(project.root, lock, results, forget_ended=self.deadline is not None)
+        return self._drafts[key]
 
     def _is_bundled(self, entry: Loadable, project: Project) -> bool:
         folder = self._agent.bundled_folder()
@@ -136,6 +153,6 @@ def _text(snapshot: Snapshot, file: str) -> bytes | None:
     return snapshot.files[file].data if file in snapshot.files else None
 
 
-def _lock_of(project: Project) -> Lock:
+def lock_for_hooks(project: Project) -> Lock:
     # `skillvouch lock` without `--user`, run in the home directory, approves the same skills.
     return approvals(shared=project.lock(), local=Project(project.root).lock() if project.user else None)

@@ -1,0 +1,1 @@
+"""Units that this user is writing: their records, and what git says of a change."""
