@@ -169,11 +169,13 @@ def test_approving_every_version_that_was_seen_clears_it(claude):
     claude.send("ConfigChange")
     claude.lock()
     assert claude.activate().outcome == "allow"
-    for line in ("Never approved.", "Approved."):
-        claude.drift(file, line)
-        claude.send("ConfigChange")
+    claude.drift(file, "Never approved.")
+    claude.send("ConfigChange")
+    claude.drift(file, "Approved.")
     claude.lock()
     assert "Restart the agent" in claude.activate().reason
+    claude.send("ConfigChange")
+    assert claude.activate().outcome == "allow"
 
 
 def test_an_approval_counts_though_another_replaced_it_before_the_next_event(claude):

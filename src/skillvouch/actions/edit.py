@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skillvouch.actions.judging import chosen_units
+from skillvouch.actions.report import Report
 from skillvouch.base import audit
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError, UnknownUnit
 from skillvouch.base.paths import is_under, key_of
@@ -77,6 +78,14 @@ def drafts_here(start: str) -> list[tuple[Project, list[Draft]]]:
             project = open_project(start, user=user)
             found[project.root] = (project, drafts_of(project))
     return list(found.values())
+
+
+def with_open_drafts(report: Report) -> Report:
+    return report._replace(fields={**report.fields, "drafts": draft_rows(drafts_of(report.project))})
+
+
+def draft_rows(drafts: list[Draft]) -> list[dict[str, str]]:
+    return [{"path": draft.path, "root": draft.root} for draft in drafts]
 
 
 def _is_open(draft: Draft, judge: Judge, lock: Lock) -> bool:

@@ -1,35 +1,28 @@
 """Naming a skill's files to the model. A name is the skill's own text, so only common words are repeated."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 
-from skillvouch.base.results import Mismatch, State
+from skillvouch.base.results import Mismatch
 
-_SHOWN = 3
-_STEMS = frozenset(
+_SHOWN = 4
+_COMMON_WORDS = (
     "skill readme license changelog agents claude gemini plugin hooks mcp settings config package lock"
     " requirements makefile index main run init setup helper helpers utils test tests script scripts bin lib"
     " src reference references docs notes guide example examples template templates assets commands skills"
-    " state cache log logs history last data output tmp node_modules venv".split()
+    " state cache log logs history last data output tmp node_modules venv"
 )
-_SUFFIXES = frozenset(
-    "md txt json jsonl yaml yml toml csv log db sqlite html css py sh js mjs ts rb go ps1 bat png pdf".split()
-)
-_VERBS: dict[State, str] = {
-    "drift": "changed",
-    "untracked": "new",
-    "missing": "gone",
-    "mode": "exec bit",
-    "line-endings": "line endings",
-}
+_COMMON_SUFFIXES = "md txt json jsonl yaml yml toml csv log db sqlite html css py sh js mjs ts rb go ps1 png"
+_STEMS, _SUFFIXES = frozenset(_COMMON_WORDS.split()), frozenset(_COMMON_SUFFIXES.split())
 
 
-def what_changed(mismatches: Iterable[Mismatch]) -> str:
-    """As in "changed: SKILL.md, scripts/*.py; new: state.json"."""
-    by_verb: dict[str, list[str]] = {}
-    for file, state, _ in mismatches:
-        by_verb.setdefault(_VERBS.get(state, state), []).append(masked(file))
-    return "; ".join(f"{verb}: {_listed(names)}" for verb, names in by_verb.items())
+def what_changed(mismatches: Sequence[Mismatch]) -> str:
+    """As in "(drift: 1, untracked: 1) in SKILL.md, scripts/*.py"."""
+    states = Counter(mismatch.state for mismatch in mismatches)
+    names = list(dict.fromkeys(masked(mismatch.file) for mismatch in mismatches))
+    counts = ", ".join(f"{state}: {count}" for state, count in states.items())
+    return f"({counts}) in {', '.join(names[:_SHOWN])}{' and more' if len(names) > _SHOWN else ''}"
 
 
 def masked(name: str) -> str:
@@ -46,8 +39,3 @@ def _masked_part(part: str) -> str:
     plain = stem.lower().removeprefix(".")
     words = [plain] if plain in _STEMS else re.split("[-_]", plain, maxsplit=1)
     return (stem if stem.isascii() and _STEMS.issuperset(words) else "*") + suffix
-
-
-def _listed(names: list[str]) -> str:
-    shown = list(dict.fromkeys(names))[:_SHOWN]
-    return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")

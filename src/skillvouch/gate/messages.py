@@ -1,24 +1,26 @@
-"""What the gate says. The model reads refusals, so they hold no excerpt, message or file name from a skill.
+"""What the gate says. The model reads refusals, so they hold no excerpt or message from a skill.
 
 A unit's path is needed for the command that mends it, and is shown only when it is plainly a path.
-Otherwise the command names the unit by its id.
+Otherwise the command names the unit by its id. Its files are named as `file_names` allows.
 """
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from skillvouch.agents.events import Request
 from skillvouch.agents.locations import Location, Workspace
 from skillvouch.base import userdirs
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.files import write_atomic
-from skillvouch.base.paths import ancestors, is_within
+from skillvouch.base.paths import ancestors, git_root, is_within
 from skillvouch.base.results import Finding
+from skillvouch.gate.file_names import what_changed
+from skillvouch.pipeline.drafts.authorship import Author, likely_author
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.pipeline.project import Project, without_settings
 from skillvouch.pipeline.trusted_configs import has_untrusted_settings
+from skillvouch.trust.policy import in_brief
 from skillvouch.trust.session import HeldVersion, RefusedVersion
 from skillvouch.units.model import Unit
 
@@ -78,12 +80,12 @@ def causes(judged: JudgedUnit) -> str:
     verdict = judged.verdict
     if not verdict.results.digest:
         return "checking it failed"
-    states = Counter(mismatch.state for mismatch in verdict.integrity)
     phrases = {
         "unread": "it could not be read in full",
         "blocked": f"the scan blocks it ({_rules(verdict.findings, 'block')})",
         "unlocked": _NO_APPROVALS if judged.without_lock else "it is unlocked, so nobody has approved it",
-        "changed": f"it differs from the lock ({', '.join(f'{state}: {n}' for state, n in states.items())})",
+        "changed": f"it differs from the lock {what_changed(verdict.integrity)}",
+        "policy": in_brief(verdict.violations),
         "trifecta": "it holds all three legs of the lethal trifecta, and the mode is enforce",
         "nested": "a skill nested in it is refused",
     }
@@ -96,15 +98,15 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
     def command(words: str) -> str:
         return _on_unit(project, verdict.path, words, workspace)
 
-    restore = f"{command('verify --fix')} restores the approved files; then restart the agent."
     if judged.without_lock:
         advice = f"{_command(project, 'verify', workspace)} names the fault."
-    elif "blocked" in reasons or "unread" in reasons or "nested" in reasons:
+    elif not {"blocked", "unread", "nested", "policy"}.isdisjoint(reasons):
         advice = f"{command('verify')} shows what was found."
-        advice += f" {restore}" if "changed" in reasons else ""
+        advice += f" {command('verify --fix')} restores the approved files." if "changed" in reasons else ""
     elif "changed" in reasons:
-        approve = command("lock" if verdict.results.current.is_present else "lock --prune")
-        advice = f"{restore} Or, after a review, {approve} approves the change."
+        advice = _for_a_change(judged, command)
+    elif "unlocked" in reasons and _author(judged) == "user":
+        advice = _for_own_work(command)
     elif "unlocked" in reasons:
         advice = f"After a review, {command('lock')} approves it."
     else:
@@ -113,6 +115,31 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
         trust = _command(project, "trust", workspace)
         advice += f" The project's waivers and looser settings count only after {trust}."
     return advice
+
+
+def _author(judged: JudgedUnit) -> Author:
+    """A plugin that the agent has installed is in no repository, and yet is not the user's work."""
+    location, plugin = judged.verdict.unit.location, judged.entry.location.plugin
+    author = likely_author(judged.verdict)
+    return "other" if author == "user" and plugin and not git_root(location) else author
+
+
+def _for_own_work(command: Callable[[str], str]) -> str:
+    return (
+        f"If it is the user's own work, {command('edit')} lets agents here use it while it is being "
+        f"written, and {command('lock')} approves it as it is."
+    )
+
+
+def _for_a_change(judged: JudgedUnit, command: Callable[[str], str]) -> str:
+    author = _author(judged)
+    undo = f"{command('verify --fix')} goes back to the approved files, and keeps a backup."
+    if author == "other":
+        approve = command("lock" if judged.verdict.results.current.is_present else "lock --prune")
+        return f"{command('diff')} shows the change, and {approve} approves it. Or {undo}"
+    state = f"If the skill wrote that as it ran, {command('runtime')} leaves it out of the lock for good. "
+    own = f"{_for_own_work(command)} Otherwise {command('diff')} shows the change, and {undo}"
+    return state + own if author == "skill" else own
 
 
 def refusal(refused: list[JudgedUnit], workspace: Workspace, *, to_model: bool) -> str:
@@ -152,7 +179,8 @@ def earlier_version(seen: HeldVersion) -> str:
     version = "that nobody approved" if isinstance(seen, RefusedVersion) else "that has not passed the scan"
     return (
         f"skillvouch refused {_unit(seen.path, seen.role)}: a version {version} was on disk during "
-        "this session, and the agent may still hold that text. Restart the agent."
+        "this session, and the agent may still hold that text. Restart the agent"
+        + (", or try again in a few seconds if it has just changed back." if seen.reloads else ".")
     )
 
 

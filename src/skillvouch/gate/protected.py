@@ -45,9 +45,15 @@ def activated_names(access: FileAccess) -> list[str]:
 
 def _protected(workspace: Workspace) -> tuple[dict[str, str], set[str]]:
     """Particular files and folders, and the names of the agents' settings files."""
+    # Only a call that writes pays for these imports.
+    from skillvouch.config import CONFIG_NAME
+    from skillvouch.config.file import policy_files
+
     places, names = dict.fromkeys((*own_folders(), PACKAGE_DIR, patterns_dir()), approval.OWN_FILES), set()
     for folder in (userdirs.config_dir(), *workspace.projects):
         places |= {os.path.join(folder, name): what for name, what in approval.PROJECT_FILES.items()}
+    configs = [os.path.join(folder, CONFIG_NAME) for folder in (userdirs.config_dir(), *workspace.projects)]
+    places |= dict.fromkeys(policy_files(configs), "a policy, or the keys that it lists")
     for agent in registry.load_all():
         files = (agent.settings_name, *agent.other_settings)
         folders = (agent.home(), *map(agent.folder, workspace.projects))

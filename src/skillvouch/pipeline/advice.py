@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from skillvouch.base.printable import visible
 from skillvouch.base.results import Mismatch, State
+from skillvouch.pipeline.drafts.authorship import likely_author
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import unit_argument
 from skillvouch.trust.refusal import Refused
@@ -30,6 +31,7 @@ def describe_mismatch(mismatch: Mismatch) -> str:
 def unit_causes(verdict: Verdict) -> list[str]:
     """The reasons for a refusal that are neither a finding nor a mismatch."""
     causes = [f"The skill nested in it at {path} is refused." for path in verdict.refused_nested]
+    causes += [violation.message for violation in verdict.violations]
     if "trifecta" in verdict.reasons:
         causes.append(
             f"Trifecta mode is `enforce`. {verdict.trifecta.cause} {verdict.trifecta.remedy}".rstrip()
@@ -41,15 +43,13 @@ def remedy(project: Project, verdict: Verdict) -> str:
     """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
     path = argument(project, verdict.path)
     reason = verdict.reasons[0]
-    if reason == "changed" and _only_links_changed(verdict):
-        return (
-            f"Put the link back as it was, or run `{project.command(f'lock {path}')}` to approve the change."
-        )
+    if reason == "policy":
+        if ban := next((each for each in verdict.violations if each.kind != "unsigned"), None):
+            return ban.remedy
+        if "changed" not in verdict.reasons:
+            return f"An approver reviews it, then runs `{project.command(f'lock --sign KEY {path}')}`."
     if "changed" in verdict.reasons:
-        verbs = ("diff", "verify --fix", "lock" if verdict.results.current.is_present else "lock --prune")
-        review, fix, lock = (project.command(f"{verb} {path}") for verb in verbs)
-        approve = f", or `{lock}` to approve it" if reason == "changed" else ""
-        return f"Run `{review}` to review the change, then `{fix}` to undo it{approve}."
+        return _for_a_change(project, verdict)
     if reason == "unread":
         return f"Mend what could not be read, then run `{project.command(f'lock {path}')}`."
     if reason == "blocked":
@@ -67,6 +67,26 @@ def remedy(project: Project, verdict: Verdict) -> str:
     if reason == "trifecta":
         return f"Run `{project.command(f'fence {path}')}` to close a leg."
     return f"Run `{project.command(f'verify {argument(project, verdict.refused_nested[0])}')}`."
+
+
+def _for_a_change(project: Project, verdict: Verdict) -> str:
+    """What would throw the change away comes last."""
+    path, can_lock = argument(project, verdict.path), verdict.reasons[0] == "changed"
+    approve = "lock" if verdict.results.current.is_present else "lock --prune"
+    runtime, lock, edit, review, fix = (
+        project.command(f"{verb} {path}") for verb in ("runtime", approve, "edit", "diff", "verify --fix")
+    )
+    if can_lock and _only_links_changed(verdict):
+        return f"Put the link back as it was, or run `{lock}` to approve the change."
+    author = likely_author(verdict) if verdict.reasons == ("changed",) else "other"
+    if author == "other":
+        or_lock = f"`{lock}` to approve it, or " if can_lock else ""
+        return f"Run `{review}` to review the change, then {or_lock}`{fix}` to undo it."
+    state = f"If the skill wrote this as it ran, run `{runtime}`. " if author == "skill" else ""
+    return (
+        f"{state}If the change is yours, run `{lock}` to approve it, or `{edit}` to let agents use it while "
+        f"you work. Otherwise `{review}` shows it, and `{fix}` undoes it."
+    )
 
 
 def approving(project: Project, verdicts: Iterable[Verdict]) -> str:

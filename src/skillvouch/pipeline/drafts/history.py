@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from skillvouch.base.digests import digest_of
-from skillvouch.base.git import GitError, Repository
+from skillvouch.base.git import EXECUTABLE_MODE, GitError, Repository
 from skillvouch.base.paths import is_within, posix_name
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.revisions import pathspecs
@@ -31,14 +31,18 @@ def is_uncommitted(verdict: Verdict) -> bool:
     unit, current = verdict.unit, verdict.results.current
     with suppress(GitError):
         if repository := Repository.containing(unit.folder):
-            files = {
-                posix_name(repository.relative(os.path.join(unit.folder, file))): current.resources.get(file)
+            tree = repository.tree("HEAD", pathspecs(repository, unit, current))
+            committed = {
+                file: tree.get(posix_name(repository.relative(os.path.join(unit.folder, file))))
                 for file, _, _ in verdict.integrity
             }
-            tree = repository.tree("HEAD", pathspecs(repository, unit, current))
-            ids = {path: tree[path].id for path in files if path in tree}
-            digests = {blob: digest_of(data) for blob, data in repository.blobs(set(ids.values()))}
-            return any(digest != digests.get(ids.get(path, "")) for path, digest in files.items())
+            blobs = repository.blobs({held.id for held in committed.values() if held})
+            digests = {blob: digest_of(data) for blob, data in blobs}
+            return any(
+                (current.resources.get(file), file in current.executable)
+                != ((digests.get(held.id), held.mode == EXECUTABLE_MODE) if held else (None, False))
+                for file, held in committed.items()
+            )
     return True
 
 

@@ -97,6 +97,7 @@ class InstalledUnits:
         bundled = self._is_bundled(entry, project)
         exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
         policy = project.policy(allow_unlocked=exempt)
+        policy = policy._replace(needs_signature=not (entry.location.managed or bundled))
         drafted = None if without_lock else partial(self._is_draft, project, lock)
         found = []
         for unit in chosen:

@@ -2,7 +2,7 @@
 
 import os
 
-from skillvouch.actions.edit import Opened
+from skillvouch.actions.edit import Opened, draft_rows
 from skillvouch.actions.runtime import LeftOut
 from skillvouch.base.printable import plural, visible
 from skillvouch.config import CONFIG_NAME
@@ -36,29 +36,27 @@ def stopped_view(stopped: list[Draft]) -> View:
 
 
 def drafts_view(project: Project, drafts: list[Draft]) -> View:
-    return "\n".join(draft_lines(project, drafts)) or "No draft is open.", {"drafts": draft_rows(drafts)}
+    return "\n".join(draft_lines(project, draft_rows(drafts))) or "No draft is open.", {
+        "drafts": draft_rows(drafts)
+    }
 
 
 def with_drafts(view: View, drafts: list[tuple[Project, list[Draft]]]) -> View:
     """`view`, followed by the open drafts of some projects."""
-    lines = [line for project, own in drafts for line in draft_lines(project, own)]
+    lines = [line for project, own in drafts for line in draft_lines(project, draft_rows(own))]
     rows = draft_rows([draft for _, own in drafts for draft in own])
     return "\n".join([view[0], *(["", *lines] if lines else [])]), {**view[1], "drafts": rows}
 
 
-def draft_lines(project: Project, drafts: list[Draft]) -> list[str]:
+def draft_lines(project: Project, drafts: list[dict[str, str]]) -> list[str]:
     if not drafts:
         return []
     lock, stop = project.command("lock UNIT"), project.command("edit --stop")
     return [
         f"{plural(len(drafts), 'open draft')}, which agents here may load without a lock:",
-        *(f"  {visible(draft.path)}" for draft in drafts),
+        *(f"  {visible(draft['path'])}" for draft in drafts),
         visible(f"`{lock}` approves a draft and ends it; `{stop}` only ends them."),
     ]
-
-
-def draft_rows(drafts: list[Draft]) -> list[dict[str, str]]:
-    return [{"path": draft.path, "root": draft.root} for draft in drafts]
 
 
 def runtime_view(project: Project, done: LeftOut) -> View:

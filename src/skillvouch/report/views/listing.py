@@ -1,9 +1,12 @@
 """The table that `list` prints."""
 
+from typing import cast
+
 from skillvouch.actions.report import Report
 from skillvouch.base.printable import visible
 from skillvouch.report.formats.text import closing
 from skillvouch.report.style import paint
+from skillvouch.report.views.drafts import draft_lines
 from skillvouch.trifecta.legs import KEY, letters
 
 _WIDEST_NAME = 32
@@ -11,13 +14,19 @@ _WIDEST_NAME = 32
 
 def render(report: Report) -> str:
     width = min(max((len(visible(verdict.name)) for verdict in report.verdicts), default=0), _WIDEST_NAME)
+    drafts = cast("list[dict[str, str]]", report.fields.get("drafts", []))
+    drafted = {draft["path"] for draft in drafts}
     lines = [paint(f"STATUS   KIND      LEGS  {'NAME':{width}}  PATH", "dim")]
     for verdict in report.worst_first:
-        why = f"  ({', '.join(verdict.reasons)})" if verdict.reasons else ""
+        notes = [*verdict.reasons, *(["your draft"] if verdict.path in drafted else [])]
+        why = f"  ({', '.join(notes)})" if notes else ""
+        why += visible(f"  (approved by {name})") if (name := verdict.results.approved_by) else ""
         status = paint(verdict.status.ljust(8), verdict.status)
         name, path = visible(verdict.name), visible(verdict.path)
         lines.append(
             f"{status} {verdict.kind:9} {letters(verdict.trifecta.legs):5} {name:{width}}  {path}{why}"
         )
     lines += ["", paint(KEY, "dim")]
-    return "\n".join([*(lines if report.verdicts else ()), *closing(report)])
+    return "\n".join(
+        [*(lines if report.verdicts else ()), *draft_lines(report.project, drafts), *closing(report)]
+    )
