@@ -1,9 +1,11 @@
 """`verify --fix`: putting the locked bytes back."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from skillvouch.actions.install import unfinished
+from skillvouch.actions.install.origins import files_at_origin
 from skillvouch.actions.judging import chosen_units
 from skillvouch.base.files import exclusive
 from skillvouch.lock.backup import Backup
@@ -40,7 +42,8 @@ def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch:
     project, lock = judge.project, judge.lock or {}
     units = [unit for unit in units if unit.path in lock]
     locations = [unit.location for unit in units if unit.path != "."]
-    restorer = Restorer(project.root, project.may_write, Sources(locations, fetch=fetch), backup)
+    sources = Sources(locations, fetch=partial(files_at_origin, project) if fetch else None)
+    restorer = Restorer(project.root, project.may_write, sources, backup)
     # Git refuses to check a submodule out into a folder that holds files.
     advice = {
         unit: submodule.advice

@@ -34,13 +34,18 @@ ReasonOption = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why
 
 @app.command()
 def add(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A git URL, `owner/repo` or a local path.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="`owner/repo`, a URL of any kind, a folder or an archive.")
+    ],
     skill: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Which skill, if there are several.")
     ] = None,
     every: bool = flag("--all", "Take every skill in the source."),
     ref: RefOption = "",
     to: Annotated[str | None, typer.Option(metavar="DIR", help="The folder of skills to install in.")] = None,
+    as_name: Annotated[
+        str, typer.Option("--as", metavar="NAME", help="Install under this folder name.")
+    ] = "",
     waive: WaiveOption = None,
     reason: ReasonOption = "",
     judge: JudgeOption = False,
@@ -50,7 +55,7 @@ def add(
     """Scan a skill, show what it holds, then install and lock it. Nothing from the source is run."""
     project = current_project()
     consent = consent_from(project, format, yes, waive, reason)
-    done = add_skills(project, consent, source, skill or (), ref, to, every, second_opinion(judge))
+    done = add_skills(project, consent, source, skill or (), ref, to, every, second_opinion(judge), as_name)
     finish(project, done, format)
 
 

@@ -1,7 +1,7 @@
 """Finding locked bytes by content. Wherever they come from, they count only if their digest is the lock's."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from skillvouch.base.paths import ancestors, is_git_root, is_within, posix_name,
 from skillvouch.lock import store
 from skillvouch.lock.compare import other_line_endings
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.lock.remote import fetched, without_credentials
 from skillvouch.lock.revisions import pathspecs
 from skillvouch.lock.submodules import cloned_submodules
+from skillvouch.lock.urls import without_credentials
 from skillvouch.units.model import Snapshot, Unit
 
 _MOST_BYTES_SWEPT = 1024**3
@@ -38,7 +38,9 @@ class Search(NamedTuple):
 class Sources:
     """Looks for locked bytes in the store, git and the origin. One serves a run over many units."""
 
-    def __init__(self, locations: Iterable[str] = (), *, fetch: bool = False) -> None:
+    def __init__(
+        self, locations: Iterable[str] = (), *, fetch: Callable[[Origin], Iterable[bytes]] | None = None
+    ) -> None:
         """`locations` are those of the units that may be asked for, so that one walk serves them all."""
         self._locations, self._fetch = list(locations), fetch
         self._histories: dict[Repository, dict[str, list[str]]] = {}
@@ -71,7 +73,7 @@ class Sources:
                 if (data := store.fetch(digest)) is not None
             ),
             (Found(file.data, "the file itself") for file in snapshot.files.values()),
-            *([_at_origin(entry.origin)] if self._fetch and entry.origin else []),
+            self._at_origin(entry.origin, failures),
             *(self._sweep(repository, wanted) for repository in repositories),
         ]
         for search in searches:
@@ -79,6 +81,13 @@ class Sources:
                 yield from search
             except SkillvouchError as error:
                 failures.append(error.message)
+
+    def _at_origin(self, origin: Origin | None, failures: list[str]) -> Iterator[Found]:
+        if origin and self._fetch:
+            source = without_credentials(origin.url)
+            yield from (Found(data, source) for data in self._fetch(origin))
+            if not origin.commit:
+                failures.append(f"{source} has other bytes now, and keeps no history. `update` takes those.")
 
     def _in_history(self, repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
         specs = pathspecs(repository, unit, entry)
@@ -94,7 +103,7 @@ class Sources:
         if repository not in self._swept:
             self._swept[repository] = {
                 digest_of(form): object_id
-                for object_id, data in repository.blobs(_smallest_blobs(repository))
+                for object_id, data in repository.blobs(smallest_blobs(repository))
                 for form in {data, *other_line_endings(data)}
             }
         ids = [object_id for digest in wanted if (object_id := self._swept[repository].get(digest))]
@@ -153,26 +162,7 @@ def _blobs_ever_under(repository: Repository, specs: set[str]) -> dict[str, list
     return ids
 
 
-def _at_origin(origin: Origin) -> Iterator[Found]:
-    source = without_credentials(origin.url)
-    with fetched(origin.url, origin.commit or origin.ref) as (repository, commit):
-        files = repository.tree(commit)
-        likely_first = sorted(files, key=lambda path: not path.startswith(f"{origin.path}/"))
-        yield from (
-            Found(data, source) for _, data in repository.blobs(files[path].id for path in likely_first)
-        )
-
-
-def ever_held(origin: Origin, digests: Iterable[str]) -> bool:
-    """Whether the origin's history has all of these bytes, under any path."""
-    wanted = set(digests)
-    with fetched(origin.url, origin.ref, history=True) as (repository, _):
-        for _, data in repository.blobs(_smallest_blobs(repository)):
-            wanted.difference_update(map(digest_of, {data, *other_line_endings(data)}))
-    return not wanted
-
-
-def _smallest_blobs(repository: Repository) -> Iterator[str]:
+def smallest_blobs(repository: Repository) -> Iterator[str]:
     total = 0
     for object_id, size in sorted(repository.blob_sizes().items(), key=lambda blob: blob[1]):
         total += size

@@ -1,7 +1,7 @@
 """Putting offered skills to the user one by one, and installing those that they accept."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from skillvouch.actions.approve import clone_warnings
@@ -9,6 +9,7 @@ from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.changes.history import History
 from skillvouch.actions.install import apply, unfinished
 from skillvouch.actions.install.offer import Offer
+from skillvouch.actions.install.origins import ever_held
 from skillvouch.actions.judging import Opinion
 from skillvouch.actions.waive import waivers_for, write_waiver
 from skillvouch.base.errors import SkillvouchError
@@ -18,7 +19,6 @@ from skillvouch.lock.backup import Backup
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.provenance import bundle, bundle_digest
-from skillvouch.lock.sources import ever_held
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Verdict
@@ -112,7 +112,7 @@ class Installer:
             apply.install(waived, offer, self.lock, self._backup)
             self.note(path, outcome, f"is {outcome} and locked.")
             placed = {Unit(key, e.kind, project.location(key)): e for key, e in offer.entries.items()}
-            self._result.warnings.extend(clone_warnings(project, placed))
+            self.warn(clone_warnings(project, placed))
         elif edited:
             self.note(
                 path, "kept", "has local edits, and was left alone. --force replaces them, with a backup."
@@ -122,6 +122,9 @@ class Installer:
 
     def note(self, path: str, outcome: str, message: str) -> None:
         self._result.outcomes.append(Outcome(path, outcome, f"{path} {message}"))
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self._result.warnings.extend(warnings)
 
     def finish(self) -> Installation:
         if not self._consent.dry_run and (self._agreed or not self._asked):
@@ -154,7 +157,8 @@ def has_local_edits(project: Project, lock: Lock, path: str) -> bool:
     if origin and origin.digest and origin.digest != bundle_digest(path, lock):
         return True
     # Another tool installed it, from a commit that it did not record.
-    if origin and not origin.digest and not ever_held(origin, lock[path].without_shared().resources.values()):
+    locked = lock[path].without_shared().resources.values()
+    if origin and not origin.digest and not ever_held(project, origin, locked):
         return True
     if path in unfinished.pending(project, lock):
         return False

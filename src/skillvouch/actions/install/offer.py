@@ -3,17 +3,22 @@
 import os
 import posixpath
 import re
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from skillvouch.actions.approve import ApprovingJudge
-from skillvouch.actions.install.source import SkillSource, foreign_project
+from skillvouch.actions.install.layout import Layout
+from skillvouch.actions.install.left_behind import left_behind
+from skillvouch.actions.install.source import SkillSource, foreign_project, local_url
 from skillvouch.base.errors import AmbiguousName, SkillvouchError, UnknownUnit
 from skillvouch.base.git import Repository
-from skillvouch.base.paths import is_under, is_within, key_of, prefixes
+from skillvouch.base.paths import is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.links import can_link
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.provenance import bundle_digest as bundle_digest
 from skillvouch.lock.revisions import find_revisions
+from skillvouch.lock.urls import looks_like_url
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
@@ -23,7 +28,7 @@ from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.walk import find_units, with_nesting
 
-_FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")
+FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")
 _MOST_LISTED = 30
 
 
@@ -44,22 +49,25 @@ class Offer(NamedTuple):
         return entries | {self.unit.path: entries[self.unit.path]._replace(origin=self.origin)}
 
     def verdicts(self, project: Project) -> list[Verdict]:
-        results = map(ApprovingJudge(project, {}).results, self.snapshots)
+        results = map(ApprovingJudge(project, self.entries).results, self.snapshots)
         return sorted(decide_all(results, project.policy()), key=lambda verdict: verdict.path)
 
 
 class SourceSkills:
-    """The skills in one source."""
+    """The skills in one source. A skill's files are fetched when it is first looked into."""
 
-    def __init__(self, source: SkillSource, project: Project) -> None:
-        self._source, self._project = source, project
+    def __init__(self, source: SkillSource, project: Project, folder: str = "") -> None:
+        """`folder` is where they would be installed, which decides between builds for several agents."""
+        self._source, self._layout, self._project, self._folder = source, source.layout, project, folder
         self._judge = Judge(foreign_project(source.folder, project), None)
-        self._units = [unit for unit in find_units(source.folder, [source.folder]) if unit.traits.installable]
-        self._units = with_nesting(self._units)
+        self._layout.outline()
+        found = [unit for unit in find_units(source.folder, [source.folder]) if unit.traits.installable]
+        self._units = with_nesting(found)
         if not self._units:
-            raise SkillvouchError(
-                f"{source.origin.url} holds no skill: it has no SKILL.md.", "Check the source."
-            )
+            message = f"{source.origin.url} holds no skill: it has no SKILL.md."
+            raise UnknownUnit(" ".join([message, *source.warnings[:3]]), "Check the source.")
+        if source.origin.path:
+            self._units = self._addressed(source.origin.path)
 
     def outermost(self) -> list[Unit]:
         """Each skill once: repositories keep copies of one for several agents."""
@@ -67,8 +75,8 @@ class SourceSkills:
         return self._distinct([unit for unit in self._units if unit.location not in nested])
 
     def only(self) -> Unit:
-        if self._source.origin.path:
-            return self.named(self._source.origin.path)
+        if self._source.skill:
+            return self.named(self._source.skill)
         first, *others = self.outermost()
         if others:
             message = f"The source has {len(others) + 1} skills: {self._listing()}."
@@ -79,10 +87,15 @@ class SourceSkills:
         return next((unit for unit in self._units if unit.path == path), None)
 
     def named(self, name: str) -> Unit:
-        selector = Selector(self._judge.project, self._units, self._source.folder)
-        at_path = self.at(posixpath.normpath(name))
-        matches = self._distinct(selector.named(name)) or ([at_path] if at_path else [])
-        if not matches:
+        """By its folder's name, else by its path, else by the name in its frontmatter."""
+        path = posixpath.normpath(name)
+        path = posixpath.dirname(path) or "." if is_skill_file(posixpath.basename(path)) else path
+        at_path = self.at(self._layout.real_path(path))
+        matches = [unit for unit in self._units if unit.default_name == posix_name(name) and unit.path != "."]
+        if not (matches := matches or ([at_path] if at_path else [])):
+            self._layout.read_names(unit.path for unit in self._units)
+            matches = Selector(self._judge.project, self._units, self._source.folder).named(name)
+        if not (matches := self._distinct(matches)):
             message = f"The source has no skill {name}. It has: {self._listing()}."
             raise UnknownUnit(message, "Choose one with --skill.")
         if len(matches) > 1:
@@ -90,53 +103,140 @@ class SourceSkills:
             raise AmbiguousName(message, "Give --skill the path.")
         return matches[0]
 
+    def locate(self, origin: Origin, installed: Unit) -> Unit:
+        """The skill that `installed` came from, though it has moved, or was installed under another name."""
+        self._folder = os.path.dirname(installed.location)
+        name = posixpath.basename(origin.path).strip(".") or installed.default_name
+        return self.at(origin.path) or self.named(name)
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Fetch these skills' files in one go."""
+        self._layout.prefetch(paths)
+
     def folder_name(self, unit: Unit) -> str:
         """The name it has in the source. Only a skill at the source's root is named by its frontmatter."""
-        declared = describe(self._judge.snapshot(unit)).text("name") if unit.path == "." else ""
+        declared = describe(self._files(unit)).text("name") if unit.path == "." else ""
         for name in (declared, unit.default_name):
-            if _FOLDER_NAME.fullmatch(name):
+            if FOLDER_NAME.fullmatch(name):
                 return name
         return re.sub(r"[^\w-]+", "-", unit.default_name).strip("-")[:100] or "skill"
 
-    def offer(self, unit: Unit, location: str) -> Offer:
-        """`unit` with the skills nested in it, as if they were at `location`."""
-        whole = self._judge.own_files(unit._replace(nested=()))
+    def offer(self, unit: Unit, location: str, beside: Collection[str] = ()) -> Offer:
+        """`unit` with the skills nested in it, as if they were at `location`, with others `beside` it."""
+        whole = self._files(unit)
+        inner_links = _self_contained(whole)
+        offer = self._offer(inner_links, location)
+        if inner_links.links:
+            plain = self._offer(without_links(inner_links), location)
+            installed = self._project.lock().get(offer.unit.path)
+            # Where a teammate could make no links, their copies are not a change to undo.
+            was_copied = bool(
+                installed and installed.origin and installed.origin.digest == plain.origin.digest
+            )
+            if was_copied or not can_link(location):
+                offer = plain
+
+        def will_be_there(name: str) -> bool:
+            place = os.path.normpath(os.path.join(location, name))
+            is_beside = any(is_within(place, other) for other in beside)
+            return is_beside or (name.count("../") == 1 and os.path.exists(place))
+
+        warnings = left_behind(whole, self._layout, will_be_there)
+        if self._source.origin.commit and not looks_like_url(self._source.origin.url):
+            warnings.append("This is that commit, without any uncommitted changes in the folder.")
+        origin = self._origin(whole)._replace(digest=offer.origin.digest)
+        return Offer(offer.snapshots, origin, warnings)
+
+    def _offer(self, whole: Snapshot, location: str) -> Offer:
         # What it refers to outside its folder is looked for where it will be installed.
-        parts = _split(_self_contained(whole), self._project, location)
+        parts = _split(whole, self._project, location)
         snapshots = list(map(Judge(self._project, {}).with_references, parts))
         digest = bundle_digest(snapshots[0].unit.path, {s.unit.path: Entry.of(s) for s in snapshots})
-        submodules = [name for name in self._source.submodules if is_under(name, unit.path)]
-        warnings = [f"The submodule {name} is not fetched." for name in submodules]
-        if self._source.origin.commit and os.path.isabs(self._source.origin.url):
-            warnings.append("This is that commit, without any uncommitted changes in the folder.")
-        return Offer(snapshots, self._origin(whole)._replace(digest=digest), warnings)
+        return Offer(snapshots, self._source.origin._replace(digest=digest), [])
+
+    def _files(self, unit: Unit) -> Snapshot:
+        self._layout.fill([unit.path])
+        return self._layout.with_modes(self._judge.own_files(unit._replace(nested=())))
 
     def _origin(self, snapshot: Snapshot) -> Origin:
-        unit, origin = snapshot.unit, self._source.origin
-        # A plain folder that is committed as it stands has a better origin: its repository.
-        repository = None if origin.commit else Repository.containing(unit.location)
-        if repository and (commit := find_revisions({unit: Entry.of(snapshot)})[unit]):
-            return Origin(repository.top, "", commit, repository.relative(unit.location))
+        unit, origin, root = snapshot.unit, self._source.origin, self._project.root
+        # A plain folder that is committed as it stands has a better origin: its repository, if not ours.
+        is_plain = type(self._layout) is Layout
+        repository = Repository.containing(unit.location) if is_plain else None
+        is_ours = repository and not self._project.user and is_within(root, repository.top)
+        if repository and not is_ours and (commit := find_revisions({unit: Entry.of(snapshot)})[unit]):
+            url = local_url(self._project, repository.top)
+            return Origin(url, "", commit, repository.relative(unit.location))
         return origin._replace(path=unit.path)
 
+    def _addressed(self, path: str) -> list[Unit]:
+        """The skills under the place that the address named, else the one around it, or beside a README."""
+        around = [unit for unit in self._units if is_under(path, unit.path)]
+        is_there = self._layout.has(path)
+        beside = self._under(posixpath.dirname(path) or ".") if path.lower().endswith(".md") else []
+        if is_there and (units := self._under(path) or around[-1:] or beside):
+            return with_nesting(units)
+        if not is_there and "/" not in path:
+            return [self.named(path)]
+        raise UnknownUnit(
+            f"The source has no skill at {path}. It has: {self._listing()}.", "Check the address."
+        )
+
+    def _under(self, path: str) -> list[Unit]:
+        return [unit for unit in self._units if is_under(unit.path, path)]
+
     def _distinct(self, units: list[Unit]) -> list[Unit]:
-        names = [unit.default_name for unit in units]
+        """One of each set of copies, and of each set of builds for different agents."""
+        by_name: dict[str, list[Unit]] = {}
+        for unit in units:
+            by_name.setdefault(unit.default_name, []).append(unit)
+        groups = [build_for(group, self._folder) for group in by_name.values()]
+        self.prefetch(unit.path for group in groups if len(group) > 1 for unit in group)
         distinct: dict[tuple[str, str], Unit] = {}
-        for unit, name in zip(units, names, strict=True):
-            distinct.setdefault(
-                (name, self._judge.snapshot(unit).digest if names.count(name) > 1 else ""), unit
-            )
-        return list(distinct.values())
+        for group in groups:
+            for unit in group:
+                digest = self._files(unit).digest if len(group) > 1 else ""
+                distinct.setdefault((unit.default_name, digest), unit)
+        return sorted(distinct.values())
 
     def _listing(self) -> str:
         names = sorted({unit.default_name for unit in self._units})
         return ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
 
 
+def build_for(units: list[Unit], folder: str) -> list[Unit]:
+    """Of skills with one name, those meant for the agent whose `folder` of skills they would go in."""
+    plain = [unit for unit in units if not _agent_of(unit.path)]
+    for agent in (os.path.basename(os.path.dirname(folder)).lower(), ".agents"):
+        if builds := [unit for unit in units if agent and _agent_of(unit.path) == agent]:
+            # With one agent's folder only, the plain one may be what is published, and this a draft.
+            is_mirrored = len({_agent_of(unit.path) for unit in units} - {""}) > 1
+            return builds if is_mirrored else sorted(builds + plain)
+    return plain or units
+
+
+def _agent_of(path: str) -> str:
+    """The hidden folder, such as `.cursor`, whose folder of skills holds this path."""
+    match = re.search(r"(?:^|/)(\.[\w-]+)/skills?/", path.lower())
+    return match[1] if match else ""
+
+
+def without_links(snapshot: Snapshot) -> Snapshot:
+    """With a copy in place of each link. A link to a file has its bytes among the files already."""
+    files = dict(snapshot.files)
+    for link in snapshot.links:
+        target = key_of(snapshot.unit.location, os.path.realpath(os.path.join(snapshot.unit.location, link)))
+        if link not in files and not is_under(link, target):
+            files |= {
+                link + n[len(target) :]: file for n, file in snapshot.files.items() if is_under(n, target)
+            }
+    return snapshot._replace(files=dict(sorted(files.items())), links={})
+
+
 def _self_contained(snapshot: Snapshot) -> Snapshot:
     """Turn links that leave the skill into copies: once installed, they would reach our files."""
-    links = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
-    return snapshot._replace(links=links)
+    inner = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
+    return snapshot._replace(links=inner)
 
 
 def _split(whole: Snapshot, project: Project, location: str) -> list[Snapshot]:

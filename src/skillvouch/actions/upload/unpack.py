@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from skillvouch.actions.upload.members import Member, Rejected
 from skillvouch.base import limits
@@ -15,8 +15,20 @@ from skillvouch.units.export import link_stays_inside, write_link, write_new
 
 def unpack(members: Iterable[Member], root: str, most_names: int, most_bytes: int) -> list[str]:
     """Gives the paths of the regular files. Raises `Rejected`."""
+    files = []
+    for member in checked(members, most_names, most_bytes):
+        path = os.path.join(root, *member.name.split("/"))
+        _write(path, member)
+        files += [path] if stat.S_ISREG(member.mode) else []
+    if not files:
+        raise Rejected("unreadable", ".", "The upload holds no files.")
+    return files
+
+
+def checked(members: Iterable[Member], most_names: int, most_bytes: int) -> Iterator[Member]:
+    """The files and links, under tidy names that are safe to write. Raises `Rejected`."""
     taken: dict[str, tuple[str, bool]] = {}
-    files, size = [], 0
+    size = 0
     for count, (written, mode, data) in enumerate(members, 1):
         is_folder = stat.S_ISDIR(mode) and not data
         name = "/".join(part for part in written.split("/") if part not in ("", "."))
@@ -30,12 +42,16 @@ def unpack(members: Iterable[Member], root: str, most_names: int, most_bytes: in
             message = f"The upload has more than {most_bytes:,} bytes, or {most_names:,} files and folders."
             raise Rejected("over-limit", ".", message)
         if not is_folder:
-            path = os.path.join(root, *name.split("/"))
-            _write(path, Member(name, mode, data))
-            files += [path] if stat.S_ISREG(mode) else []
-    if not files:
-        raise Rejected("unreadable", ".", "The upload holds no files.")
-    return files
+            _check_type(name, mode, data)
+            yield Member(name, mode, data)
+
+
+def _check_type(name: str, mode: int, data: bytes) -> None:
+    if stat.S_ISLNK(mode):
+        if not (link_stays_inside(name, data.decode("utf-8", "replace")) and data and 0 not in data):
+            raise Rejected("link-leaves-project", name, "This link leads out of the upload.")
+    elif not stat.S_ISREG(mode):
+        raise Rejected("unreadable", name, "It is a device, a pipe, a hard link or a folder with content.")
 
 
 def _check_name(written: str, name: str) -> None:
@@ -63,14 +79,8 @@ def _write(path: str, member: Member) -> None:
     try:
         if stat.S_ISREG(mode):
             write_new(path, data, bool(mode & stat.S_IXUSR))
-        elif not stat.S_ISLNK(mode):
-            raise Rejected(
-                "unreadable", name, "It is a device, a pipe, a hard link or a folder with content."
-            )
-        elif link_stays_inside(name, target := data.decode("utf-8", "replace")) and data and 0 not in data:
-            write_link(path, target)
         else:
-            raise Rejected("link-leaves-project", name, "This link leads out of the upload.")
+            write_link(path, data.decode("utf-8", "replace"))
     except OSError as error:
         if error.errno in (errno.ENAMETOOLONG, errno.EEXIST, errno.EILSEQ, errno.EINVAL):
             raise Rejected("unreadable", name, f"It cannot be unpacked: {error.strerror}.") from None

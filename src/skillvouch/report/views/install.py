@@ -15,7 +15,8 @@ def render_candidate(project: Project, candidate: Candidate) -> str:
     """What is shown of a skill before the question."""
     origin = candidate.offer.origin
     lines = [render_changes(candidate.changes, diffs=candidate.is_update)]
-    lines.append(visible(f"From {origin.url}" + (f" at {origin.commit[:12]}" if origin.commit else "")))
+    place = "" if origin.path == "." else f", {origin.path}"
+    lines.append(visible(f"From {origin.url}{f' at {origin.commit[:12]}' if origin.commit else ''}{place}"))
     for verdict in candidate.verdicts:
         lines += [heading(verdict), *introduction(verdict), *unit_details(verdict)]
     lines += warning_lines(candidate.offer.warnings + lowered_warnings(project.lowered_rules))
@@ -42,7 +43,7 @@ def installation_view(project: Project, done: Installation) -> View:
         "units": [unit_fields(verdict) for each in done.candidates for verdict in each.verdicts],
         "changes": [change_fields(change) for each in done.candidates for change in each.changes],
         "results": [each._asdict() for each in done.outcomes],
-        "warnings": done.warnings,
+        "warnings": [text for each in done.candidates for text in each.offer.warnings] + done.warnings,
         "backup": done.backup,
         **lowered_fields(project.lowered_rules),
     }
