@@ -102,6 +102,12 @@ class _Round:
     def run(self) -> list[Repair]:
         entry = self._entry
         mismatches = {mismatch.file: mismatch for mismatch in compare(self._snapshot, entry)}
+        if self._unit.traits.is_ambient and (own := self._unit.path.rpartition("/")[2]) in mismatches:
+            # It decides which other files are the unit's, so they wait for the next round.
+            kept = [
+                name for name in entry.resources if not self._backup and name in self._snapshot.companions
+            ]
+            mismatches = {name: mismatches[name] for name in (own, *kept) if name in mismatches}
         digests = [entry.resources[name] for name in mismatches if name in entry.resources]
         search = self._restorer.sources.search(self._snapshot, entry, digests)
         entry_file = next(filter(is_skill_file, entry.resources), "")
@@ -133,9 +139,10 @@ class _Round:
     def _attempt(self, mismatch: Mismatch, search: Search) -> Repair | None:
         name = mismatch.file
         try:
-            if name in self._entry.resources and is_outside(name):
+            is_companion = self._unit.traits.is_ambient and name != self._unit.path.rpartition("/")[2]
+            if name in self._entry.resources and (is_outside(name) or is_companion):
                 return self._restore_shared(name, search)
-            if not self._may_change(mismatch):
+            if is_companion or not self._may_change(mismatch):
                 raise _CannotRestore(
                     f"{mismatch.hint} It is not the unit's own, so --fix leaves it alone.".strip()
                 )
@@ -199,7 +206,7 @@ class _Round:
 
     def _restore_shared(self, name: str, search: Search) -> Repair:
         """Restore a `../` file only if the unit's own text names it, since a lock can name any path."""
-        if name not in self._snapshot.files and name not in self._snapshot.absent:
+        if name not in (*self._snapshot.files, *self._snapshot.absent, *self._snapshot.companions):
             raise _CannotRestore("The unit does not refer to it as a shared file, so --fix leaves it alone.")
         path = self._place(name)
         if os.path.realpath(path) != path or not is_within(path, self._restorer.root):
