@@ -19,6 +19,7 @@ from skillvouch.cli.common import (
 )
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import current_project, second_opinion
+from skillvouch.cli.signing import SignOption, signing_step
 from skillvouch.pipeline.project import Project
 from skillvouch.report.style import paint
 from skillvouch.report.views import install as views
@@ -49,14 +50,16 @@ def add(
     waive: WaiveOption = None,
     reason: ReasonOption = "",
     judge: JudgeOption = False,
+    sign: SignOption = None,
     yes: YesOption = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Scan a skill, show what it holds, then install and lock it. Nothing from the source is run."""
     project = current_project()
     consent = consent_from(project, format, yes, waive, reason)
+    signed = signing_step(project, sign, yes, format)
     done = add_skills(project, consent, source, skill or (), ref, to, every, second_opinion(judge), as_name)
-    finish(project, done, format)
+    finish(project, signed(done), format)
 
 
 @app.command()

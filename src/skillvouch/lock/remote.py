@@ -41,7 +41,6 @@ class Remote:
         self._config = users_git_config(folder, url, scratch)
         self._held: set[str] | None = None
         """The blobs that have come, while the repository may lack some."""
-        self._histories: dict[bool, Repository] = {}
         with self._explained():
             # Asked from inside a scratch repository, so that the project's own git config plays no part.
             self.repository = self._create("sha1")
@@ -86,13 +85,11 @@ class Remote:
 
     def history(self, *, blobs: bool = False) -> Repository:
         """A repository with all that leads to the fetched commit."""
-        if blobs not in self._histories:
-            deep = copy(self)
-            with self._explained():
-                deep.repository = self._create(self._object_format)
-            deep.fetch(self._commit or "", history=True, blobs=blobs)
-            self._histories[blobs] = deep.repository
-        return self._histories[blobs]
+        deep = copy(self)
+        with self._explained():
+            deep.repository = self._create(self._object_format)
+        deep.fetch(self._commit or "", history=True, blobs=blobs)
+        return deep.repository
 
     def blob(self, object_id: str) -> bytes:
         with self._explained():
