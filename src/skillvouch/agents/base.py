@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from skillvouch.agents.plugin_record import PluginRecord
 from skillvouch.base import userdirs
 
 TYPE_CHECKING = False
@@ -33,6 +34,8 @@ class Agent:
     """The file that holds hooks."""
     other_settings: tuple[str, ...] = ()
     """More files in the agent's folder that can switch the gate off."""
+    reads_shared_skills = False
+    """Whether it loads from `.agents/skills`."""
     allows_comments = False
     allows_bom = False
     windows_shell = "powershell"
@@ -95,6 +98,14 @@ class Agent:
 
     # Folders and names
 
+    @property
+    def skill_folders(self) -> tuple[str, ...]:
+        """Where in a project it finds skills."""
+        return (".agents/skills",) * self.reads_shared_skills + (f".{self.name}/skills",)
+
+    def is_used_in(self, project: str) -> bool:
+        return os.path.isdir(self.folder(project))
+
     def homes(self) -> list[str]:
         """The user's folders that hold a `skills` folder of this agent."""
         return [self.home()]
@@ -102,6 +113,10 @@ class Agent:
     def plugin_stores(self) -> list[str]:
         """The folders in which the agent keeps installed plugins."""
         return []
+
+    def plugin_record(self) -> PluginRecord:
+        """Which plugins are installed, for an agent that keeps each version in a folder of its own."""
+        return PluginRecord()
 
     def user_folders(self) -> list[str]:
         """Every folder that may hold units of the user's. The rest of `home` is gigabytes of history."""

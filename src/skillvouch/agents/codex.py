@@ -8,6 +8,7 @@ import re
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request, text
 from skillvouch.agents.locations import DEEPEST, Location, Workspace, several, table
+from skillvouch.agents.plugin_record import PluginRecord
 from skillvouch.agents.plugins import cached_plugins, plugin_entries, plugin_names
 from skillvouch.base import userdirs
 from skillvouch.base.paths import ancestors
@@ -32,6 +33,7 @@ class Codex(Agent):
     home_variable = "CODEX_HOME"
     settings_name = "hooks.json"
     other_settings = ("config.toml", ".env")
+    reads_shared_skills = True
     stages: Mapping[str, Stage] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -52,6 +54,11 @@ class Codex(Agent):
 
     def plugin_stores(self) -> list[str]:
         return [os.path.join(self.home(), "plugins", "cache")]
+
+    def plugin_record(self) -> PluginRecord:
+        # Its cache is its record: an update replaces the old version's folder.
+        caches = self.plugin_stores()
+        return PluginRecord([root for _, _, root in cached_plugins(*caches)], caches=caches)
 
     def bundled_folder(self) -> str:
         return os.path.join(self.home(), "skills", ".system")

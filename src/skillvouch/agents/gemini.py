@@ -37,6 +37,7 @@ class Gemini(Agent):
     title = "Gemini CLI"
     home_variable = "GEMINI_CLI_HOME"
     other_settings = ("trustedFolders.json", ".env")
+    reads_shared_skills = True
     allows_comments = True
     # Hooks run in bash, and a project's `.env` can set these.
     hook_env: Mapping[str, str] = {"BASH_ENV": "", "SHELLOPTS": ""}

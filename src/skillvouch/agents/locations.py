@@ -34,6 +34,8 @@ class Workspace:
         """Where agents look for a project's own folders, such as `.agents`."""
         self.opened: list[str] = []
         """Folders further down whose skills the agent has met during the session."""
+        self.loaded_plugins: list[str] = []
+        """The plugin folders that it has loaded during the session, installed still or not."""
 
 
 class Location:

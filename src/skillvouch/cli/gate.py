@@ -7,6 +7,7 @@ import typer
 
 from skillvouch.actions import quarantine as holding
 from skillvouch.actions.doctor import diagnose
+from skillvouch.actions.edit import drafts_here
 from skillvouch.actions.trust import revoke_trust, trust_config
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.common import Format, FormatOption, answer, flag
@@ -14,6 +15,7 @@ from skillvouch.cli.hook import AgentOption
 from skillvouch.cli.session import current_project
 from skillvouch.gate.messages import causes
 from skillvouch.report.views import notices
+from skillvouch.report.views.drafts import with_drafts
 from skillvouch.report.views.hooks import doctor_view, refused_lines
 
 app = typer.Typer()
@@ -24,7 +26,7 @@ def doctor(agent: AgentOption = None, format: FormatOption = Format.text) -> Non
     """Say whether the gate is really active in each agent, by running it on sample events."""
     checkups, refused = diagnose(os.path.realpath("."), agent or ())
     view = doctor_view(checkups, refused, refused_lines(refused, current_project, causes) if refused else [])
-    answer(format, view, all(each.active for each in checkups))
+    answer(format, with_drafts(view, drafts_here(".")), all(each.active for each in checkups))
 
 
 @app.command()
