@@ -1,16 +1,12 @@
 """`waive`: writing a waiver into `skillvouch.toml`, and noticing those that no longer do anything."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
+from skillvouch.actions.editing_config import editing_config
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
-from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
-from skillvouch.base.files import exclusive, read_regular
 from skillvouch.base.results import Finding, State
-from skillvouch.base.settings_files import write_settings
-from skillvouch.base.text import encoding_of
 from skillvouch.config import Waiver
 from skillvouch.config.file import read_settings
 from skillvouch.pipeline.judge import Judge
@@ -127,18 +123,12 @@ def write_waiver(path: str, *waivers: Waiver, renew: bool = False) -> None:
     """
     import tomlkit
 
-    with exclusive(path):
-        data = read_regular(path, limits.SETTINGS_BYTES)[0] if os.path.lexists(path) else b""
-        mark, encoding = encoding_of(data)
-        text = data[len(mark) :].decode(encoding)
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
+    with editing_config(path) as document:
         if not document.get("waivers"):
             document.pop("waivers", None)
             document["waivers"] = tomlkit.aot()
         for waiver in waivers:
             _put(document["waivers"], waiver, renew)
-        written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
-        write_settings(path, mark + written.encode(encoding))
 
 
 def _put(rows: Any, waiver: Waiver, renew: bool) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from skillvouch.actions.edit import with_open_drafts
 from skillvouch.actions.verify import Checks, list_units
 from skillvouch.cli.checks import run_verify
 from skillvouch.cli.common import (
@@ -60,7 +61,7 @@ def list_command(
     format: FormatOption = Format.text, no_cache: NoCacheOption = False, jobs: JobsOption = None
 ) -> None:
     """Show every unit with its status and its trifecta legs."""
-    report = list_units(current_project(), run_options(no_cache, jobs))
+    report = with_open_drafts(list_units(current_project(), run_options(no_cache, jobs)))
     if format is not Format.text:
         finish(report, format)
     emit(as_bytes(listing.render(report)))
