@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from skillvouch.actions.changes.history import History, history_between
 from skillvouch.actions.install.offer import Offer, SourceSkills
-from skillvouch.actions.install.source import open_source
+from skillvouch.actions.install.source import SkillSource, open_origin
 from skillvouch.actions.judging import chosen_units
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository
@@ -14,7 +14,6 @@ from skillvouch.base.paths import is_within
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.provenance import bundle_digest
-from skillvouch.lock.remote import fetched, remote_url
 from skillvouch.pipeline.project import Project
 from skillvouch.units.model import Unit
 
@@ -30,7 +29,7 @@ class Upstream(ExitStack):
         if queries and not self.origins:
             message = f"{', '.join(queries)}: no origin is locked."
             raise SkillvouchError(message, "Only what `add` installed can be updated.")
-        self._sources: dict[tuple[str, str], SourceSkills | SkillvouchError] = {}
+        self._sources: dict[tuple[str, str], tuple[SkillSource, SourceSkills] | SkillvouchError] = {}
         self._histories: dict[tuple[str, str], Repository | SkillvouchError] = {}
 
     def offer(self, unit: Unit) -> Offer:
@@ -39,8 +38,8 @@ class Upstream(ExitStack):
         if not unit.traits.installable or not is_inside:
             raise SkillvouchError("It is not a skill folder inside the project.", "Update it by hand.")
         origin = self.origins[unit]
-        skills = self._skills(origin)
-        return skills.offer(skills.at(origin.path) or skills.named(unit.default_name), unit.location)
+        skills = self._opened(origin)[1]
+        return skills.offer(skills.locate(origin, unit), unit.location)
 
     def is_new(self, offer: Offer, unit: Unit) -> bool:
         """Whether the offer is neither what came from the origin, nor what is locked."""
@@ -54,19 +53,21 @@ class Upstream(ExitStack):
         key = (new.url, new.commit)
         if key not in self._histories:
             try:
-                self._histories[key] = self.enter_context(fetched(new.url, new.commit, history=True))[0]
+                self._histories[key] = self._opened(old)[0].history()
             except SkillvouchError as error:
                 self._histories[key] = error
         if isinstance(found := self._histories[key], SkillvouchError):
             return History(caveat=f"its commits could not be listed: {found.message}")
         return history_between(found, old, new)
 
-    def _skills(self, origin: Origin) -> SourceSkills:
+    def _opened(self, origin: Origin) -> tuple[SkillSource, SourceSkills]:
         key = (origin.url, self._ref or origin.ref)
         if key not in self._sources:
             try:
-                source = self.enter_context(open_source(remote_url(origin.url), key[1]))
-                self._sources[key] = SourceSkills(source, self._project)
+                source = self.enter_context(open_origin(self._project, origin, self._ref))
+                skills = SourceSkills(source, self._project)
+                skills.prefetch(each.path for each in self.origins.values() if each.url == origin.url)
+                self._sources[key] = source, skills
             except SkillvouchError as error:
                 self._sources[key] = error  # A host that is down is waited for once.
         if isinstance(found := self._sources[key], SkillvouchError):
