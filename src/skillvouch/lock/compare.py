@@ -8,22 +8,9 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.paths import ancestors, is_git_root, is_outside, is_under, prefixes
 from skillvouch.base.results import Mismatch
 from skillvouch.lock.entry import Entry
+from skillvouch.lock.runtime import runtime_path
 from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.snapshot import UNREAD_RULES
-
-_RUNTIME_FOLDERS = {
-    "node_modules",
-    ".venv",
-    "venv",
-    ".cache",
-    "cache",
-    "logs",
-    "state",
-    "data",
-    "tmp",
-    "output",
-}
-_RUNTIME_SUFFIXES = (".log", ".db", ".sqlite", ".sqlite3")
 
 
 def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
@@ -121,10 +108,7 @@ def _via(unit: Unit, locked: Entry) -> Iterator[Mismatch]:
 def _runtime_hint(unit: Unit, name: str) -> str:
     if is_outside(name):
         return "The unit refers to it."
-    parts = name.split("/")
-    depth = next((index for index, part in enumerate(parts[:-1], 1) if part in _RUNTIME_FOLDERS), 0)
-    if not depth and not name.endswith(_RUNTIME_SUFFIXES):
+    if not (path := runtime_path(name)):
         return ""
-    path = "/".join(parts[:depth]) or name
     setting = f'runtime = ["{path}"] under [units."{unit.path}"]'
     return f"If the skill writes this as it runs, set {setting} in skillvouch.toml."

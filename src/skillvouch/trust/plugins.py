@@ -13,9 +13,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from skillvouch.base.paths import is_under
+from skillvouch.base.results import Mismatch
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 
+OWN_FILES_CHANGED = "The update changed the plugin's own files, which this unit may run."
 _VERSION = rb'("version"\s*:\s*")[0-9A-Za-z][\w.+-]{0,63}(")'
 _START_TIME = rb'(?:\d{1,24}|"\d{1,24}"|"[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d:]{8,20}")'
 _BOOKKEEPING = {
@@ -51,10 +53,17 @@ def version_folders(key: str, entry: Entry) -> tuple[str, str]:
     return "/".join(now[:depth]), "/".join(was[:depth])
 
 
-def approved_with(key: str, lock: Lock) -> str:
-    """The unit to review and lock for this one: after an update, the whole plugin."""
-    entry = lock.get(key)
-    return version_folders(key, entry)[0] if entry and entry.signed_as else key
+def pending_update(key: str, lock: Lock) -> str:
+    """The version folder that holds a unit, if an update brought it and is not locked yet. Otherwise ""."""
+    if key in lock and not lock[key].signed_as:
+        return ""
+    versions = {version_folders(at, entry)[0] for at, entry in lock.items() if entry.signed_as}
+    return next((version for version in versions if is_under(key, version)), "")
+
+
+def is_only_held_back(integrity: Iterable[Mismatch]) -> bool:
+    """Whether a unit's own bytes are as approved, and only its plugin's are not."""
+    return {mismatch.hint for mismatch in integrity} == {OWN_FILES_CHANGED}
 
 
 def superseded(lock: Iterable[str], in_use: Lock) -> list[str]:
