@@ -201,14 +201,14 @@ def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...
                 unspent.setdefault((waiver.rule, fingerprint), []).append(waiver)
     unwaived, waived = [], []
     for finding in results.content.findings:
-        if finding.category == "trifecta" and policy.trifecta_mode == "off":
+        floor = policy.rule_floors.get(finding.rule)
+        if finding.category == "trifecta" and policy.trifecta_mode == "off" and not floor:
             continue
         # One written as `warn:FINGERPRINT` stops counting when the same line comes to block.
         for name in (finding.fingerprint, f"{finding.severity}:{finding.fingerprint}"):
             waivers = unspent.get((finding.rule, name), [])
             if fitting := [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]:
                 break
-        floor = policy.rule_floors.get(finding.rule)
         if not fitting or floor in ("block", finding.severity):
             unwaived.append(finding)
             continue

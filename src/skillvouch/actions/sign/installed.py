@@ -4,7 +4,6 @@ from skillvouch.actions.approve import record, signature_warnings
 from skillvouch.actions.install.installer import Installation, Outcome
 from skillvouch.actions.sign.key import SigningKey
 from skillvouch.actions.sign.signing import Agreement, plan_signing
-from skillvouch.base.files import exclusive
 from skillvouch.base.paths import is_under
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.project import Project
@@ -15,23 +14,22 @@ def sign_installed(
 ) -> Installation:
     """`before` is the lock as the run found it. Without a key, this only warns of needed signatures."""
     places = [each.path for each in done.outcomes if each.outcome in ("installed", "updated", "unchanged")]
-    with exclusive(project.lock_path):
-        lock = project.lock()
-        written = {
-            path: entry
-            for path, entry in lock.items()
-            if entry != before.get(path) and any(is_under(path, place) for place in places)
-        }
-        signed: Lock = {}
-        if key and written:
-            units = {unit: written[unit.path] for unit in project.units(lock) if unit.path in written}
-            signing = plan_signing(project, key, units)
-            if signing.entries and agrees(signing, before):
-                signed = {unit.path: entry for unit, entry in signing.signed().items()}
-                record(project, signed)
-            elif signing.entries:
-                declined = [Outcome(u.path, "declined", f"{u.path} was not signed.") for u in signing.entries]
-                done = done._replace(outcomes=[*done.outcomes, *declined])
+    lock = project.lock()
+    written = {
+        path: entry
+        for path, entry in lock.items()
+        if entry != before.get(path) and any(is_under(path, place) for place in places)
+    }
+    signed: Lock = {}
+    if key and written:
+        units = {unit: written[unit.path] for unit in project.units(lock) if unit.path in written}
+        signing = plan_signing(project, key, units)
+        if agrees(signing, before):
+            signed = {unit.path: entry for unit, entry in signing.signed().items()}
+            record(project, signed)
+        else:
+            declined = [Outcome(u.path, "declined", f"{u.path} was not signed.") for u in signing.entries]
+            done = done._replace(outcomes=[*done.outcomes, *declined])
     outcomes = [
         each._replace(message=f"{each.message} It is signed.") if each.path in signed else each
         for each in done.outcomes
