@@ -26,6 +26,7 @@ from skillvouch.lock.signatures import with_signatures_of
 from skillvouch.lock.submodules import absent_submodules
 from skillvouch.lock.writer import create_lock, editing_lock
 from skillvouch.pipeline.advice import argument, remedy
+from skillvouch.pipeline.drafts import records as drafts
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.policy import approved_by
 from skillvouch.pipeline.project import Project
@@ -242,6 +243,8 @@ def record(
     with editing_lock(project.local_lock_path) as own:
         for path in (*dropped, *entries.keys() - personal):
             own.pop(path, None)
+    for path in (*dropped, *entries):
+        drafts.remove(project.root, path)
     return personal
 
 

@@ -14,7 +14,10 @@ from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import CONFLICT_MARKERS, Lock, parse_lock, read_lock
+from skillvouch.lock.provenance import provenance
 
+# A comment, because a new key would shut out teammates on an older release.
+_EDITED = "# Edited here. This origin is only where the skill began."
 _CODE_AND_COMMENT = re.compile(r"""((?:[^"'#]|"(?:\\.|[^"\\])*+"|'[^']*+')*+)(#.*)?""")
 
 
@@ -51,11 +54,12 @@ def render_lock(lock: Lock, old_text: str = "") -> str:
     # Teammates upgrade at different times, so the newer format is written only where it is needed.
     version = max((entry.lock_version for entry in lock.values()), default=1)
     blocks = [comments.get("", "") + f"version = {version}\n"]
-    blocks += [comments.get(unit, "") + _block(unit, lock[unit]) for unit in sorted(lock)]
+    blocks += [comments.get(unit, "") + _block(unit, lock) for unit in sorted(lock)]
     return "\n".join(blocks)
 
 
-def _block(unit: str, entry: Entry) -> str:
+def _block(unit: str, lock: Lock) -> str:
+    entry = lock[unit]
     # Line by line: building one tomlkit document takes time that grows with the square of its size.
     header = f"skills.{_quoted(unit)}"
     lines = [f"[{header}]"]
@@ -75,7 +79,8 @@ def _block(unit: str, entry: Entry) -> str:
     if entry.signatures:
         lines += ["signatures = [", *(f"  {_quoted(signature)}," for signature in entry.signatures), "]"]
     if entry.origin:
-        lines += ["", f"[{header}.origin]"]
+        is_edited = (source := provenance(unit, lock)) and source.edited
+        lines += ["", f"[{header}.origin]", *([_EDITED] if is_edited else [])]
         lines += [f"{key} = {_quoted(value)}" for key, value in entry.origin._asdict().items() if value]
     tables: dict[str, Mapping[str, str]] = {
         "resources": entry.resources,
@@ -102,7 +107,7 @@ def _comments_by_unit(text: str) -> dict[str, str]:
         parts = _CODE_AND_COMMENT.match("" if line.startswith(CONFLICT_MARKERS) else line)
         assert parts  # Every part of the pattern is optional.
         code, comment = parts[1].strip(), parts[2]
-        waiting += f"{comment}\n" if comment else ""
+        waiting += f"{comment}\n" if comment and comment != _EDITED else ""
         if code.startswith("["):
             with suppress(tomllib.TOMLDecodeError):
                 unit = next(iter(tomllib.loads(code).get("skills", ())), "")

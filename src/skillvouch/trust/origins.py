@@ -6,6 +6,11 @@ from fnmatch import fnmatchcase
 from skillvouch.base.urls import Place, normalised
 
 
+def places(url: str, path: str) -> list[str]:
+    """A repository's URL, then that of the folder `path` in it, so that a glob can name either."""
+    return [url, f"{url.rstrip('/').removesuffix('.git')}/{path}"] if path.strip(".") else [url]
+
+
 def matches(url: str, globs: Iterable[str]) -> bool:
     """For a list of what is allowed: an unclear URL matches nothing."""
     place = normalised(url)

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from skillvouch.config import PolicyTable, Signer
 from skillvouch.lock.entry import Entry, Origin
-from skillvouch.trust.origins import matches, may_match
+from skillvouch.trust.origins import matches, may_match, places
 from skillvouch.trust.verdict import Violation, ViolationKind
 
 _IN_BRIEF: dict[ViolationKind, str] = {
@@ -29,14 +29,13 @@ _SIGN = "An approver reviews it and signs it with `skillvouch lock --sign KEY`."
 
 def origin_violation(policies: Iterable[PolicyTable], url: str, path: str = "") -> Violation | None:
     """Why nothing may be fetched from `url`, or used if it came from the folder `path` there."""
-    places = [url, f"{url.rstrip('/').removesuffix('.git')}/{path}"] if path.strip(".") else [url]
     for policy in policies:
         globs = [entry for entry in policy.deny if not entry.startswith("sha256:")]
         if policy.sources is not None and not matches(url, policy.sources):
             allowed = ", ".join(policy.sources) or "nothing"
             message = f"{_shown(url)} is not among the sources that the policy in {policy.file} allows."
             return Violation("source", message, f"Use a source that it allows: {allowed}")
-        if denied := next((place for place in places if may_match(place, globs)), None):
+        if denied := next((place for place in places(url, path) if may_match(place, globs)), None):
             message = f"The policy in {policy.file} denies {_shown(denied)}."
             return Violation("denied", message, "Use another source, or ask whoever keeps that policy.")
     return None

@@ -21,6 +21,7 @@ from skillvouch.base.paths import is_outside, is_under
 from skillvouch.base.results import Capability, Finding, Grade, Kind, Mismatch
 from skillvouch.config import Mode, RuleLevel, Waiver
 from skillvouch.lock.entry import Entry
+from skillvouch.lock.publisher import Publisher
 from skillvouch.units.model import Unit
 
 Status = Literal["ok", "warn", "refused"]
@@ -70,6 +71,7 @@ class Results(NamedTuple):
     not_covered: tuple[tuple[str, str], ...] = ()
     violations: tuple[Violation, ...] = ()
     approved_by: str = ""
+    publisher: Publisher = Publisher()
 
 
 class Policy(NamedTuple):
