@@ -138,6 +138,10 @@ def test_user_scope_covers_the_agents_folders_and_nothing_else(home, repo, tmp_p
     served_in_place = Repo(tmp_path / "market").skill("skills/g")
     market = {"local": {"source": {"source": "directory", "path": str(tmp_path / "market")}}}
     user.write(".claude/plugins/known_marketplaces.json", json.dumps(market))
+    listing = {"plugins": [{"name": "all", "source": "./"}]}
+    user.write(tmp_path / "market/.claude-plugin/marketplace.json", json.dumps(listing))
+    installs = {"plug@market": [{"installPath": str(home / plugin)}], "all@local": [{}]}
+    user.write(".claude/plugins/installed_plugins.json", json.dumps({"plugins": installs}))
     repo.run("lock", "--user", expect=0)
     units = repo.units("--user", "verify", "--strict", expect=0)
     assert set(units) == {*expected, plugin, ".claude/commands/go.md", served_in_place.as_posix()}

@@ -7,6 +7,7 @@ import os
 from skillvouch.agents.base import LOADER_PREFIXES, SCRIPT_NAME, Agent
 from skillvouch.agents.events import Request, text
 from skillvouch.agents.locations import Location, children, is_path, read_json, several, table
+from skillvouch.agents.plugin_record import PluginRecord
 from skillvouch.agents.plugins import cached_plugins, plugin_entries, plugin_names
 from skillvouch.base.paths import ancestors, is_within
 
@@ -104,23 +105,40 @@ class Claude(Agent):
         variables = self._variables()
         return [self._plugin_root(variables), *_folders_in(variables, _PLUGIN_SEEDS)]
 
-    def user_folders(self) -> list[str]:
+    def plugin_record(self, *, strict: bool = False) -> PluginRecord:
         root, *seeds = self.plugin_stores()
-        installed = table(read_json(os.path.join(root, _INSTALLED), strict=True).get("plugins"))
-        named = [
-            table(each).get("installPath") for installs in installed.values() for each in several(installs)
-        ]
-        # It serves the plugins of a local marketplace in place.
-        for marketplace in map(table, read_json(os.path.join(root, _MARKETPLACES), strict=True).values()):
-            source = table(marketplace.get("source"))
-            if source.get("source") == "directory":
-                named.append(source.get("path"))
-            elif source.get("source") == "file":
-                named.append(marketplace.get("installLocation"))
+        cache, seeded = os.path.join(root, "cache"), [os.path.join(seed, "cache") for seed in seeds]
+        installed = read_json(os.path.join(root, _INSTALLED), strict=strict).get("plugins")
+        marketplaces = read_json(os.path.join(root, _MARKETPLACES), strict=strict)
+        record = PluginRecord(
+            [version for seed in seeded for _, _, version in cached_plugins(seed)],
+            # With no record, nothing in the cache is known to be out of use.
+            caches=[*seeded, *([cache] if isinstance(installed, dict) else [])],
+            marketplaces=[folder for each in marketplaces.values() if (folder := _local_folder(table(each)))],
+        )
+        homes = [_home_in(cache, plugin) for plugin in table(installed)]
+        for home, (plugin, installs) in zip(homes, table(installed).items(), strict=True):
+            name, _, marketplace = plugin.partition("@")
+            paths = [table(each).get("installPath") for each in several(installs)]
+            if paths and _local_folder(table(marketplaces.get(marketplace))):
+                paths.append(_listing(name, marketplaces[marketplace])[1])
+            for path in paths:
+                if isinstance(path, str) and is_path(path) and os.path.isabs(path):
+                    parent = os.path.realpath(os.path.dirname(os.path.normpath(path)))
+                    is_version = parent == home and homes.count(home) == 1
+                    (record.versions if is_version else record.in_place).append(path)
+        return record
+
+    def user_folders(self) -> list[str]:
+        from skillvouch.agents.plugin_sessions import live_roots
+
+        record, cache = self.plugin_record(strict=True), os.path.join(self.plugin_stores()[0], "cache")
         return [
             *(os.path.join(self.home(), name) for name in ("agents", "commands", "skills")),
-            *(os.path.join(store, "cache") for store in (root, *seeds)),
-            *(folder for folder in named if isinstance(folder, str) and os.path.isabs(folder)),
+            *([] if cache in record.caches else [cache]),
+            *record.versions,
+            *record.in_place,
+            *filter(record.uninstalled_version, live_roots()),
             *_folders_in(self._variables(), _PLUGIN_FOLDERS),
         ]
 
@@ -163,6 +181,17 @@ class Claude(Agent):
                 root for root in roots if isinstance(root, str) and os.path.isdir(root)
             ):
                 yield from _plugin(name, root, listing)
+        # After an update, a session goes on with the version that it started with.
+        recorded = [table(each).get("installPath") for all_ in installed.values() for each in several(all_)]
+        for root in workspace.loaded_plugins:
+            if (
+                root not in recorded
+                and is_within(root, os.path.join(records, "cache"))
+                and os.path.isdir(root)
+            ):
+                marketplace, name = os.path.dirname(os.path.normpath(root)).split(os.sep)[-2:]
+                if f"{name}@{marketplace}" not in switched_off:
+                    yield from _plugin(name, root, _listing(name, table(marketplaces.get(marketplace)))[0])
 
     def _switched_off(self, start: str) -> set[str]:
         """The plugins that the user has disabled and the project does not enable again."""
@@ -325,6 +354,24 @@ def _applies(install: dict[str, Any], workspace: Workspace) -> bool:
     return is_within(workspace.start, os.path.realpath(project)) or is_within(
         workspace.cwd, os.path.realpath(project)
     )
+
+
+def _home_in(cache: str, plugin: str) -> str:
+    """The folder that holds the versions of `name@marketplace`."""
+    name, _, marketplace = plugin.partition("@")
+    folders = (
+        "".join(each if each.isascii() and (each.isalnum() or each == "_") else "-" for each in part)
+        for part in (marketplace, name)
+    )
+    return os.path.realpath(os.path.join(cache, *folders))
+
+
+def _local_folder(marketplace: dict[str, Any]) -> str:
+    """Where a marketplace is, if its plugins are served in place."""
+    source = table(marketplace.get("source"))
+    folders = {"directory": source.get("path"), "file": marketplace.get("installLocation")}
+    folder = folders.get(str(source.get("source")))
+    return folder if isinstance(folder, str) and is_path(folder) and os.path.isabs(folder) else ""
 
 
 def _listing(name: str, marketplace: dict[str, Any]) -> tuple[dict[str, Any], str | None]:

@@ -14,6 +14,7 @@ from skillvouch.lock.compare import compare, shared_but_unlocked
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.modes import with_known_modes
+from skillvouch.pipeline.plugin_updates import UpdateComparer, without_bookkeeping
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Content, Results
 from skillvouch.units.model import Reference, Snapshot, Unit
@@ -39,6 +40,7 @@ class Judge:
         self._content_judges: ContentJudges | None = None
         ignores = _ignores_nothing if project.foreign else is_ignored
         self._reference_finder = ReferenceFinder(project.root, ignores, use_cache=use_cache)
+        self._after_update = UpdateComparer(project, lock or {}, self.snapshot)
         self._referred_to: dict[tuple[Unit, str], Content] = {}
 
     def __getstate__(self) -> dict[str, object]:
@@ -80,6 +82,7 @@ class Judge:
                 unit, {}, {}, (Problem("link-leaves-project", ".", "This link leaves the source."),)
             )
         snapshot = take_snapshot(unit, self._scope(unit))
+        snapshot = without_bookkeeping(snapshot) if project.user else snapshot
         if not snapshot.bytecode:
             return snapshot
         from skillvouch.lock.bytecode import bytecode_problems
@@ -171,7 +174,9 @@ class Judge:
     def _integrity(self, snapshot: Snapshot) -> tuple[Mismatch, ...]:
         if self.lock is None or not self.project.locks(snapshot.unit, self.lock):
             return ()
-        return compare(snapshot, self.lock.get(snapshot.unit.path))
+        locked = self.lock.get(snapshot.unit.path)
+        found = compare(snapshot, locked)
+        return self._after_update(snapshot, locked, found) if locked and self.project.user else found
 
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         return self.cached(snapshot, digest) or self.scan(snapshot, digest)
