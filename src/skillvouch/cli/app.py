@@ -13,6 +13,7 @@ from skillvouch.cli.session import start_in
 _MODULES = {
     "scan": ("scan", "review"),
     "lock": ("lock",),
+    "edit": ("edit", "runtime"),
     "verify": ("verify", "list"),
     "activate": ("activate",),
     "project": ("init", "diff", "waive"),

@@ -12,7 +12,7 @@ from skillvouch.base.paths import is_within, posix_name
 PROJECT_FILES = {"skillvouch.lock": "the lock", "skillvouch.toml": "skillvouch's settings"}
 HOOK_SETTINGS = "the settings that hold the gate"
 OWN_FILES = "skillvouch's own files"
-_RECORDING = ("lock", "waive", "trust", "add", "update", "remove", "init", "edit")
+_RECORDING = ("lock", "waive", "trust", "add", "update", "remove", "init", "edit", "runtime")
 _APPROVING = (*_RECORDING, "quarantine", "hook", "fence", "prune")
 _CHECKING = ("scan", "review", "verify", "activate", "diff", "doctor", "trifecta", "chain")
 _COMMANDS = (*_APPROVING, *_CHECKING, "list", "rules", "explain", "audit", "outdated", "inventory")
@@ -31,7 +31,8 @@ def to_run(arguments: list[str]) -> str:
     lists = command == "quarantine" and " ".join(rest) in ("", "--format json", "--format=json")
     proposes = command == "fence" and "--write" not in rest
     previews = command in ("update", "prune") and options[:1] == ["--dry-run"]
-    return "" if helps or lists or proposes or previews else f"run `skillvouch {command}`"
+    stops = command == "edit" and rest[:1] == ["--stop"]
+    return "" if helps or lists or proposes or previews or stops else f"run `skillvouch {command}`"
 
 
 def to_change(path: str, protected: dict[str, str], settings_names: set[str]) -> str:
