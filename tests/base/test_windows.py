@@ -20,6 +20,7 @@ from skillvouch.base.windows import expand_variables, spellings
         "\\\\.\\C:/p/x",
         "//localhost/c$/p/x",
         "FileSystem::C:/p/x",
+        "C:/p::$INDEX_ALLOCATION/x::$data",
     ],
 )
 def test_other_spellings_of_a_drive(name):

@@ -10,11 +10,14 @@ _DRIVE_AS_SHARE = re.compile(r"(?i)[\\/]{2}(?:localhost|127\.0\.0\.1)[\\/]([a-z]
 # As in a `file:` URL.
 _SLASH_BEFORE_DRIVE = re.compile(r"/(?=[A-Za-z]:)")
 _PROVIDER = re.compile(r"(?i)(?:Microsoft\.PowerShell\.Core\\)?FileSystem::")
+# A file's content is also its stream `::$DATA`, and a folder is its `::$INDEX_ALLOCATION`.
+_MAIN_STREAM = re.compile(r"(?i):(?:\$I30)?:(?:\$|\$\{)(?:DATA|INDEX_ALLOCATION)\}?")
 _VARIABLE = re.compile(r"(?i)\$\{(?:env:)?([\w()]+)\}|\$(?:env:)?(\w+)|%([\w()]+)%")
 
 
 def spellings(name: str, temporary_folder: str = "") -> list[str]:
     """The paths that `name` may stand for. `/c/x` is `C:/x` to Git Bash, and itself to PowerShell."""
+    name = _MAIN_STREAM.sub("", name)
     for prefix in (_PROVIDER, _DEVICE, _SLASH_BEFORE_DRIVE):
         if found := prefix.match(name):
             name = name[found.end() :]
