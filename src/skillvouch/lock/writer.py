@@ -12,7 +12,6 @@ from skillvouch.base import limits
 from skillvouch.base.files import exclusive, read_regular, remove_stale_temporaries
 from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import decode
-from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import CONFLICT_MARKERS, Lock, parse_lock, read_lock
 from skillvouch.lock.provenance import provenance
 
