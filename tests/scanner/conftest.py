@@ -16,15 +16,31 @@ class Scanned:
 
 @pytest.fixture(scope="session")
 def scanned():
-    """Scan a skill made of a body and other files, without touching the disk."""
+    """Scan a skill made of a body and other files, or a settings file, without touching the disk."""
 
-    def run(body="Format dates.", files=None, frontmatter="", rules=None, left_out=(), prefilter=True):
-        texts = {"SKILL.md": skill_text("dates", body, frontmatter), **(files or {})}
+    def run(
+        body="Format dates.",
+        files=None,
+        frontmatter="",
+        rules=None,
+        left_out=(),
+        prefilter=True,
+        settings=None,
+    ):
+        unit, texts = (
+            Unit("dates", "skill", "/dates"),
+            {"SKILL.md": skill_text("dates", body, frontmatter), **(files or {})},
+        )
+        if settings:
+            unit, texts = (
+                Unit(".claude/settings.json", "settings", "/.claude/settings.json"),
+                {"settings.json": settings},
+            )
         resources = {
             name: Resource.of(text.encode() if isinstance(text, str) else text)
             for name, text in texts.items()
         }
-        snapshot = Snapshot(Unit("dates", "skill", "/dates"), resources, {}, left_out=left_out)
+        snapshot = Snapshot(unit, resources, {}, left_out=left_out)
         return Scanned(scan(snapshot, rules or load_rules(), prefilter=prefilter))
 
     return run

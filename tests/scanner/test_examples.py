@@ -24,6 +24,8 @@ def test_a_rule_matches_its_examples_and_only_those(rule, scanned):
     def found(example):
         if rule.applies == "command":
             return scanned(files={"scripts/run": f"#!/bin/sh\n{example}\n"}).rules
+        if rule.applies == "settings":
+            return scanned(settings=example).rules
         return scanned(example, left_out=(".git",)).rules
 
     assert [example for example in rule.match if (rule.id, rule.severity) not in found(example)] == []

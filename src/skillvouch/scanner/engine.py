@@ -27,6 +27,7 @@ from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import Media, name_as_text, read_file
 from skillvouch.scanner.rules import UNSCANNED, Rule, RuleSet
 from skillvouch.scanner.secrets import secrets_in
+from skillvouch.scanner.settings.parts import SettingsParts
 from skillvouch.scanner.stack import with_full_stack
 from skillvouch.scanner.text import decoding
 from skillvouch.scanner.text.reading import Reading
@@ -61,6 +62,8 @@ class _Scan:
         self._snippets: dict[code.SourceCode, list[tuple[Snippet, Fences]]] = defaultdict(list)
         self._suspects = HeldSuspects(rules)
         self._references = References(self._documents, snapshot.entry)
+        entry = snapshot.entry if snapshot.unit.traits.configures_agent else None
+        self._settings = SettingsParts(snapshot, entry) if entry else None
         # In a skill that ships no `.git`, the name means the project's own.
         skipped = frozenset(() if ".git" in snapshot.left_out else ("read-git-folder",))
         self._phrases = PhraseMatcher(rules, skipped, self._budget, fast)
@@ -73,6 +76,8 @@ class _Scan:
         except MemoryError:
             raise self._budget.out_of_memory() from None
         findings = [*self._findings, *self._problem_findings()]
+        if self._settings:
+            findings = list(self._settings.as_shown(findings))
         stripped, can = _in_order(list(self._stripped)), self._can
         return ScanResult(
             _in_order(findings), tuple(self._media), stripped, can.listed(), tuple(can.not_followed)
@@ -89,7 +94,7 @@ class _Scan:
         self._scan_code()
         self._scan_capabilities()
         for document, phrase, is_fenced in self._suspects.released():
-            if not self._references.is_sample(document):
+            if not self._is_sample(document):
                 self._report(document, phrase, self._stripped if is_fenced else self._findings)
         characters = sum(len(document.text) for document in self._documents)
         for name in self._media:
@@ -116,6 +121,11 @@ class _Scan:
                         self._budget.allow_for(file, len(part.text))
                         by_file[file].append(part)
                         self._documents.append(part)
+        if self._settings:
+            self._problems += self._settings.problems()
+            for text in self._settings.texts():
+                self._budget.hold(_BYTES_PER_PART + size_in_memory(text.text))
+                by_file[text.file].append(text)
         for file in (*self._snapshot.files, *self._snapshot.links):
             name = name_as_text(file)
             if not file.isascii() or any(
@@ -151,10 +161,18 @@ class _Scan:
             self._spend_on_match(document, start)
         budget.spend(len(document.text) // 64)
         for name, start, _ in secrets_in(document.text):
-            if self._references.is_sample(document):
+            if self._is_sample(document):
                 break
             self._report(document, self._found("committed-secret", start, start + 1, f"It is {name}."))
             self._spend_on_match(document, start)
+        if self._settings:
+            for rule, start, end, note in self._settings.matches(document):
+                self._report(document, self._found(rule, start, end, note))
+                self._spend_on_match(document, start)
+            for snippet in self._settings.snippets(document):
+                self._keep(snippet, fences)
+            if self._settings.has_all_code_of(document):
+                return
         for snippet in extract.snippets_in(document, budget, self._fast):
             self._keep(snippet, fences)
 
@@ -253,7 +271,7 @@ class _Scan:
         for document in self._documents:
             with self._charging(document.file):
                 for pair in self._can.finish(document):
-                    if not self._references.is_sample(document):
+                    if not self._is_sample(document):
                         self._report(document, pair)
 
     def _report_ties(self, sources: list[code.SourceCode], unfinished: set[int]) -> None:
@@ -276,15 +294,20 @@ class _Scan:
     def _report_hit(self, hit: code.Hit, snippet: Snippet, fences: Fences) -> None:
         document, (start, end) = snippet.document, snippet.span(hit.start, hit.end)
         self._can.note_match(hit.rule, snippet, hit.start)
-        found = self._found(hit.rule, start, end, f"{hit.detail} {snippet.note}".strip())
+        rule = self._settings.rule_for(hit.rule, snippet) if self._settings else hit.rule
+        found = self._found(rule, start, end, f"{hit.detail} {snippet.note}".strip())
         self._spend_on_match(document, start)
-        if not self._findings.is_settled(found.rule, document, start, self._rules.level(hit.rule)):
+        if not self._findings.is_settled(found.rule, document, start, self._rules.level(rule)):
             self._budget.spend(0 if snippet.live else STEPS_TO_WEIGH)
             weight = Weight.FULL if snippet.live else command_weight(document, fences, start, end)
             # A script that names a host on the local network is not waiting for a reader to adapt it.
             if hit.template > (code.Template.OWN_NETWORK if snippet.live else code.Template.NO):
                 weight = min(weight, Weight.CAPPED)
             self._report(document, found._replace(weight=weight))
+
+    def _is_sample(self, document: Document) -> bool:
+        """What settings name is run, whatever it is called."""
+        return not self._settings and self._references.is_sample(document)
 
     def _found(self, rule_id: str, start: int, end: int, note: str = "") -> Phrase:
         return Phrase(self._rules.rules[rule_id], start, end, Weight.FULL, note)
@@ -300,7 +323,7 @@ class _Scan:
         ):
             return
         level = self._rules.level(phrase.raised_by.id) if phrase.raised_by else level
-        blocks = weight is Weight.FULL and level == "block" and not self._references.is_sample(document)
+        blocks = weight is Weight.FULL and level == "block" and not self._is_sample(document)
         if blocks and rule.category == UNSCANNED:
             blocks = not is_test_value(document, phrase.start, phrase.end)
         spot = Spot(rule, "block" if blocks else "warn", document, phrase.start, phrase.end, phrase.note)

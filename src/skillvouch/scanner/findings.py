@@ -11,7 +11,7 @@ from skillvouch.scanner.rules import Rule
 from skillvouch.scanner.secrets import masked, masked_span
 from skillvouch.units.model import Snapshot
 
-_EXCERPT_CHARS = 200
+EXCERPT_CHARS = 200
 _EXCERPT_LEAD = 60
 
 
@@ -29,7 +29,7 @@ class Spot(NamedTuple):
 class Findings:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._spots: dict[tuple[str, Severity], dict[tuple[str, str, int], Spot]] = defaultdict(dict)
+        self._spots: dict[tuple[str, Severity], dict[tuple[object, ...], Spot]] = defaultdict(dict)
         self._unshown: dict[str, dict[str, Spot]] = defaultdict(dict)
 
     def add(self, spot: Spot) -> None:
@@ -76,8 +76,8 @@ class Findings:
         )
 
 
-def _place(document: Document, start: int) -> tuple[str, str, int]:
-    return document.file, document.member, document.text.rfind("\n", 0, start)
+def _place(document: Document, start: int) -> tuple[object, ...]:
+    return document.file, document.member, document.quoted_at, document.text.rfind("\n", 0, start)
 
 
 def _finding(spot: Spot) -> Finding:
@@ -88,8 +88,8 @@ def _finding(spot: Spot) -> Finding:
     if document.member:
         notes.append(f"It is in {document.member}{'' if document.extracted else f', line {line}'}.")
     if document.member or document.extracted:
-        line = column = 1
-    shown = first if spot.end - first <= _EXCERPT_CHARS else max(first, spot.start - _EXCERPT_LEAD)
+        line, column = document.quoted_at or (1, 1)
+    shown = first if spot.end - first <= EXCERPT_CHARS else max(first, spot.start - _EXCERPT_LEAD)
     return Finding(
         rule=rule.id,
         category=rule.category,
@@ -97,7 +97,7 @@ def _finding(spot: Spot) -> Finding:
         file=document.file,
         line=line,
         column=column,
-        excerpt=masked_span(text, shown, min(last, shown + _EXCERPT_CHARS)).strip(),
+        excerpt=masked_span(text, shown, min(last, shown + EXCERPT_CHARS)).strip(),
         message=masked(" ".join(filter(None, notes))),
         remedy=rule.remedy,
         fingerprint=fingerprint(rule.id, document.file, text[first:last]),

@@ -13,7 +13,7 @@ from skillvouch.base.text import decode
 from skillvouch.config import CONFIG_NAME, PatternFile, RuleLevel
 from skillvouch.scanner.secrets import masked
 
-Applies = Literal["phrase", "command", "structure"]
+Applies = Literal["phrase", "command", "structure", "settings"]
 
 UNSCANNED = "unscanned"
 """The category of block rules that report unread content. No setting lowers them."""

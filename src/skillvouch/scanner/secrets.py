@@ -50,9 +50,19 @@ def masked_span(text: str, start: int, end: int) -> str:
 
 def redacted(text: str) -> str:
     """For text that leaves the machine: without anything that may be a secret. Lines keep their numbers."""
-    for pattern in _redactions():
+    for pattern in _redactions("when_sent"):
         text = pattern.sub(_blanked, text)
     return masked(text)
+
+
+def starred(text: str) -> str:
+    """For display of settings: also with `*` for whatever is named as a secret. Offsets stay as they are."""
+    shown = list(masked(text))
+    for pattern in _redactions("in_settings"):
+        for found in pattern.finditer(text):
+            start, end = found.span("secret")
+            shown[start:end] = re.sub(r"[^\r\n]", "*", found["secret"])
+    return "".join(shown)
 
 
 def _blanked(found: re.Match[str]) -> str:
@@ -77,5 +87,8 @@ def _made_up() -> re.Pattern[str]:
 
 
 @cache
-def _redactions() -> list[re.Pattern[str]]:
-    return list(map(re.compile, shipped_toml("secrets")["redaction.toml"]["secrets"]))
+def _redactions(further: str) -> list[re.Pattern[str]]:
+    table = shipped_toml("secrets")["redaction.toml"]
+    return [
+        re.compile(row.replace("NAME", table["secret_name"])) for row in table["secrets"] + table[further]
+    ]

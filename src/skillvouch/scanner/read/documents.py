@@ -32,6 +32,7 @@ class Document:
         *,
         kind: DocumentKind | None = None,
         entry: bytes | None = None,
+        quoted_at: tuple[int, int] | None = None,
     ) -> None:
         self.file, self.member = file, member
         self.name = member or file
@@ -39,6 +40,8 @@ class Document:
         self.text = _LONE_RETURN.sub("\n", text) if "\r" in text else text
         self.extracted = kind is not None
         """Pulled out of something else, so that its lines are not the file's."""
+        self.quoted_at = quoted_at
+        """For a string of a settings file: the line and column where it stands there."""
         self.kind = kind or self._kind()
         self.is_entry = entry is not None
         self._entry = entry

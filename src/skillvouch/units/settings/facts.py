@@ -2,14 +2,22 @@
 
 import re
 import shlex
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import partial
 
 from skillvouch.base.text import decode, encoding_of
 from skillvouch.units.settings.commands import scripts_in
 from skillvouch.units.settings.keys import Key, keys_at, variable_kind, words
 from skillvouch.units.settings.model import Fact, Fault, Settings
-from skillvouch.units.settings.syntax import Node, Unparsable, parse_dotenv, parse_json, parse_toml
+from skillvouch.units.settings.syntax import (
+    Node,
+    Unparsable,
+    line_starts,
+    parse_dotenv,
+    parse_json,
+    parse_toml,
+)
 
 MAX_BYTES = 2 * 1024 * 1024
 _PLUGIN_CODE = (".js", ".mjs", ".cjs", ".ts")
@@ -26,11 +34,7 @@ def read_settings(path: str, data: bytes) -> Settings:
     if len(data) > MAX_BYTES:
         return Settings(error=Fault(f"it is larger than {MAX_BYTES >> 20} MiB"))
     text = decode(data)
-    line_ends = [found.start() for found in re.finditer(r"\n|\r(?!\n)", text)]
-
-    def line_of(offset: int) -> int:
-        return bisect_left(line_ends, offset) + 1
-
+    line_of = partial(bisect_right, line_starts(text))
     try:
         root = _parse(name.lower(), data, text)
     except Unparsable as cause:
@@ -40,6 +44,7 @@ def read_settings(path: str, data: bytes) -> Settings:
     return Settings(
         tuple(sorted(facts.values(), key=lambda fact: fact.start)),
         repeated=tuple(Fault(key, line_of(node.start)) for key, node in repeated),
+        values=tuple(sorted({(leaf.start, leaf.end) for _, leaf in root.leaves()})),
     )
 
 

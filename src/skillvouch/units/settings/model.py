@@ -36,3 +36,17 @@ class Settings(NamedTuple):
     """Why the file could not be read. It then has no facts, and must not pass."""
     repeated: tuple[Fault, ...] = ()
     """Keys that stand twice in one object. Readers differ on which wins, so both give facts."""
+    values: tuple[tuple[int, int], ...] = ()
+    """The span of each value with its key, in order."""
+
+
+class Unasked(NamedTuple):
+    """Something that would run with no question asked, as reports show it."""
+
+    kind: str
+    name: str
+    command: str
+    file: str
+    line: int
+    unpinned: str = ""
+    """The package that it fetches at whatever version is current."""

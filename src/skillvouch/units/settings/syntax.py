@@ -58,6 +58,10 @@ class Node(NamedTuple):
         return ((at, node) for at, node in self.walk(path) if node.text is not None)
 
 
+def line_starts(text: str) -> list[int]:
+    return [0, *(found.end() for found in re.finditer(r"\n|\r(?!\n)", text))]
+
+
 def parse_json(text: str) -> Node:
     """Takes what the most lenient agent takes: comments, trailing commas, and an empty file."""
     start = _after_gap(text, 0)
