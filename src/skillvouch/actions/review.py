@@ -10,6 +10,7 @@ from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.scanner.learned.attention import attention
 from skillvouch.scanner.secrets import masked
+from skillvouch.scanner.settings.meanings import review_facts
 
 
 def review(
@@ -29,11 +30,11 @@ def review(
             "Hooks, which run unasked": can.hooks,
             "Pre-approved tools": can.pre_approved,
         }
-        listed: dict[str, list[str]] = {}
+        listed = review_facts(snapshot)
         for name, file, line, detail in verdict.results.content.capabilities:
             listed.setdefault(f"Capability {name}", []).append(f"{detail} ({file}:{line})")
         listed |= {label: sorted(map(masked, names)) for label, names in facts.items() if names}
         reviews[verdict.path] = Review(listed, attention(snapshot, verdict.findings))
     return report._replace(
-        command="review", headline="Reviewed" if reviews else report.headline, reviews=reviews
+        command="review", headline="Reviewed" if reviews else report.headline, reviews=reviews, sections=()
     )

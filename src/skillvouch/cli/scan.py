@@ -39,7 +39,7 @@ def scan(
     no_cache: NoCacheOption = False,
     jobs: JobsOption = None,
 ) -> None:
-    """Look for attacks in skills. Needs no lock and no git; exits 1 on a block finding."""
+    """Look for attacks, and list what would run unasked. Needs no lock; exits 1 on a block finding."""
     opinion = second_opinion(judge, no_cache)
     run_scan(
         paths or [],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from skillvouch.base.text import decode
-from skillvouch.scanner.secrets import starred
+from skillvouch.scanner.secrets import masked, starred
 from skillvouch.scanner.settings.checks import is_gate
 from skillvouch.units.model import Snapshot
 from skillvouch.units.settings import Fact, Settings, read_settings
@@ -126,5 +126,5 @@ def secret_hider(*versions: Snapshot) -> Callable[[str], str]:
         return str
     texts = [decode(file.data).replace("\r\n", "\n") for it in versions for file in it.files.values()]
     pairs = (pair for text in texts for pair in zip(text.split("\n"), starred(text).split("\n"), strict=True))
-    hidden = {line: shown for line, shown in pairs if line != shown}
+    hidden = {masked(line): shown for line, shown in pairs if line != shown}
     return lambda line: line[:1] + hidden[line[1:]] if line[1:] in hidden else starred(line)

@@ -69,10 +69,10 @@ class SettingsParts:
         elif document.file in self._interpreters and not (document.member or document.extracted):
             # The command says what language the file is in, whatever it is called.
             given = language_of("", f"#!/usr/bin/env {self._interpreters[document.file]}\n")
-            if language := given or (None if document.kind == "script" else "shell"):
+            language = given or document.language or ("" if document.kind == "script" else "shell")
+            if language and language != document.language:
                 whole = SourceCode(document.name, language, document.text)
-                if language != document.language:
-                    yield Snippet(whole, document, 0, len(document.text), live=True)
+                yield Snippet(whole, document, 0, len(document.text), live=True)
 
     def _with_variables(self, fact: Fact) -> str:
         """A command may take its host, or all its words, from the settings' own variables."""
