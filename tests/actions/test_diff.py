@@ -148,3 +148,19 @@ def test_the_same_words_in_another_unicode_encoding_are_called_so(repo):
     repo.run("lock", expect=0)
     repo.write(f"{PDF}/rules.md", "Никогда.\r\n".encode("utf-16"))
     assert "only the line endings or the encoding differ" in repo.run("diff").stdout
+
+
+def test_a_file_that_moved_shows_only_its_edits_unless_it_was_renamed(repo):
+    text = "".join(f"Line {number}.\n" for number in range(50))
+    repo.skill(files={"a/same.md": text, "a/edited.md": text, "a/notes.md": text})
+    repo.run("lock", expect=0)
+    (repo.path / PDF / "a").rename(repo.path / PDF / "b")
+    (repo.path / PDF / "b/notes.md").rename(repo.path / PDF / "b/AGENTS.txt")
+    repo.write(f"{PDF}/b/edited.md", text + "One more.\n")
+    files = {file["file"]: file for file in repo.json("diff")["changes"][0]["files"]}
+    assert (files["b/same.md"]["diff"], files["a/same.md"]["state"]) == ("moved from a/same.md", "removed")
+    assert (
+        files["b/edited.md"]["diff"].endswith("\n+One more.") and "Line 9" not in files["b/edited.md"]["diff"]
+    )
+    assert files["b/AGENTS.txt"]["diff"].count("\n+") == 50
+    assert "b/edited.md (moved +1)" in repo.run("diff", "--summary", expect=0).stdout

@@ -21,7 +21,7 @@ from skillvouch.base.paths import posix_name
 from skillvouch.base.text import decode
 from skillvouch.config import NamedFile
 from skillvouch.lock.lockfile import is_safe_name
-from skillvouch.lock.publisher import Signature
+from skillvouch.lock.publisher import NO_ROOT, Signature
 
 _PAYLOAD_TYPE = b"application/vnd.in-toto+json"
 _PREDICATE_TYPE = "https://model_signing/signature/v1.0"
@@ -56,7 +56,7 @@ def read_signature(data: bytes, pinned: Sequence[NamedFile], now: datetime) -> S
         return Signature(str(fault))
     except _MALFORMED:
         return Signature("the signature file is not a well-formed OMS bundle")
-    unpinned = "its certificate leads to no pinned root" if pinned else "no root is pinned"
+    unpinned = "its certificate leads to no pinned root" if pinned else NO_ROOT
     return claim._replace(roots=roots, fault="" if roots else unpinned)
 
 

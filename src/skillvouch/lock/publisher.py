@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from skillvouch.base.paths import is_outside, prefixes
 
 SIGNATURE_FILE = "skill.oms.sig"
+NO_ROOT = "no root is pinned"
 # Signers also ignore `.github`, but an agent may obey what is in there.
 _FOR_GIT_ALONE = frozenset({".gitignore", ".gitattributes"})
 

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from support import ATTACK, PDF, ROLEPLAY, Repo, tree
+from sites import INDEX, Site, zipped
+from support import ATTACK, PDF, ROLEPLAY, Repo, skill_text, tree
 
 
 @pytest.fixture
@@ -152,3 +153,36 @@ def test_a_large_update_fits_a_screen_and_names_what_is_new(repo, source):
     assert len(output.splitlines()) <= 24
     assert "9 commits" in output and "Add part 8" in output and "h8.invalid (scripts/s8.sh:1)" in output
     assert "1 unrestricted-roleplay" in output and ROLEPLAY not in output
+
+
+@pytest.mark.parametrize("kind", ["archive", "raw file", "index", "folder", "local archive"])
+def test_an_origin_without_commits_is_compared_by_its_bytes(repo, tmp_path, kind):
+    def publish(body):
+        text = skill_text(body=body)
+        site.pages |= {"/pdf.zip": zipped({"pdf/SKILL.md": text}), "/pdf/SKILL.md": text.encode()}
+        site.publish({"pdf": text.encode()})
+        disk.write("pdf/SKILL.md", text)
+        disk.write("pdf.skill", site.pages["/pdf.zip"])
+
+    with Site() as site:
+        disk = Repo(tmp_path / "disk")
+        places = {"archive": f"{site.url}/pdf.zip", "raw file": f"{site.url}/pdf/SKILL.md", "index": site.url}
+        places |= {"folder": disk.path / "pdf", "local archive": disk.path / "pdf.skill"}
+        publish("First.")
+        repo.run("add", places[kind], "--yes", expect=0)
+        assert repo.units("outdated", expect=0) == {}
+        publish("See https://docs.invalid.")
+        assert repo.units("outdated", expect=0)[PDF]["state"] == "changed"
+        assert "new host: docs.invalid" in repo.run("update", "--dry-run", expect=0).stdout
+        repo.run("update", "--yes", expect=0)
+        assert repo.units("outdated", expect=0) == {}
+
+
+def test_an_index_removes_a_skill_only_by_dropping_its_entry(repo):
+    with Site() as site:
+        site.publish({"pdf": skill_text().encode()})
+        repo.run("add", site.url, "--yes", expect=0)
+        site.pages[INDEX.replace("index.json", "pdf.bin")] = skill_text(body="Swapped.").encode()
+        assert "1 not checked" in repo.run("outdated", expect=2).stdout
+        site.publish({"other": skill_text("other").encode()})
+        assert repo.units("outdated", expect=0)[PDF]["state"] == "removed"

@@ -1,5 +1,6 @@
 """Two versions of a unit compared: first what the change means, then the text."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -9,6 +10,7 @@ from skillvouch.actions.changes.history import History
 from skillvouch.actions.changes.textdiff import is_undecodable_text, text_diff
 from skillvouch.base.results import Finding, Line
 from skillvouch.lock.entry import Entry
+from skillvouch.lock.publisher import Publisher
 from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
 from skillvouch.scanner.capabilities.facts import SHELL_COMMANDS
@@ -31,6 +33,8 @@ class FileChange(NamedTuple):
     file: str
     state: Literal["added", "removed", "changed"]
     diff: tuple[str, ...]
+    moved_from: str = ""
+    """For an added file: the removed one that its diff starts from."""
 
 
 class Change(NamedTuple):
@@ -55,14 +59,18 @@ class Reviewer:
         old = self.recovered(new, locked) if locked else Snapshot(new.unit, {}, {})
         before, after = locked or Entry(new.unit.kind, {}), Entry.of(new)
         names = sorted({*before.resources, *before.links, *after.resources, *after.links})
-        files = tuple(change for name in names if (change := _file_change(name, before, after, old, new)))
+        found = [change for name in names if (change := _file_change(name, before, after, old, new))]
+        files = _with_moves(found, old, new)
         if locked and not (new.files or new.links or new.problems):
             return Change(new.unit.path, "removed", (), files)
-        was, now = self._judge.results(old).content, self._judge.results(new).content
+        earlier, later = self._judge.results(old), self._judge.results(new)
+        was, now = earlier.content, later.content
         findings = [*new_findings(was.findings, now.findings)]
         meanings = [*_new_capabilities(was, now)]
         meanings += [Meaning("finding", f"new finding: {finding}") for finding in findings]
         meanings += _meanings(old, new, was, now)
+        # Skills nested in it are signed with it, and only one version of those is at hand.
+        meanings += () if new.unit.nested else _signature_changes(earlier.publisher, later.publisher)
         meanings += [
             Meaning(
                 "link",
@@ -144,6 +152,13 @@ def _meanings(old: Snapshot, new: Snapshot, was: Content, now: Content) -> Itera
         yield Meaning("description", "changed description, which the model reads before any activation")
 
 
+def _signature_changes(was: Publisher, now: Publisher) -> Iterator[Meaning]:
+    if was.state != "unsigned" and now.state not in (was.state, "verified"):
+        yield Meaning("publisher", f"publisher signature: was {was.state}, is {now.state}")
+    elif was.signer and now.signer and was.signer != now.signer:
+        yield Meaning("publisher", f"new publisher: {now.signer}, was {was.signer}")
+
+
 def _new_executables(old: Snapshot, new: Snapshot, scripts: frozenset[str]) -> frozenset[str]:
     """New scripts, and old files that have gained the exec bit."""
     return scripts.union(
@@ -161,11 +176,38 @@ def _file_change(name: str, before: Entry, after: Entry, old: Snapshot, new: Sna
             for sign, entry in (("-", before), ("+", after))
             if name in entry.links
         ]
-    if (name in before.executable) != (name in after.executable) and name in after.resources:
-        lines.append("mode: now executable" if name in after.executable else "mode: no longer executable")
+    if name in after.resources:
+        lines += _mode_change(name in before.executable, name in after.executable)
     if before.resources.get(name) != after.resources.get(name):
         lines += text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
     if not lines:
         return None
     was, now = (name in entry.resources or name in entry.links for entry in (before, after))
     return FileChange(name, "changed" if was and now else "added" if now else "removed", tuple(lines))
+
+
+def _with_moves(changes: list[FileChange], old: Snapshot, new: Snapshot) -> tuple[FileChange, ...]:
+    """A file that went to another folder shows only its edits. A renamed one has a new role, so shows all."""
+    by_name = {change.file: change for change in changes}
+    removed: dict[str, list[str]] = {}
+    for name in sorted(old.files.keys() - new.files.keys() - old.links.keys()):
+        removed.setdefault(posixpath.basename(name), []).append(name)
+    for name in sorted(new.files.keys() - new.links.keys()):
+        sources, file = removed.get(posixpath.basename(name)), new.files[name]
+        if not (sources and name in by_name and by_name[name].state == "added"):
+            continue
+        source = next((each for each in sources if old.files[each].digest == file.digest), sources[0])
+        was = old.files[source]
+        edits = text_diff(was.data, file.data) if was.digest != file.digest else []
+        if len(edits) < len(by_name[name].diff):
+            sources.remove(source)
+            diff = (f"moved from {source}", *_mode_change(was.executable, file.executable), *edits)
+            by_name[name] = FileChange(name, "added", diff, source)
+            by_name[source] = FileChange(source, "removed", (f"moved to {name}",))
+    return tuple(by_name.values())
+
+
+def _mode_change(was_executable: bool, is_executable: bool) -> list[str]:
+    if was_executable == is_executable:
+        return []
+    return ["mode: now executable" if is_executable else "mode: no longer executable"]

@@ -23,6 +23,7 @@ from skillvouch.base.version import __version__
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.formats.text import notes, one_line, shortened
 from skillvouch.report.lowered import all_warnings
+from skillvouch.report.publishers import publisher_lines
 from skillvouch.scanner.learned.attention import attention
 from skillvouch.scanner.secrets import masked
 from skillvouch.trifecta.legs import letters
@@ -142,6 +143,7 @@ def _details(verdict: Verdict, review: Review | None, ranks: bool) -> Iterator[s
         state = f'<b class="tag refused">{mismatch.state}</b>'
         yield f"<p>{state} <code>{_text(mismatch.file)}</code> {_text(describe_mismatch(mismatch))}</p>"
     yield from (f"<p>{_text(cause)}</p>" for cause in unit_causes(verdict))
+    yield from (f"<p>{_text(line)}</p>" for line in publisher_lines(verdict.results.publisher))
     if review.attention:
         items = (
             f"<li><code>{_text(file)}:{line}</code> {_text(text)}</li>"

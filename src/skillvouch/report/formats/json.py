@@ -7,6 +7,7 @@ from skillvouch.actions.report import Report
 from skillvouch.base.paths import key_of
 from skillvouch.base.results import Grade
 from skillvouch.report.lowered import lowered_fields
+from skillvouch.report.publishers import publisher_fields
 from skillvouch.trust.verdict import Verdict
 
 SCHEMA = 1
@@ -46,6 +47,7 @@ def unit_fields(verdict: Verdict, show_stripped: bool = False) -> dict[str, obje
         "reasons": verdict.reasons,
         "violations": [violation._asdict() for violation in verdict.violations],
         "approved_by": verdict.results.approved_by or None,
+        "publisher": publisher_fields(verdict.results.publisher),
         "findings": [finding._asdict() for finding in verdict.findings],
         "waived": [
             {**finding._asdict(), "reason": waiver.reason, "expires": waiver.expires or None}

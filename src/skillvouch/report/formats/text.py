@@ -7,6 +7,7 @@ from skillvouch.base.printable import plural, visible
 from skillvouch.base.results import Finding, Line
 from skillvouch.pipeline.advice import describe_mismatch, unit_causes
 from skillvouch.report.lowered import all_warnings
+from skillvouch.report.publishers import publisher_lines, publisher_notes
 from skillvouch.report.style import paint, warning_lines
 from skillvouch.trust.verdict import Verdict
 
@@ -66,6 +67,7 @@ def notes(report: Report) -> Iterator[str]:
         yield visible(f"Not covered: {_first_few(uncovered)}, which units refer to.")
     if scripts := [v.unit.path_of(file) for v in report.verdicts for file in v.results.content.not_followed]:
         yield visible(f"Flows not followed, for want of a parser: {_first_few(scripts)}. Tokens were read.")
+    yield from publisher_notes(report.verdicts)
     unfenced = sum(v.trifecta.exposure == "advisory" and v.trifecta.fence == "none" for v in report.verdicts)
     if unfenced and report.project.config.trifecta_mode == "warn":
         command = report.project.command("trifecta")
@@ -87,6 +89,7 @@ def introduction(verdict: Verdict) -> list[str]:
     return [
         visible(f"  {verdict.name}, {files}: {shortened(results.content.description)}"),
         f"  Trifecta legs: {', '.join(grade.legs) or 'none'} (fence: {grade.fence})",
+        *(f"  {visible(line)}" for line in publisher_lines(results.publisher, plain=True)),
     ]
 
 
@@ -116,6 +119,7 @@ def unit_details(verdict: Verdict, show_stripped: bool = False) -> Iterator[str]
     if len(verdict.integrity) > _MISMATCHES_PER_UNIT:
         yield f"  and {len(verdict.integrity) - _MISMATCHES_PER_UNIT:,} more; --format json lists them."
     yield from (f"  {visible(cause)}" for cause in unit_causes(verdict))
+    yield from (f"  {visible(line)}" for line in publisher_lines(verdict.results.publisher))
     for finding, waiver in verdict.waived:
         until = f" (until {waiver.expires})" if waiver.expires else ""
         yield paint(

@@ -65,14 +65,14 @@ def render_changes(changes: Sequence[Change], *, diffs: bool = True) -> str:
             "",
         ]
     for change in changes if diffs else ():
-        for file in change.files if change.state != "removed" else ():
+        for file in _without_move_sources(change.files) if change.state != "removed" else ():
             lines.append(paint(visible(f"--- {change.path}: {file.file} ({file.state})"), "bold"))
             lines += [*map(diff_line, file.diff), ""]
     return "\n".join(lines)
 
 
 def title(change: Change) -> str:
-    return f"{change.path}: {change.state}, {plural(len(change.files), 'file')}"
+    return f"{change.path}: {change.state}, {plural(len(_without_move_sources(change.files)), 'file')}"
 
 
 def summary(change: Change) -> list[str]:
@@ -90,13 +90,19 @@ def summary(change: Change) -> list[str]:
 
 def _file_lines(files: Sequence[FileChange]) -> list[str]:
     """The files that changed most, each with its lines added and removed."""
+    files = _without_move_sources(files)
     signs = {file: Counter(line[:1] for line in file.diff) for file in files}
     names = []
     for file in sorted(files, key=lambda file: -signs[file]["+"] - signs[file]["-"])[:_MOST_FILES]:
         counts = [f"{sign}{signs[file][sign]:,}" for sign in "+-" if signs[file][sign]]
-        notes = ([] if file.state == "changed" else [file.state]) + counts
+        notes = ([] if file.state == "changed" else ["moved" if file.moved_from else file.state]) + counts
         names.append(f"{file.file} ({' '.join(notes)})" if notes else file.file)
     return [f"Files: {', '.join(names)}{_more(len(files) - _MOST_FILES)}"] if names else []
+
+
+def _without_move_sources(files: Sequence[FileChange]) -> list[FileChange]:
+    sources = {file.moved_from for file in files}
+    return [file for file in files if file.file not in sources]
 
 
 def _history_lines(history: History) -> list[str]:

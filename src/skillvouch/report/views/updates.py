@@ -87,7 +87,8 @@ def _closing(project: Project, found: Outdated, ref: str) -> list[str]:
     }
     listed = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
     lines = [paint(f"{plural(sum(counts.values()), 'added skill')}: {listed}.", "bold")]
-    if refs := sorted({each.origin.ref for each in found.current if each.origin.ref and not ref}):
+    refs = sorted({each.origin.ref for each in found.current if each.origin.commit} - {"", "HEAD"})
+    if refs and not ref:
         note = f"Up to date with {', '.join(refs)} only; `--ref HEAD` compares with the default branch."
         lines.insert(0, paint(visible(note), "dim"))
     if states["changed"]:
