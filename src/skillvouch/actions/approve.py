@@ -10,6 +10,7 @@ from skillvouch.actions.merge import by_name_advice
 from skillvouch.actions.report import Report
 from skillvouch.actions.sign.key import SigningKey
 from skillvouch.actions.sign.signing import Signing
+from skillvouch.actions.supersede import drop_superseded
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, widened
 from skillvouch.base.paths import is_within, posix_name
@@ -158,6 +159,8 @@ def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None 
         store.keep(plan.snapshot(verdict))
     old = project.lock()
     gone = [verdict.path for verdict in plan.verdicts if is_gone(verdict) and verdict.path in old]
+    # What a plugin's update removed has no entry under its new path.
+    gone = [path for path in gone if not old[path].signed_as]
     pruned = gone if prune else []
     verdicts = [verdict for verdict in plan.verdicts if not is_gone(verdict) or verdict.refused]
     advise = f"is locked, but gone. `{project.command('lock --prune')}` drops its entry."
@@ -166,6 +169,7 @@ def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None 
     written = {unit.path: entry for unit, entry in entries.items()}
     warnings += signature_warnings(project, written, signing.key if signing else None)
     verdicts = [_with_approver(project, verdict, written.get(verdict.path)) for verdict in verdicts]
+    pruned = [*pruned, *drop_superseded(project)]
     added = [verdict.path for verdict in accepted if verdict.path not in old]
     renewed = [verdict.path for verdict in accepted if _is_change(verdict, old)]
     unchanged = {verdict.path for verdict in accepted}.difference(added, renewed)
