@@ -94,6 +94,9 @@ def _candidates(
 ) -> Iterator[_Candidate]:
     first_stage = shipped_model().first_stage
     for document, reading, sentence in sentences_in(snapshot, since):
+        # A line of settings may hold secrets, and reports say in words what each one does.
+        if snapshot.unit.traits.configures_agent and document.is_entry and document.kind != "script":
+            continue
         start, end = trimmed(reading.view.text, sentence.start, sentence.end)
         text = reading.view.text[start:end]
         is_label = len(sentence.words) < _FEWEST_WORDS and text.isascii()
