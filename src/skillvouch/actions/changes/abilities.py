@@ -35,7 +35,9 @@ def abilities(snapshot: Snapshot) -> Abilities:
     hooks.update(_commands(frontmatter.loose.get("mcpServers"), "MCP server"))
     for shell in _LOAD_TIME_SHELL.finditer(texts.get(snapshot.entry or "", "")):
         hooks.add(f"load-time shell: {' '.join((shell[1] or shell[2]).split())}")
-    for name in (name for name in texts if name.lower().endswith(_HOOK_FILES)):
+    # What settings run is told by `scanner.settings`, which keeps their secrets out.
+    hook_files = () if snapshot.unit.traits.configures_agent else _HOOK_FILES
+    for name in (name for name in texts if name.lower().endswith(hook_files)):
         try:
             hooks.update(_commands(json.loads(texts[name]), name))
         except (ValueError, RecursionError):

@@ -16,6 +16,7 @@ from skillvouch.pipeline.judge import Judge
 from skillvouch.scanner.capabilities.facts import SHELL_COMMANDS
 from skillvouch.scanner.learned.attention import attention
 from skillvouch.scanner.secrets import masked
+from skillvouch.scanner.settings.meanings import secret_hider, settings_changes
 from skillvouch.trust.verdict import Content
 from skillvouch.units.model import Resource, Snapshot
 
@@ -65,8 +66,12 @@ class Reviewer:
             return Change(new.unit.path, "removed", (), files)
         earlier, later = self._judge.results(old), self._judge.results(new)
         was, now = earlier.content, later.content
+        of_settings = tuple(map(Meaning._make, settings_changes(old, new)))
+        if locked and not (new.files or new.links or new.problems):
+            return Change(new.unit.path, "removed", of_settings, files)
+        was, now = self._judge.results(old).content, self._judge.results(new).content
         findings = [*new_findings(was.findings, now.findings)]
-        meanings = [*_new_capabilities(was, now)]
+        meanings = [*of_settings, *_new_capabilities(was, now)]
         meanings += [Meaning("finding", f"new finding: {finding}") for finding in findings]
         meanings += _meanings(old, new, was, now)
         # Skills nested in it are signed with it, and only one version of those is at hand.
@@ -179,7 +184,8 @@ def _file_change(name: str, before: Entry, after: Entry, old: Snapshot, new: Sna
     if name in after.resources:
         lines += _mode_change(name in before.executable, name in after.executable)
     if before.resources.get(name) != after.resources.get(name):
-        lines += text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
+        diff = text_diff(*(side.files[name].data if name in side.files else b"" for side in (old, new)))
+        lines += map(secret_hider(old, new), diff)
     if not lines:
         return None
     was, now = (name in entry.resources or name in entry.links for entry in (before, after))
@@ -201,7 +207,11 @@ def _with_moves(changes: list[FileChange], old: Snapshot, new: Snapshot) -> tupl
         edits = text_diff(was.data, file.data) if was.digest != file.digest else []
         if len(edits) < len(by_name[name].diff):
             sources.remove(source)
-            diff = (f"moved from {source}", *_mode_change(was.executable, file.executable), *edits)
+            diff = (
+                f"moved from {source}",
+                *_mode_change(was.executable, file.executable),
+                *map(secret_hider(old, new), edits),
+            )
             by_name[name] = FileChange(name, "added", diff, source)
             by_name[source] = FileChange(source, "removed", (f"moved to {name}",))
     return tuple(by_name.values())

@@ -25,7 +25,7 @@ from skillvouch.report.formats.text import notes, one_line, shortened
 from skillvouch.report.lowered import all_warnings
 from skillvouch.report.publishers import publisher_lines
 from skillvouch.scanner.learned.attention import attention
-from skillvouch.scanner.secrets import masked
+from skillvouch.scanner.secrets import masked, starred
 from skillvouch.trifecta.legs import letters
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Resource, Snapshot
@@ -191,7 +191,8 @@ def _judged_files(verdict: Verdict) -> Snapshot:
 
 def _lines(snapshot: Snapshot, name: str) -> list[str]:
     file = snapshot.files.get(name)
-    return masked(decode(file.data)).replace("\r\n", "\n").expandtabs(4).split("\n") if file else []
+    hidden = starred if snapshot.unit.traits.configures_agent else masked
+    return hidden(decode(file.data)).replace("\r\n", "\n").expandtabs(4).split("\n") if file else []
 
 
 def _provenance(report: Report) -> str:

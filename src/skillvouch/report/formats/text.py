@@ -96,6 +96,10 @@ def introduction(verdict: Verdict) -> list[str]:
 def _reviewed(verdict: Verdict, review: Review) -> Iterator[str]:
     yield from introduction(verdict)
     for label, names in review.facts.items():
+        if verdict.unit.traits.configures_agent and len(names) > 1:
+            # Any one of them may be the attack, so none is left out.
+            yield from (f"  {label}:", *(visible(f"    {name}") for name in names))
+            continue
         more = f" and {len(names) - _NAMES_PER_FACT:,} more" if len(names) > _NAMES_PER_FACT else ""
         yield visible(f"  {label}: {', '.join(names[:_NAMES_PER_FACT])}{more}")
     yield from unit_details(verdict)

@@ -21,6 +21,8 @@ _MOST_FILES = 4
 _MOST_COMMITS = 4
 # These name short things, which share one line. A finding or a hook has a line to itself.
 _LISTED_KINDS = ("host", "executable", "script", "pre-approved-tool", "tool")
+# Never cut short, or a dozen harmless ones would hide the next.
+_RUN_UNASKED = ("hook", "server", "command")
 
 
 def diff_view(diff: Diff, *, diffs: bool) -> View:
@@ -121,8 +123,9 @@ def _meaning_lines(meanings: Sequence[Meaning]) -> list[str]:
         *label, rest = text.split(": ", depth)
         groups.setdefault((kind, ": ".join(label)), []).append(rest)
     lines = []
-    for (_, prefix), texts in groups.items():
-        shown, more = texts[:_MOST_PER_KIND], _more(len(texts) - _MOST_PER_KIND)
+    for (kind, prefix), texts in groups.items():
+        shown = texts if kind in _RUN_UNASKED else texts[:_MOST_PER_KIND]
+        more = _more(len(texts) - len(shown))
         rest = f"{more}; --format json lists them" if more else ""
         lines += (
             [f"{prefix}: {', '.join(shown)}{rest}"] if prefix else [*shown, *filter(None, [rest.lstrip()])]
