@@ -7,6 +7,7 @@ from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, submodule_advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
+from skillvouch.trust.plugins import is_only_held_back
 from skillvouch.trust.verdict import Verdict
 
 
@@ -21,6 +22,8 @@ def diff_units(project: Project, queries: Sequence[str] = (), options: RunOption
     lock = project.lock(required=True)
     judge = Judge(project, lock)
     differing = [v for v in judged(judge, chosen_units(project, lock, queries)[0], options) if v.integrity]
+    # The plugin's change, which holds these back, is shown under the plugin.
+    differing = [v for v in differing if not is_only_held_back(v.integrity)] or differing
     reviewer = Reviewer(judge)
     changes = [reviewer.between(lock.get(v.path), judge.snapshot(v.unit)) for v in differing]
     return Diff(project, differing, changes, submodule_advice(project, lock, differing))

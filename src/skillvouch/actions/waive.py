@@ -10,6 +10,7 @@ from skillvouch.base.results import Finding, State
 from skillvouch.config import Waiver
 from skillvouch.config.file import read_settings
 from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.plugin_versions import PluginVersions
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
 from skillvouch.trust.verdict import Policy, Results, Verdict, decide
@@ -72,6 +73,10 @@ def stale_waivers(project: Project, verdicts: Sequence[Verdict], *, every_unit: 
     own = (
         read_settings(project.config_path).get("waivers", ()) if every_unit and project.config.waivers else ()
     )
+    if own and project.user:
+        # One that names an old version of a plugin holds for the installed version.
+        plugins = PluginVersions(project.root)
+        own = [waiver for waiver in own if not plugins.is_out_of_use(waiver.unit)]
     warnings = []
     for waiver in project.config.waivers:
         if waiver in used or not (waiver.unit in paths or waiver in own):
@@ -101,6 +106,9 @@ def waiver_for(
         rules = ", ".join(sorted({finding.rule for finding in results.content.findings}))
         remedy = f"Its findings are of: {rules}." if rules else "It has no findings at all."
         raise SkillvouchError(f"{path} has no finding of the rule {rule}.", remedy)
+    if (floor := policy.rule_floors.get(rule)) and all(floor in ("block", f.severity) for f in findings):
+        message = f"A policy holds {rule} at `{floor}`, so a waiver would change nothing."
+        raise SkillvouchError(message, "Remove what was found, or ask whoever keeps that policy.")
     return Waiver(
         path, rule, reason, tuple(sorted(finding.fingerprint for finding in findings)), expires
     ), findings

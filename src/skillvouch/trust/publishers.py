@@ -12,7 +12,7 @@ from skillvouch.base.digests import digest_of
 from skillvouch.config import PolicyTable
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.publisher import SIGNATURE_FILE, Publisher
-from skillvouch.trust.origins import may_match
+from skillvouch.trust.origins import may_match, places
 from skillvouch.trust.verdict import Violation
 
 _REMEDY = "Install a version that the publisher signed, without edits, or ask whoever keeps that policy."
@@ -20,8 +20,8 @@ _REMEDY = "Install a version that the publisher signed, without edits, or ask wh
 
 def requiring_signature(policies: Iterable[PolicyTable], origin: Origin | None) -> list[PolicyTable]:
     """Matched as loosely as a ban is, so that ssh in place of https is no way round."""
-    places = (origin.url, f"{origin.url.rstrip('/').removesuffix('.git')}/{origin.path}") if origin else ()
-    return [policy for policy in policies if any(may_match(at, policy.signed_sources) for at in places)]
+    urls = places(origin.url, origin.path) if origin else ()
+    return [policy for policy in policies if any(may_match(url, policy.signed_sources) for url in urls)]
 
 
 def publisher_violations(requiring: Iterable[PolicyTable], publisher: Publisher) -> Iterator[Violation]:
