@@ -1,17 +1,19 @@
 """`add`: installing skills from a repository, a download or a folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from shlex import quote
 
 from skillvouch.actions.install.installer import Consent, Installation, Installer, has_local_edits
 from skillvouch.actions.install.offer import FOLDER_NAME, Offer, SourceSkills
 from skillvouch.actions.install.place import skills_folder
+from skillvouch.actions.install.reach import is_same_skill, link_text, other_folders
 from skillvouch.actions.install.source import open_source
 from skillvouch.actions.judging import Opinion
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.base.paths import key_of
-from skillvouch.lock.entry import Origin
+from skillvouch.lock.links import can_link, is_placeholder
 from skillvouch.lock.provenance import bundle_digest
 from skillvouch.lock.urls import without_credentials
 from skillvouch.pipeline.project import Project
@@ -31,6 +33,7 @@ def add_skills(
 ) -> Installation:
     """Where several skills are taken, one that cannot be does not stop the others."""
     installer, folder = Installer(project, consent, opinion), skills_folder(project, to)
+    others = [] if to else other_folders(project, folder)
     if as_name and not FOLDER_NAME.fullmatch(as_name):
         raise SkillvouchError(f"{as_name} cannot name a folder.", "Give --as letters, digits and hyphens.")
     with open_source(source, ref, project, whole=False) as opened:
@@ -48,11 +51,18 @@ def add_skills(
         for unit, place in places.items():
             try:
                 offer = skills.offer(unit, place, places.values())
+                # Installed for another agent before this one was in use, it only needs a link.
+                if earlier := _installed_in(installer, others, offer):
+                    offer = skills.offer(unit, earlier)
                 if place in offers:
                     message = f"{offers[place].origin.path} has the same name."
                     raise SkillvouchError(message, _take_both(project, offer, source))
-                if _is_new(installer, offer, source):
+                is_new = _is_new(installer, offer, source)
+                offer = _for_other_agents(installer, offer, [folder, *others], partial(skills.offer, unit))
+                if is_new or offer.links or offer.copies:
                     offers[place] = offer._replace(warnings=offer.warnings + _name_warnings(offer, as_name))
+                else:
+                    installer.note(offer.unit.path, "unchanged", "is already installed.")
             except SkillvouchError as error:
                 if len(units) == 1 or isinstance(error, StorageError):
                     raise
@@ -75,10 +85,9 @@ def _is_new(installer: Installer, offer: Offer, source: str) -> bool:
         and bundle_digest(path, lock) == offer.origin.digest
         and not has_local_edits(project, lock, path)
     ):
-        installer.note(path, "unchanged", "is already installed.")
         return False
     origin = entry.origin if entry else None
-    if origin and _is_same_skill(origin, offer.origin):
+    if origin and is_same_skill(origin, offer.origin):
         ref = f" --ref {quote(offer.origin.ref or 'HEAD')}" if offer.origin.ref != origin.ref else ""
         command = project.command(f"update {quote(path)}{ref}")
         raise SkillvouchError(f"{path} already exists, from this source.", f"Run `{command}`.")
@@ -89,9 +98,33 @@ def _is_new(installer: Installer, offer: Offer, source: str) -> bool:
     )
 
 
-def _is_same_skill(old: Origin, new: Origin) -> bool:
-    urls = {origin.url.rstrip("/").removesuffix(".git") for origin in (old, new)}
-    return len(urls) == 1 and old.path in ("", new.path)
+def _installed_in(installer: Installer, folders: list[str], offer: Offer) -> str:
+    """Where this skill is locked in one of `folders`, unless it is locked in its own place too."""
+    if offer.unit.path not in installer.lock:
+        for place in (os.path.join(folder, offer.unit.default_name) for folder in folders):
+            entry = installer.lock.get(key_of(installer.project.root, place))
+            if entry and entry.origin and is_same_skill(entry.origin, offer.origin):
+                return place
+    return ""
+
+
+def _for_other_agents(
+    installer: Installer, offer: Offer, folders: list[str], offer_at: Callable[[str], Offer]
+) -> Offer:
+    """With a link to it in each of `folders`. What is in a link's place already is left alone."""
+    links, copies, warnings, location = {}, [], [*offer.warnings], offer.unit.location
+    for place in (os.path.join(folder, offer.unit.default_name) for folder in folders):
+        key, target = key_of(installer.project.root, place), link_text(place, location)
+        if os.path.realpath(place) == location or is_placeholder(place, target):
+            continue
+        if os.path.lexists(place) or key in installer.lock:
+            warnings.append(f"{key} already exists, so the agents that look there will find that instead.")
+        elif can_link(place):
+            links[key] = target
+        else:
+            copies.append(offer_at(place))
+            warnings.append(f"No link can be made here, so other agents get a copy, {key}.")
+    return offer._replace(links=links, copies=tuple(copies), warnings=warnings)
 
 
 def _take_both(project: Project, offer: Offer, source: str) -> str:

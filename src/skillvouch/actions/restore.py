@@ -8,7 +8,10 @@ from skillvouch.actions.install import unfinished
 from skillvouch.actions.install.origins import files_at_origin
 from skillvouch.actions.judging import chosen_units
 from skillvouch.base.files import exclusive
+from skillvouch.base.paths import prefixes
 from skillvouch.lock.backup import Backup
+from skillvouch.lock.entry import Entry
+from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.restore import Repair, Restorer
 from skillvouch.lock.sources import Sources
 from skillvouch.lock.submodules import absent_submodules
@@ -56,5 +59,13 @@ def repair(judge: Judge, units: Iterable[Unit], backup: Backup | None, *, fetch:
         if unit in advice:
             files.append(Repair(unit, ".", "failed", advice[unit]))
         else:
-            files += restorer.restore(unit, lock[unit.path], project.scope(unit), judge.snapshot)
+            files += restorer.restore(
+                unit, _with_origin(unit.path, lock), project.scope(unit), judge.snapshot
+            )
     return Repairs(files, backup.path if backup else None, backup is None)
+
+
+def _with_origin(path: str, lock: Lock) -> Entry:
+    """A nested skill came with the one around it."""
+    origins = (lock[key].origin for key in reversed(prefixes(path)) if key in lock)
+    return lock[path]._replace(origin=next(filter(None, origins), None))

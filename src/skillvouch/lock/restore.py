@@ -1,7 +1,7 @@
 """Making one unit match its lock entry again.
 
 Nothing is replaced or removed before it is in the backup. Nothing is written through a link or
-outside the unit and its shared files, whatever the lock says.
+outside the unit, its shared files and the agents' links to it, whatever the lock says.
 Each file changes atomically, so a run that is cut short leaves a unit that is still refused,
 and the next run finishes it.
 """
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from skillvouch.agents import registry
 from skillvouch.base.files import explained, is_temporary, write_atomic
 from skillvouch.base.paths import (
     ancestors,
@@ -25,11 +26,12 @@ from skillvouch.base.paths import (
 )
 from skillvouch.base.results import Mismatch
 from skillvouch.lock.backup import Backup
-from skillvouch.lock.compare import compare
+from skillvouch.lock.compare import compare, via_name
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.sources import Search, Sources
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill, is_skill_file
+from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import may_reach
@@ -59,6 +61,7 @@ class Restorer:
         self, root: str, may_write: Callable[[str], bool], sources: Sources, backup: Backup | None
     ) -> None:
         self.root, self._may_write, self.sources, self.backup = root, may_write, sources, backup
+        self._relinked: set[str] = set()
 
     def restore(
         self, unit: Unit, entry: Entry, scope: Scope, read: Callable[[Unit], Snapshot]
@@ -74,7 +77,42 @@ class Restorer:
             repairs |= {repair.file: repair for repair in done}
             if all(repair.action == "failed" for repair in done):
                 break
+        if any(repair.action == "failed" and repair.file in entry.resources for repair in repairs.values()):
+            return sorted(repairs.values())
+        for link, target in entry.via.items():
+            name = via_name(unit, link)
+            try:
+                if self._restore_link_to(unit, link, target):
+                    repairs[name] = Repair(unit, name, "restored", "the lock")
+                elif link in self._relinked:
+                    repairs.pop(name, None)  # It came back with the skill that this one is nested in.
+            except OSError as error:
+                repairs[name] = Repair(unit, name, "failed", _cause(error))
         return sorted(repairs.values())
+
+    def _restore_link_to(self, unit: Unit, link: str, target: str) -> bool:
+        """Put back a link by which another agent finds a skill, and no other that a lock may name."""
+        place = on_disk(self.root, link)
+        folder = os.path.dirname(place)
+        in_skills_folder = os.path.basename(folder) == "skills" and (
+            under_agent_folder(link) or os.path.dirname(folder) in map(os.path.realpath, registry.homes())
+        )
+        leads_to_unit = target == posix_name(os.path.relpath(unit.location, folder))
+        if not (unit.traits.installable and unit.path != "." and in_skills_folder and leads_to_unit):
+            return False
+        if not self._may_write(place) or has_link_above(place) or is_within(place, unit.location):
+            return False
+        if os.path.lexists(place) and not (
+            os.path.islink(place) and posix_name(os.readlink(place)) != target
+        ):
+            return False
+        if self.backup:
+            if os.path.islink(place):
+                self.backup.move(place, link)
+            os.makedirs(folder, exist_ok=True)
+            os.symlink(target.replace("/", os.sep), place, target_is_directory=True)
+        self._relinked.add(link)
+        return True
 
     def _reclaim_place(self, unit: Unit, entry: Entry, repairs: dict[str, Repair]) -> Unit:
         """Move away a link that stands where the unit's folder was."""

@@ -34,6 +34,7 @@ def install(project: Project, offer: Offer, seen: Lock, backup: Backup) -> None:
         entries = {
             key: new._replace(via=lock[key].via if key in lock else {}) for key, new in offer.entries.items()
         }
+        entries[path] = entries[path]._replace(via={**entries[path].via, **offer.links})
         unfinished.begin(project, path, offer.origin.digest)
         record(project, entries, dropped=bundle(path, lock).keys() - entries.keys())
         _finish(project, path, backup)

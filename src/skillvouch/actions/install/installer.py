@@ -13,6 +13,7 @@ from skillvouch.actions.install.origins import ever_held
 from skillvouch.actions.judging import Opinion
 from skillvouch.actions.waive import waivers_for, write_waiver
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import is_outside
 from skillvouch.base.tables import suggestion
 from skillvouch.lock.backup import Backup
@@ -92,7 +93,9 @@ class Installer:
         waived = project._replace(config=project.config._replace(waivers=(*project.config.waivers, *waivers)))
         verdicts = offer.verdicts(waived) if waivers else verdicts
         if self._opinion:
-            snapshots = {snapshot.unit.path: snapshot for snapshot in offer.snapshots}
+            snapshots = {
+                snapshot.unit.path: snapshot for each in (offer, *offer.copies) for snapshot in each.snapshots
+            }
             verdicts = [self._opinion(verdict, snapshots[verdict.path]) for verdict in verdicts]
         candidate = Candidate(offer, verdicts, self._changes(offer, history), outcome == "updated", edited)
         self._result.candidates.append(candidate)
@@ -109,16 +112,24 @@ class Installer:
             self._resume()
             for waiver in waivers:
                 write_waiver(project.config_path, waiver)
-            apply.install(waived, offer, self.lock, self._backup)
-            self.note(path, outcome, f"is {outcome} and locked.")
-            placed = {Unit(key, e.kind, project.location(key)): e for key, e in offer.entries.items()}
-            self.warn(clone_warnings(project, placed))
+            for each in (offer, *offer.copies):
+                self._install(waived, each, outcome)
         elif edited:
             self.note(
                 path, "kept", "has local edits, and was left alone. --force replaces them, with a backup."
             )
         else:
             self.note(path, "declined", f"was not {outcome}.")
+
+    def _install(self, project: Project, offer: Offer, outcome: str) -> None:
+        apply.install(project, offer, self.lock, self._backup)
+        linked = f", and linked from {', '.join(offer.links)}" if offer.links else ""
+        self.note(offer.unit.path, outcome, f"is {outcome} and locked{linked}.")
+        placed = {Unit(key, e.kind, project.location(key)): e for key, e in offer.entries.items()}
+        self.warn(clone_warnings(project, placed))
+        for link in () if project.user or is_ignored(offer.unit.location) else offer.links:
+            if is_ignored(project.location(link)):
+                self.warn([f"Git ignores the link {link}, so a clone needs `skillvouch verify --fix`."])
 
     def note(self, path: str, outcome: str, message: str) -> None:
         self._result.outcomes.append(Outcome(path, outcome, f"{path} {message}"))

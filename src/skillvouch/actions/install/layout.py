@@ -110,7 +110,8 @@ class TreeLayout(Layout):
             self._write_files(files)
             # Links come last, so that nothing is written through one.
             for name in found:
-                os.symlink(self._targets[name], self._new_path(name))
+                is_folder = self.real_path(name) not in self._tree  # Windows must be told.
+                os.symlink(self._targets[name].replace("/", os.sep), self._new_path(name), is_folder)
                 self._written.add(name)
 
     def prefetch(self, paths: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from skillvouch.actions.approve import ApprovingJudge
@@ -38,6 +38,10 @@ class Offer(NamedTuple):
     snapshots: list[Snapshot]
     origin: Origin
     warnings: list[str]
+    links: Mapping[str, str] = {}
+    """To make in other agents' folders, each with its target text."""
+    copies: tuple["Offer", ...] = ()
+    """In place of those links, where none can be made."""
 
     @property
     def unit(self) -> Unit:
@@ -49,7 +53,11 @@ class Offer(NamedTuple):
         return entries | {self.unit.path: entries[self.unit.path]._replace(origin=self.origin)}
 
     def verdicts(self, project: Project) -> list[Verdict]:
-        results = map(ApprovingJudge(project, self.entries).results, self.snapshots)
+        results = [
+            result
+            for offer in (self, *self.copies)
+            for result in map(ApprovingJudge(project, offer.entries).results, offer.snapshots)
+        ]
         return sorted(decide_all(results, project.policy()), key=lambda verdict: verdict.path)
 
 

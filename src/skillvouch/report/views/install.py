@@ -19,6 +19,7 @@ def render_candidate(project: Project, candidate: Candidate) -> str:
     lines.append(visible(f"From {origin.url}{f' at {origin.commit[:12]}' if origin.commit else ''}{place}"))
     for verdict in candidate.verdicts:
         lines += [heading(verdict), *introduction(verdict), *unit_details(verdict)]
+    lines += [visible(f"  Other agents find it through the link {link}") for link in candidate.offer.links]
     lines += warning_lines(candidate.offer.warnings + lowered_warnings(project.lowered_rules))
     return "\n".join([*lines, ""])
 

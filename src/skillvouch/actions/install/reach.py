@@ -1,0 +1,69 @@
+"""Making one installed skill reach every agent that the project uses: by links, or else by copies."""
+
+import os
+import posixpath
+from collections.abc import Iterable
+
+from skillvouch.agents import registry
+from skillvouch.base.paths import ancestors, key_of, posix_name
+from skillvouch.lock.entry import Origin
+from skillvouch.lock.lockfile import Lock
+from skillvouch.pipeline.project import Project
+from skillvouch.units.locations import under_agent_folder
+
+_SHARED = ".agents"
+
+
+def other_folders(project: Project, folder: str) -> list[str]:
+    """The fewest folders of skills, besides `folder`, through which each agent in use finds a skill."""
+    chosen = [folder]
+    for readable in sorted(_folders_by_agent(project), key=len):
+        real = [os.path.realpath(path) for path in readable]
+        if set(real).isdisjoint(chosen):
+            shared = [
+                at for at, path in zip(real, readable, strict=True) if _SHARED in path.split(os.sep)[-2:]
+            ]
+            chosen += [path for path in (*shared, *real) if _can_hold_skills(project, path)][:1]
+    return chosen[1:]
+
+
+def _folders_by_agent(project: Project) -> list[list[str]]:
+    if project.user:
+        agents = [agent for agent in registry.load_all() if os.path.isdir(agent.home())]
+        folders = [[os.path.join(home, "skills") for home in agent.homes()] for agent in agents]
+    else:
+        agents = [agent for agent in registry.load_all() if agent.is_used_in(project.root)]
+        folders = [list(map(project.location, agent.skill_folders)) for agent in agents]
+    # The shared folder stands for whichever agent made it.
+    shared = os.path.join(project.root, _SHARED)
+    return folders + ([[os.path.join(shared, "skills")]] if os.path.isdir(shared) else [])
+
+
+def _can_hold_skills(project: Project, folder: str) -> bool:
+    is_agents = project.user or under_agent_folder(key_of(project.root, folder))
+    return (
+        is_agents
+        and project.may_write(folder)
+        and os.path.isdir(next(filter(os.path.lexists, ancestors(folder))))
+    )
+
+
+def link_text(link: str, location: str) -> str:
+    return posix_name(os.path.relpath(location, os.path.dirname(link)))
+
+
+def is_same_skill(one: Origin, other: Origin) -> bool:
+    """Whether two origins name one skill, at whatever version."""
+    urls = {origin.url.rstrip("/").removesuffix(".git") for origin in (one, other)}
+    return len(urls) == 1 and (one.path == other.path or not (one.path and other.path))
+
+
+def with_copies(lock: Lock, queries: Iterable[str]) -> list[str]:
+    """A name stands for all the copies of one added skill. Any other query is left as it is."""
+    expanded = []
+    for query in queries:
+        origins = {path: entry.origin for path, entry in lock.items() if posixpath.basename(path) == query}
+        first, *others = origins.values() or [None]
+        are_copies = first and others and all(other and is_same_skill(first, other) for other in others)
+        expanded += list(origins) if are_copies else [query]
+    return expanded
