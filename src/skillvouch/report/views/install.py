@@ -14,7 +14,7 @@ from skillvouch.report.views.changes import change_fields, render_changes
 def render_candidate(project: Project, candidate: Candidate) -> str:
     """What is shown of a skill before the question."""
     origin = candidate.offer.origin
-    lines = [render_changes(candidate.changes, diffs=candidate.is_update)]
+    lines = [render_changes(candidate.changes, diffs=False)]
     place = "" if origin.path == "." else f", {origin.path}"
     lines.append(visible(f"From {origin.url}{f' at {origin.commit[:12]}' if origin.commit else ''}{place}"))
     for verdict in candidate.verdicts:
@@ -32,7 +32,12 @@ def question(candidate: Candidate) -> str:
 
 
 def installation_view(project: Project, done: Installation) -> View:
-    lines = [visible(each.message) for each in done.outcomes if each.outcome != "error"]
+    current = [each for each in done.outcomes if each.message.endswith("is up to date.")]
+    counted = current if len(current) > 3 else []
+    lines = [f"{len(counted):,} skills are up to date."] if counted else []
+    lines += [
+        visible(each.message) for each in done.outcomes if each.outcome != "error" and each not in counted
+    ]
     if not done.outcomes:
         lines.append("No unit has an origin; `skillvouch add` records one.")
     # Each candidate has named the lowered rules already.
