@@ -135,7 +135,7 @@ def test_where_no_link_can_be_made_each_becomes_a_copy(repo, source, no_links):
     assert files["bin/fill.py"] == files["scripts/fill.py"] == (b"print('fill')\n", True)
     repo.run("verify", "--strict", expect=0)
     os.symlink = symlink
-    assert repo.run("update", "pdf", expect=0).stdout.count("up to date") == 2
+    assert repo.run("update", expect=0).stdout.count("up to date") == 2
     assert repo.json("remove", "pdf", expect=0)["removed"] == [SHARED, PDF]
 
 
