@@ -7,6 +7,7 @@ from functools import cached_property
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Answer, Event, Request
 from skillvouch.agents.locations import Loadable, Workspace
+from skillvouch.agents.plugin_sessions import SessionPlugins
 from skillvouch.base import audit, limits
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.gate import messages
@@ -30,6 +31,8 @@ class Gate:
     def __init__(self, agent: Agent, event: Event, workspace: Workspace) -> None:
         self._agent, self._event, self._workspace = agent, event, workspace
         self._units = InstalledUnits(agent, workspace.start, time.monotonic() + limits.HOOK_SCAN_SECONDS)
+        self._plugins = SessionPlugins(agent.process_variable, event)
+        workspace.loaded_plugins = self._plugins.roots
         self._loading: dict[str, JudgedUnit] = {}
 
     @cached_property
@@ -133,6 +136,7 @@ class Gate:
         """
         self._workspace.opened = [*self._session.opened, *new]
         self._names = names = NameIndex(self._agent, self._agent.entries(self._workspace))
+        self._plugins.note(names.entries)
         names_by_path, seen, versions = names.names_by_path(), [], set()
         for entry in {(entry.kind, entry.path): entry for entry in names.entries}.values():
             if only_new and entry.location.owner not in new:

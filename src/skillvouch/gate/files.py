@@ -16,6 +16,7 @@ from skillvouch.agents.locations import (
     means_any_skill_file,
     several,
 )
+from skillvouch.agents.plugins import uninstalled_entries
 from skillvouch.agents.registry import agent_folders, agent_folders_under
 from skillvouch.base.paths import ancestors, is_within, meant_by
 
@@ -219,6 +220,10 @@ class _UnitFinder:
         if not hinted and not any(map(_is_unit_folder, ancestors(real))):
             return []
         installed = self._listed()
+        if "cache" in real:
+            installed = (
+                uninstalled_entries((each.plugin_record() for each in registry.load_all()), real) | installed
+            )
         entry = next((installed[at] for at in ancestors(real) if at in installed), None)
         if entry and entry.kind == "plugin" and os.path.isdir(real):
             inner = os.path.join(entry.path, os.path.relpath(real, os.path.realpath(entry.path)))

@@ -20,8 +20,9 @@ from skillvouch.pipeline.drafts.authorship import Author, likely_author
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.pipeline.project import Project, without_settings
 from skillvouch.pipeline.trusted_configs import has_untrusted_settings
+from skillvouch.trust.plugins import pending_update
 from skillvouch.trust.policy import in_brief
-from skillvouch.trust.session import HeldVersion, RefusedVersion
+from skillvouch.trust.session import HeldVersion, RefusedVersion, is_lockable
 from skillvouch.units.model import Unit
 
 DAMAGED_SESSION = "skillvouch refused this because its record of this session is damaged. Restart the agent."
@@ -103,6 +104,9 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
     elif not {"blocked", "unread", "nested", "policy"}.isdisjoint(reasons):
         advice = f"{command('verify')} shows what was found."
         advice += f" {command('verify --fix')} restores the approved files." if "changed" in reasons else ""
+    elif is_lockable(verdict) and (plugin := pending_update(verdict.path, judged.lock)):
+        diff, lock = (_on_unit(project, plugin, words, workspace) for words in ("diff", "lock"))
+        advice = f"Its plugin was updated. {diff} shows what changed, and {lock} approves all of it."
     elif "changed" in reasons:
         advice = _for_a_change(judged, command)
     elif "unlocked" in reasons and _author(judged) == "user":

@@ -8,7 +8,9 @@ from skillvouch.base.results import Mismatch, State
 from skillvouch.pipeline.drafts.authorship import likely_author
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import unit_argument
+from skillvouch.trust.plugins import pending_update
 from skillvouch.trust.refusal import Refused
+from skillvouch.trust.session import is_lockable
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.walk import find_units
 
@@ -43,6 +45,9 @@ def remedy(project: Project, verdict: Verdict) -> str:
     """The next step for a refused unit. It names the unit's path and rule ids, and no text from inside it."""
     path = argument(project, verdict.path)
     reason = verdict.reasons[0]
+    if project.user and is_lockable(verdict) and (plugin := pending_update(verdict.path, project.lock())):
+        diff, lock = (project.command(f"{words} {argument(project, plugin)}") for words in ("diff", "lock"))
+        return f"Its plugin was updated. Run `{diff}` to review the change, then `{lock}` to approve it."
     if reason == "policy":
         if ban := next((each for each in verdict.violations if each.kind != "unsigned"), None):
             return ban.remedy
