@@ -50,6 +50,8 @@ class Content(NamedTuple):
     capability_rows: tuple[tuple[str, str, int, str], ...] = ()
     """Left as the cache gives them, since the hook never looks at them."""
     not_followed: tuple[str, ...] = ()
+    unasked_rows: tuple[tuple[str, str, str, str, int, str], ...] = ()
+    """What it would run with no question asked, as rows of `units.settings.model.Unasked`."""
 
     @property
     def capabilities(self) -> tuple[Capability, ...]:
