@@ -107,6 +107,10 @@ class Judge:
         content = self._content(together, digest if together is snapshot else together.digest)
         if snapshot.references:
             content = self._with_referred_to(content, snapshot.references)
+        if unit.traits.configures_agent and content.findings:
+            from skillvouch.pipeline.own_settings import for_its_owner
+
+            content = for_its_owner(content, unit, self.project)
         results = Results(
             unit,
             content,
