@@ -14,6 +14,7 @@ from skillvouch.lock.compare import compare, shared_but_unlocked
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.modes import with_known_modes
+from skillvouch.lock.publisher import SIGNATURE_FILE
 from skillvouch.pipeline.plugin_updates import UpdateComparer, without_bookkeeping
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Content, Results
@@ -35,6 +36,8 @@ class Judge:
     def __init__(self, project: Project, lock: Lock | None, *, use_cache: bool = True) -> None:
         self.project, self.lock, self.use_cache = project, lock, use_cache
         self.cache_misses = 0
+        self.offered: Iterable[Snapshot] = ()
+        """Units that are judged before they are on disk."""
         config = project.config
         self._settings = ascii((config.patterns, sorted(config.rules.items()), list(config.tools.items())))
         self._content_judges: ContentJudges | None = None
@@ -122,11 +125,22 @@ class Judge:
             snapshot.bytecode,
             snapshot.not_covered,
         )
+        if SIGNATURE_FILE in snapshot.files or any(p.signed_sources for p in self.project.config.policies):
+            from skillvouch.pipeline.publishers import with_publisher
+
+            results = with_publisher(
+                results, snapshot, self.project, self.lock or {}, self._read_whole, use_cache=self.use_cache
+            )
         if self.lock is None or not self.project.config.policies:
             return results
         from skillvouch.pipeline.policy import with_policy
 
         return with_policy(results, self.project, self.lock, use_cache=self.use_cache)
+
+    def _read_whole(self, unit: Unit) -> list[Snapshot]:
+        """A unit's files, with those of the units nested in it."""
+        offered = [each for each in self.offered if is_within(each.unit.location, unit.location)]
+        return offered or [self.own_files(unit._replace(nested=()))]
 
     def _with_referred_to(self, content: Content, references: Iterable[Reference]) -> Content:
         findings, rows, not_followed = (
