@@ -11,14 +11,19 @@ from skillvouch.base.files import storage_error
 from skillvouch.base.paths import is_within
 from skillvouch.base.userdirs import data_dir
 
+RUN_NAME = r"\d{8}-\d{6}-[0-9a-f]{6}"
+"""What one run's folder is called."""
+
+
+def backups_folder() -> str:
+    return os.path.join(data_dir(), "backups")
+
 
 class Backup:
     """One run's backup folder. It is made when the first thing is put in it."""
 
     def __init__(self) -> None:
-        self._folder = os.path.join(
-            data_dir(), "backups", time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
-        )
+        self._folder = os.path.join(backups_folder(), time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex())
 
     @property
     def path(self) -> str | None:

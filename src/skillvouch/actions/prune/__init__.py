@@ -1,0 +1,1 @@
+"""`prune`: clearing out the store, the cache and old backups."""

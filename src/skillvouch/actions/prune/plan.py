@@ -1,0 +1,145 @@
+"""What may go, and removing it. Quarantined units, the audit log and the hooks' records are never touched."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from skillvouch.actions.prune.needed import Needs, find_needs
+from skillvouch.base import audit, userdirs
+from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.files import exclusive, is_temporary
+from skillvouch.lock import backup, known_locks, store
+from skillvouch.pipeline.checkouts import find_checkouts
+from skillvouch.units.root import find_root
+
+Area = Literal["store", "cache", "backups"]
+Why = Literal["", "needed", "recent", "unaccounted"]
+
+DEFAULT_DAYS = 30
+_DAY_SECONDS = 24 * 3600
+
+
+class Limits(NamedTuple):
+    paths: Sequence[str] = ()
+    """Folders to search for more projects."""
+    days: int = DEFAULT_DAYS
+    unaccounted: bool = False
+    """Also remove what a project that cannot be found may need."""
+
+
+class Item(NamedTuple):
+    area: Area
+    path: str
+    size: int
+    kept_as: Why
+
+
+class Plan(NamedTuple):
+    limits: Limits
+    items: list[Item]
+    needs: Needs
+
+    @property
+    def removable(self) -> list[Item]:
+        return [item for item in self.items if not item.kept_as]
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.removable or (self.limits.unaccounted and self.needs.missing))
+
+
+def plan_prune(limits: Limits) -> Plan:
+    """Writes nothing but the cache of parsed locks."""
+    before = time.time() - limits.days * _DAY_SECONDS
+    needs = _needs(limits)
+    needed = {digest for digests in needs.by_lock.values() for digest in digests}
+    perhaps = set() if limits.unaccounted else {digest for known in needs.missing for digest in known.digests}
+    accounted_for, items = store.accounted_for(), []
+    for digits, file in _hashed_files(store.folder()):
+        digest, why = f"sha256:{digits}", _by_age(file, before)
+        if digest in needed:
+            why = "needed"
+        elif digits and (digest in perhaps or not (limits.unaccounted or digest in accounted_for)):
+            why = "unaccounted"
+        items.append(_item("store", file, why))
+    items += [_item("cache", file, _by_age(file, before)) for _, file in _hashed_files(userdirs.cache_dir())]
+    return Plan(limits, [*items, *_backups(before, needed, perhaps)], needs)
+
+
+def prune(agreed: Plan) -> Plan:
+    """Remove what was agreed to, less whatever a lock has come to need while the user was deciding."""
+    now, paths = plan_prune(agreed.limits), {item.path for item in agreed.removable}
+    items = [
+        item if item.kept_as or item.path in paths else item._replace(kept_as="recent") for item in now.items
+    ]
+    done = now._replace(items=items)
+    for path, digests in done.needs.by_lock.items():
+        with exclusive(path):
+            known_locks.remember(path, digests)
+    for item in done.removable:
+        with suppress(FileNotFoundError):
+            backup.remove(item.path)
+    store.drop_removed_from_journal()
+    for known in done.needs.missing if done.limits.unaccounted else ():
+        known_locks.forget(known.path)
+    audit.record("prune", "removed", items=len(done.removable), bytes=sum(i.size for i in done.removable))
+    return done
+
+
+def _needs(limits: Limits) -> Needs:
+    found = find_checkouts(limits.paths)
+    try:
+        for folder, cause in found.unlisted.items():
+            raise SkillvouchError(f"{folder} cannot be searched for locks: {cause}.", "Name other folders.")
+        return find_needs([find_root(os.path.realpath(".")), *found.roots])
+    except SkillvouchError as error:
+        raise SkillvouchError(f"Nothing was removed. {error.message}", error.remedy) from None
+
+
+def _by_age(entry: os.DirEntry[str], before: float) -> Why:
+    return "" if entry.stat(follow_symlinks=False).st_mtime < before else "recent"
+
+
+def _item(area: Area, file: os.DirEntry[str], why: Why) -> Item:
+    return Item(area, file.path, file.stat(follow_symlinks=False).st_size, why)
+
+
+def _hashed_files(folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each `ab/cdef…` with its digits, and what killed writes left beside them, with none."""
+    for shard in _folders_in(folder, r"[0-9a-f]{2}"):
+        for file in list(os.scandir(shard.path)):
+            is_ours = re.fullmatch(r"[0-9a-f]{62}", file.name)
+            with suppress(FileNotFoundError):
+                file.stat(follow_symlinks=False)  # Now, since another process may be renaming it.
+                if file.is_file(follow_symlinks=False) and (is_ours or is_temporary(file.name)):
+                    yield shard.name + file.name if is_ours else "", file
+
+
+def _folders_in(folder: str, named: str) -> list[os.DirEntry[str]]:
+    entries = sorted(os.scandir(folder), key=lambda entry: entry.name) if os.path.isdir(folder) else []
+    return [each for each in entries if re.fullmatch(named, each.name) and each.is_dir(follow_symlinks=False)]
+
+
+def _backups(before: float, needed: set[str], perhaps: set[str]) -> Iterator[Item]:
+    """A backup stays if it holds locked bytes that the store lacks."""
+    runs = _folders_in(backup.backups_folder(), backup.RUN_NAME)
+    ages = [_by_age(run, before) for run in runs]
+    lacking = {digest for digest in needed | perhaps if store.fetch(digest) is None} if "" in ages else set()
+    for run, why in zip(runs, ages, strict=True):
+        paths = (os.path.join(folder, name) for folder, _, names in os.walk(run.path) for name in names)
+        files = [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
+        if not why and (held := _held(files, lacking)):
+            why = "needed" if held & needed else "unaccounted"
+        yield Item("backups", run.path, sum(map(os.path.getsize, files)), why)
+
+
+def _held(files: list[str], digests: Collection[str]) -> set[str]:
+    found = set()
+    for path in files if digests else ():
+        with open(path, "rb") as file:
+            found.add(f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}")
+    return found.intersection(digests)
