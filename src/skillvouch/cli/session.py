@@ -26,6 +26,10 @@ def start_in(directory: str | None, *, user: bool) -> None:
         raise SkillvouchError(message, "Give -C a folder that exists.") from None
 
 
+def is_user_scope() -> bool:
+    return _user_scope
+
+
 def current_project() -> Project:
     return open_project(".", user=_user_scope)._replace(directory=_directory)
 
