@@ -62,14 +62,11 @@ class Reviewer:
         names = sorted({*before.resources, *before.links, *after.resources, *after.links})
         found = [change for name in names if (change := _file_change(name, before, after, old, new))]
         files = _with_moves(found, old, new)
-        if locked and not (new.files or new.links or new.problems):
-            return Change(new.unit.path, "removed", (), files)
-        earlier, later = self._judge.results(old), self._judge.results(new)
-        was, now = earlier.content, later.content
         of_settings = tuple(map(Meaning._make, settings_changes(old, new)))
         if locked and not (new.files or new.links or new.problems):
             return Change(new.unit.path, "removed", of_settings, files)
-        was, now = self._judge.results(old).content, self._judge.results(new).content
+        earlier, later = self._judge.results(old), self._judge.results(new)
+        was, now = earlier.content, later.content
         findings = [*new_findings(was.findings, now.findings)]
         meanings = [*of_settings, *_new_capabilities(was, now)]
         meanings += [Meaning("finding", f"new finding: {finding}") for finding in findings]
