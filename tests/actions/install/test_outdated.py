@@ -186,3 +186,12 @@ def test_an_index_removes_a_skill_only_by_dropping_its_entry(repo):
         assert "1 not checked" in repo.run("outdated", expect=2).stdout
         site.publish({"other": skill_text("other").encode()})
         assert repo.units("outdated", expect=0)[PDF]["state"] == "removed"
+
+
+def test_the_lock_says_that_a_skill_is_edited_for_as_long_as_it_is(added):
+    for text in ("Mine.", "Mine again."):
+        added.write(f"{PDF}/old.md", text)
+        added.run("lock", expect=0)
+        assert added.read("skillvouch.lock").count("# Edited here") == 1
+    added.run("update", "--force", "--yes", expect=0)
+    assert "#" not in added.read("skillvouch.lock")

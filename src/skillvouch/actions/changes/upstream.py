@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from skillvouch.actions.changes.history import History, history_between
 from skillvouch.actions.install.offer import Offer, SourceSkills
+from skillvouch.actions.install.reach import with_copies
 from skillvouch.actions.install.source import SkillSource, open_origin
 from skillvouch.actions.judging import chosen_units
 from skillvouch.base.errors import SkillvouchError
@@ -24,7 +25,8 @@ class Upstream(ExitStack):
     def __init__(self, project: Project, lock: Lock, queries: Sequence[str] = (), ref: str = "") -> None:
         super().__init__()
         self._project, self._lock, self._ref = project, lock, ref
-        locked = (unit for unit in chosen_units(project, lock, queries)[0] if unit.path in lock)
+        chosen = chosen_units(project, lock, with_copies(lock, queries))[0]
+        locked = (unit for unit in chosen if unit.path in lock)
         self.origins = {unit: origin for unit in locked if (origin := lock[unit.path].origin)}
         if queries and not self.origins:
             message = f"{', '.join(queries)}: no origin is locked."
