@@ -2,23 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterable
 from importlib import metadata
 
 from skillvouch.actions.approve import ApprovalPlan, approve, clone_warnings, plan_approval
 from skillvouch.actions.install.place import default_folder
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
+from skillvouch.actions.lock_scope import turn_on
 from skillvouch.actions.report import Report, Section
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular, write_atomic
 from skillvouch.base.text import decode
 from skillvouch.config import CONFIG_NAME
+from skillvouch.config.file import read_settings
 from skillvouch.lock.compare import attributes_line
-from skillvouch.lock.lockfile import read_lock
+from skillvouch.lock.lockfile import Lock, read_lock
 from skillvouch.lock.remote import without_credentials
-from skillvouch.pipeline.advice import quoted
+from skillvouch.pipeline.advice import quoted, remedy
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.selection import unit_id
 from skillvouch.units.model import Unit
 
 _CONFIG = """\
@@ -44,7 +46,9 @@ _ROOT_FILES = ("SKILL.md", "scripts/", "references/", "assets/", "hooks/", ".cla
 
 def plan_init(project: Project) -> ApprovalPlan | None:
     """What `init` would approve, if that could replace entries of the user's local lock."""
-    return plan_approval(project) if project.lock() and not os.path.lexists(project.lock_path) else None
+    if not project.lock() or os.path.lexists(project.lock_path):
+        return None
+    return plan_approval(project.locking_settings() if _is_undecided(project) else project)
 
 
 def init_project(
@@ -54,19 +58,30 @@ def init_project(
     if not os.path.lexists(project.config_path):
         write_atomic(project.config_path, _CONFIG.encode())
         written.append(CONFIG_NAME)
-    units = chosen_units(project, lock, None)[0]
+    before = project
+    if _is_undecided(project):
+        before, project, written = project.locking_settings(None), turn_on(project), [CONFIG_NAME]
+    every_unit = chosen_units(project, lock, None)[0]
+    units = [unit for unit in every_unit if project.locks(unit, lock)]
     linked = "" if project.user else _linked_attributes_warning(project)
-    if not (project.user or linked) and _write_attributes(project, units):
+    if not (project.user or linked) and _write_attributes(project, units, lock):
         written.append(".gitattributes")
     if os.path.lexists(project.lock_path):
         # Running `init` again must not approve whatever has changed since.
-        verdicts = judged(Judge(project, lock), units, options)
+        headline, ok = "The lock was there, and is left as it was.", True
+        if new := [unit.path for unit in units if not before.locks(unit, lock)]:
+            done = approve(plan_approval(project, list(map(unit_id, new)), options=options))
+            headline = f"{done.headline} The rest of the lock is left as it was."
+            ok, lock = done.ok, project.lock()
+            written[:0] = ["skillvouch.lock"] if done.fields["added"] else []
+        verdicts = judged(Judge(project, lock), every_unit, options)
         shared = {} if project.user else read_lock(project.lock_path) or {}
         intact = {v.unit: shared[v.path] for v in verdicts if v.path in shared and not v.integrity}
-        headline = "The lock was there, and is left as it was."
-        report = Report("init", project, verdicts, True, headline, warnings=clone_warnings(project, intact))
+        warnings, next_step = clone_warnings(project, intact), "" if ok else done.next_step
+        report = Report("init", project, verdicts, ok, headline, warnings=warnings, next_step=next_step)
     else:
         report = approve(plan or plan_approval(project, options=options))
+        report = _with_scans(report, [unit for unit in every_unit if unit not in units], options)
         written.insert(0, "skillvouch.lock")
     commit = f"Commit {', '.join(written)}." if written and not project.user else ""
     if not report.verdicts:
@@ -77,6 +92,19 @@ def init_project(
         next_step=commit.strip() if report.ok else report.next_step,
         fields={**report.fields, "written": written},
     )
+
+
+def _is_undecided(project: Project) -> bool:
+    """Whether the project's config has yet to say if settings are locked. The user's never are unasked."""
+    return not project.user and "lock_settings" not in read_settings(project.config_path)
+
+
+def _with_scans(report: Report, units: list[Unit], options: RunOptions) -> Report:
+    """Add the units that need no lock, since `verify --strict` will fail on an attack in them."""
+    scanned = judged(Judge(report.project, report.project.lock()), units, options)
+    report = report._replace(verdicts=sorted([*report.verdicts, *scanned], key=lambda verdict: verdict.path))
+    refused = next((verdict for verdict in scanned if verdict.refused), None)
+    return report._replace(ok=False, next_step=remedy(report.project, refused)) if refused else report
 
 
 def _linked_attributes_warning(project: Project) -> str:
@@ -90,20 +118,27 @@ def _linked_attributes_warning(project: Project) -> str:
     )
 
 
-def _write_attributes(project: Project, units: Iterable[Unit]) -> bool:
+def _write_attributes(project: Project, units: list[Unit], lock: Lock) -> bool:
     """Keep git from converting the line endings of units, so that every clone has the locked bytes."""
     path = os.path.join(project.root, ".gitattributes")
     old = read_regular(path, limits.SETTINGS_BYTES, follow=False)[0] if os.path.lexists(path) else b""
     folders = {_collection_of(unit) for unit in units} | {Unit(default_folder(project), "skill", "")}
+    judge = Judge(project, lock)
+    for unit in (unit for unit in units if unit.traits.is_ambient):
+        folders |= {Unit(unit.path_of(name), unit.kind, "") for name in judge.snapshot(unit).files}
     outermost = [u for u in folders if not any(u.path.startswith(f"{other.path}/") for other in folders)]
     present = {" ".join(line.split()) for line in decode(old).splitlines()}
-    lines = sorted({attributes_line(unit, file) for unit in outermost for file in _ROOT_FILES} - present)
+    lines = sorted({attributes_line(unit, file) for unit in outermost for file in _files_of(unit)} - present)
     if lines:
         newline = "\r\n" if b"\r\n" in old else "\n"
         gap = [""] * (0 if not old else 1 if old.endswith(b"\n") else 2)
         added = newline.join([*gap, "# skillvouch locks these byte for byte.", *lines, ""])
         write_atomic(path, old + added.encode("utf-8", "surrogateescape"))
     return bool(lines)
+
+
+def _files_of(unit: Unit) -> tuple[str, ...]:
+    return (unit.path.rpartition("/")[2],) if unit.is_file else _ROOT_FILES
 
 
 def _lines_to_add() -> list[Section]:

@@ -13,6 +13,7 @@ from skillvouch.actions.judging import (
     name_clashes,
     submodule_advice,
 )
+from skillvouch.actions.lock_scope import changed_outside_lock, lock_hints, needs_only_scans
 from skillvouch.actions.report import Report
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
@@ -60,7 +61,8 @@ def verify(
 
         base = Base(project, checks.base)
         project = base.project
-    lock = project.lock(required=integrity or strict)
+        project = project._replace(must_lock=changed_outside_lock(base, project.lock()))
+    lock = project.lock(required=integrity or (strict and not needs_only_scans(project)))
     judge = Judge(project, lock, use_cache=options.use_cache)
     if checks.fix:
         from skillvouch.actions.restore import restore
@@ -68,9 +70,13 @@ def verify(
         repairs = restore(judge, queries, dry_run=checks.dry_run, fetch=checks.fetch)
     units, warnings = chosen_units(project, lock, queries)
     verdicts = judged(judge, units, options)
+    if base:
+        from skillvouch.pipeline.policy import with_base_origins
+
+        verdicts = with_base_origins(verdicts, project, base.lock, lock)
     failing = failing_verify(verdicts, integrity=integrity, strict=strict)
     warnings += name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not queries)
-    warnings += base.warnings if base else []
+    warnings += (base.warnings if base else []) + lock_hints(project, lock, units)
     ok = not failing and bool(verdicts or not strict)
     headline = _headline(verdicts, bool(failing), strict=strict, integrity=integrity)
     next_step = _next_step(project, failing or [verdict for verdict in verdicts if verdict.refused])
@@ -94,7 +100,7 @@ def list_units(project: Project, options: RunOptions = DEFAULTS) -> Report:
     lock = project.lock()
     units, warnings = chosen_units(project, lock, None)
     verdicts = judged(Judge(project, lock, use_cache=options.use_cache), units, options)
-    warnings += name_clashes(verdicts)
+    warnings += name_clashes(verdicts) + lock_hints(project, lock, units)
     troubled = any(verdict.status != "ok" for verdict in verdicts)
     next_step = f"`{project.command('verify')}` shows the causes." if troubled else ""
     return Report("list", project, verdicts, ok=True, warnings=warnings, next_step=next_step)
@@ -119,8 +125,10 @@ def _next_step(project: Project, refused: list[Verdict]) -> str:
         review, fix = map(project.command, ("diff", "verify --fix"))
         lock = advice.approving(project, refused)
         return (
-            f"Run `{review}` to review the changes, then `{fix}` to undo them, or `{lock}` to approve them."
+            f"Run `{review}` to review the changes, then `{lock}` to approve them, or `{fix}` to undo them."
         )
+    if len(refused) > 1 and all({v.kind for v in verdict.violations} == {"unsigned"} for verdict in refused):
+        return f"An approver reviews the units, then runs `{project.command('lock --sign KEY')}`."
     if len(refused) > 1 and all("unlocked" in verdict.reasons for verdict in refused):
         return f"Review the units, then run `{project.command('lock')}`."
     return advice.remedy(project, refused[0]) if refused else ""

@@ -1,9 +1,14 @@
 """Writing a lock or a config, which may be a link into the user's dotfiles."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
+from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
-from skillvouch.base.files import remove_stale_temporaries, write_atomic
+from skillvouch.base.files import exclusive, read_regular, remove_stale_temporaries, write_atomic
+from skillvouch.base.text import encoding_of
 
 
 def write_settings(path: str, data: bytes) -> None:
@@ -18,6 +23,21 @@ def write_settings(path: str, data: bytes) -> None:
         )
     remove_stale_temporaries(target)
     write_atomic(target, data)
+
+
+@contextmanager
+def editing_toml(path: str) -> Iterator[Any]:
+    """A config's document, to change in place. Its comments, encoding and line endings are kept."""
+    import tomlkit
+
+    with exclusive(path):
+        data = read_regular(path, limits.SETTINGS_BYTES)[0] if os.path.lexists(path) else b""
+        mark, encoding = encoding_of(data)
+        text = data[len(mark) :].decode(encoding)
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        yield document
+        written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        write_settings(path, mark + written.encode(encoding))
 
 
 def _may_write_through(link: str, target: str) -> bool:

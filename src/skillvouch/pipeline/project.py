@@ -17,7 +17,7 @@ from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
-from skillvouch.units.agent_files import USER_FILES, agent_file, owner_of
+from skillvouch.units.agent_files import USER_FILES, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
 from skillvouch.units.locations import home_folders, under_agent_folder, user_files
 from skillvouch.units.model import Unit
@@ -37,6 +37,10 @@ class Project(NamedTuple):
     """What a suggested command must give `-C` to reach this project."""
     user_config: Config = Config()
     """What `config` would be without the project's own settings."""
+    must_lock: frozenset[str] = frozenset()
+    """Units that need a lock entry, though they would otherwise do without."""
+    in_hook: bool = False
+    """Its config counts only as far as the user has trusted it."""
 
     @property
     def lowered_rules(self) -> tuple[LoweredRule, ...]:
@@ -107,9 +111,9 @@ class Project(NamedTuple):
 
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
-        found = [
-            unit for unit in find_units(self.root, [path], agents_own=True) if not unit.traits.is_ambient
-        ]
+        found = find_units(self.root, [path], agents_own=True)
+        if os.path.isdir(path):
+            found = [unit for unit in found if not unit.traits.is_ambient]
         inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.traits.nests)
         return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
 
@@ -140,12 +144,22 @@ class Project(NamedTuple):
 
     def locks(self, unit: Unit, lock: Lock) -> bool:
         """Whether a unit is held to the lock. Any other needs only a clean scan."""
-        return unit.path in lock or is_locked_by_default(unit, self.config, lock, self.is_personal)
+        is_named = unit.path in lock or unit.path in self.must_lock
+        # The lock of an earlier release is spared so that CI stays green, and CI runs neither of these.
+        spared = {} if self.user or self.in_hook else lock
+        return is_named or is_locked_by_default(unit, self.config, spared, self._is_personal)
 
-    def is_personal(self, unit: Unit) -> bool:
-        """Whether a settings file is one person's, so that no clone has it."""
-        row = agent_file(unit.loaded_as)
-        return self.user or bool(row and row.personal) or is_ignored(self.location(unit.path))
+    def would_lock(self, unit: Unit, lock: Lock) -> bool:
+        """Whether `init` would start to hold a unit to the lock."""
+        if self.config.lock_settings is not None or self.locks(unit, lock):
+            return False
+        return self.locking_settings().locks(unit, lock)
+
+    def locking_settings(self, on: bool | None = True) -> "Project":
+        return self._replace(config=self.config._replace(lock_settings=on))
+
+    def _is_personal(self, unit: Unit) -> bool:
+        return self.user or is_ignored(self.location(unit.path))
 
     def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
         """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""
@@ -277,4 +291,6 @@ def open_project(
     ):
         return Project(home, config, user=True, user_config=config)
     settings = read_settings(os.path.join(root, CONFIG_NAME))
-    return Project(root, for_project(config, settings, trusted=trusted), user_config=config)
+    return Project(
+        root, for_project(config, settings, trusted=trusted), user_config=config, in_hook=not trusted
+    )

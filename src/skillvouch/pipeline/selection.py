@@ -53,7 +53,9 @@ class Selector:
         if identified := self._identified(query):
             return identified
         exact = [self._by_place[place] for place in self._places(query) if place in self._by_place][:1]
-        matches = sorted({*exact, *self.named(query)}) or ([] if whole else self._holding(query))
+        matches = sorted({*exact, *self.named(query)}) or (
+            [] if whole else self._holding(query) or self._naming(query)
+        )
         if len(matches) > 1:
             paths = ", ".join(unit.path if "/" in unit.path else f"./{unit.path}" for unit in matches)
             raise AmbiguousName(f"The name {query} is ambiguous: {paths}.", "Give the unit's path instead.")
@@ -126,6 +128,20 @@ class Selector:
             if unit and (os.path.lexists(place) or (unit.path != "." and "/" in posix_name(query))):
                 return [unit]
         return []
+
+    def _naming(self, query: str) -> list[Unit]:
+        """The settings that run a script, or the instructions that import a file."""
+        from skillvouch.pipeline.judge import Judge
+
+        judge, keys = (
+            Judge(self._project, None),
+            {key_of(self._project.root, at) for at in self._places(query)},
+        )
+        return [
+            unit
+            for unit in self._units
+            if unit.traits.is_ambient and not keys.isdisjoint(map(unit.path_of, judge.snapshot(unit).files))
+        ]
 
     def named(self, query: str) -> list[Unit]:
         if query in (".", "..") or "/" in posix_name(query):

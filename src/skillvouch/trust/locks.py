@@ -11,6 +11,7 @@ Invariants:
 - Instruction files and personal settings need a lock only once the lock has them.
 - What an earlier release did not lock needs a lock only once `[lock] settings` is true, so that an
   upgrade fails no project.
+- Under `--base`, a change cannot get past the lock by dropping an entry that would not be needed.
 """
 
 from collections.abc import Callable
@@ -70,7 +71,9 @@ def is_locked_by_default(unit: Unit, config: Config, lock: Lock, is_personal: Ca
     """Whether a unit that nobody has named belongs in the lock."""
     need = unit.traits.lock_need
     if need != "always":
-        return need == "once-on" and bool(config.lock_settings) and not is_personal(unit)
+        is_on = need == "once-on" and config.lock_settings
+        row = agent_file(unit.loaded_as) if is_on else None
+        return bool(is_on) and not (row and row.optional) and not is_personal(unit)
     if config.lock_settings or not _is_newly_covered(unit.loaded_as, unit.kind):
         return True
     # Only a lock that an earlier release may have written is spared.

@@ -1,117 +1,150 @@
-"""The files that are units by their path alone, and which agent loads which."""
+"""The files that are units by their path alone, and which agent loads which.
+
+The hook reads this before every tool call, so it imports nothing.
+"""
 
 from __future__ import annotations
 
-import re
-from functools import cache
-from typing import NamedTuple
+
+class AgentFile:
+    """One row. Each list of agents is their names, with spaces between."""
+
+    def __init__(
+        self,
+        glob: str,
+        kind: str,
+        agents: str,
+        *,
+        below: str = "",
+        imports: str = "",
+        unless: dict[str, str] | None = None,
+        personal: bool = False,
+        optional: bool = False,
+        instructs: bool = False,
+    ) -> None:
+        self.glob, self.kind = glob, kind
+        self.agents = agents.split()
+        """Those that load it from the folder in which they start, and from the folders above."""
+        self.below = below.split()
+        """Those that also load it from a subfolder, once they touch a file there."""
+        self.imports = imports.split()
+        """Those that follow its `@path` lines."""
+        self.unless = unless or {}
+        """By agent, a file beside it that is loaded in its place."""
+        self.personal = personal
+        """It is one person's, is not meant to be committed, and may hold secrets."""
+        self.optional = optional or personal
+        """It is locked only if it is named."""
+        self.instructs = instructs or kind == "instructions"
+        """It holds text for the model, or names a file of such text."""
 
 
-class AgentFile(NamedTuple):
-    glob: str
-    """For the end of a path. `*` stays within one name, and `**` is any path. Letter case is ignored."""
-    kind: str
-    agents: str
-    """Those that load it from the folder in which they start, and from the folders above."""
-    below: str = ""
-    """Those that also load it from a subfolder, once a file there is read."""
-    imports: str = ""
-    """Those that follow its `@path` lines."""
-    personal: bool = False
-    """It is one person's, is not committed, and may hold secrets."""
+_INSTRUCTIONS, _SETTINGS = "instructions", "settings"
+_CODE = ("js", "ts", "mjs", "cjs")
 
-
-def _instructions(glob: str, agents: str, below: str = "", imports: str = "") -> AgentFile:
-    return AgentFile(glob, "instructions", agents, below, imports)
-
-
-def _settings(glob: str, agents: str, *, personal: bool = False) -> AgentFile:
-    return AgentFile(glob, "settings", agents, personal=personal)
-
-
-# The first row that matches a path has it.
-PROJECT_FILES = (
-    _instructions(".claude/CLAUDE.md", "claude copilot", "claude", "claude copilot"),
-    _instructions(".claude/rules/**.md", "claude copilot", "claude", "claude"),
-    _instructions(".github/copilot-instructions.md", "copilot vscode", "", "copilot"),
-    _instructions(".github/instructions/**.instructions.md", "copilot vscode"),
-    _instructions(".cursor/rules/**.mdc", "cursor", "cursor", "cursor"),
-    _instructions(".cursor/rules/**.md", "cursor", "cursor", "cursor"),
-    _instructions(".cursorrules", "cursor"),
-    _instructions("CLAUDE.md", "claude copilot opencode cursor", "claude copilot opencode", "claude copilot"),
-    _instructions("CLAUDE.local.md", "claude", "claude", "claude")._replace(personal=True),
-    _instructions(
-        "AGENTS.md",
-        "claude codex copilot opencode cursor vscode",
+# The first row that matches a path has it. `glob_start` says how a glob matches.
+AGENT_FILES = (
+    AgentFile(".claude/CLAUDE.md", _INSTRUCTIONS, "claude copilot", below="claude", imports="claude copilot"),
+    AgentFile(".claude/rules/**.md", _INSTRUCTIONS, "claude copilot", below="claude", imports="claude"),
+    AgentFile(".github/copilot-instructions.md", _INSTRUCTIONS, "copilot vscode", imports="copilot"),
+    AgentFile(".github/instructions/**.instructions.md", _INSTRUCTIONS, "copilot vscode"),
+    AgentFile(".copilot/copilot-instructions.md", _INSTRUCTIONS, "", imports="copilot"),
+    AgentFile(".copilot/instructions/**.instructions.md", _INSTRUCTIONS, ""),
+    AgentFile(".cursor/rules/**.mdc", _INSTRUCTIONS, "cursor", below="cursor", imports="cursor"),
+    AgentFile(".cursor/rules/**.md", _INSTRUCTIONS, "cursor", below="cursor", imports="cursor"),
+    AgentFile(".cursorrules", _INSTRUCTIONS, "cursor"),
+    AgentFile(
+        "CLAUDE.md",
+        _INSTRUCTIONS,
         "claude copilot opencode cursor",
-        "claude copilot",
+        below="claude copilot opencode",
+        imports="claude copilot",
+        unless={"opencode": "AGENTS.md"},
     ),
-    _instructions("AGENTS.override.md", "codex"),
-    _instructions("GEMINI.md", "gemini copilot", "gemini copilot", "gemini"),
-    _settings(".claude/settings.json", "claude copilot cursor"),
-    _settings(".claude/settings.local.json", "claude copilot cursor", personal=True),
-    _settings(".mcp.json", "claude copilot"),
-    _settings(".gemini/settings.json", "gemini"),
-    _settings(".gemini/.env", "gemini"),
-    _settings(".codex/config.toml", "codex"),
-    _settings(".codex/hooks.json", "codex"),
-    _settings(".github/hooks/*.json", "copilot vscode"),
-    _settings(".github/copilot/settings.json", "copilot"),
-    _settings(".github/copilot/settings.local.json", "copilot", personal=True),
-    _settings(".github/mcp.json", "copilot"),
-    *(_settings(f".github/extensions/**.{end}", "copilot") for end in ("mjs", "cjs", "js", "ts")),
-    _instructions(".copilot/copilot-instructions.md", "copilot", "", "copilot"),
-    _instructions(".copilot/instructions/**.instructions.md", "copilot"),
-    *(_settings(f".copilot/{name}.json", "copilot") for name in ("settings", "mcp-config", "hooks/*")),
-    _settings("opencode.json", "opencode"),
-    _settings("opencode.jsonc", "opencode"),
+    AgentFile("CLAUDE.local.md", _INSTRUCTIONS, "claude", below="claude", imports="claude", personal=True),
+    AgentFile(
+        "AGENTS.md",
+        _INSTRUCTIONS,
+        "claude codex copilot opencode cursor vscode",
+        below="claude copilot opencode cursor",
+        imports="claude copilot",
+        unless={"claude": "CLAUDE.md", "codex": "AGENTS.override.md"},
+    ),
+    AgentFile("AGENTS.override.md", _INSTRUCTIONS, "codex"),
+    AgentFile("GEMINI.md", _INSTRUCTIONS, "gemini copilot", below="gemini copilot", imports="gemini"),
+    AgentFile(".claude/settings.json", _SETTINGS, "claude copilot cursor"),
+    AgentFile(".claude/settings.local.json", _SETTINGS, "claude copilot cursor", personal=True),
+    AgentFile(".mcp.json", _SETTINGS, "claude copilot"),
+    AgentFile(".gemini/settings.json", _SETTINGS, "gemini", instructs=True),
+    AgentFile(".gemini/.env", _SETTINGS, "gemini"),
+    AgentFile(".codex/config.toml", _SETTINGS, "codex", instructs=True),
+    AgentFile(".codex/hooks.json", _SETTINGS, "codex"),
+    AgentFile(".github/hooks/*.json", _SETTINGS, "copilot vscode"),
+    AgentFile(".github/copilot/settings.json", _SETTINGS, "copilot"),
+    AgentFile(".github/copilot/settings.local.json", _SETTINGS, "copilot", personal=True),
+    AgentFile(".github/mcp.json", _SETTINGS, "copilot"),
+    *(AgentFile(f".github/extensions/**.{end}", _SETTINGS, "copilot") for end in _CODE),
+    *(AgentFile(f".copilot/{name}.json", _SETTINGS, "") for name in ("settings", "mcp-config", "hooks/*")),
     *(
-        _settings(f".opencode/{folder}/**.{end}", "opencode")
-        for folder in ("plugins", "plugin", "tools", "tool")
-        for end in ("js", "ts", "mjs", "cjs")
+        AgentFile(f"{folder}opencode.{end}", _SETTINGS, "opencode", instructs=True)
+        for folder in (".opencode/", "")
+        for end in ("json", "jsonc")
     ),
-    _settings(".cursor/hooks.json", "cursor"),
-    _settings(".cursor/mcp.json", "cursor"),
-    _settings(".vscode/mcp.json", "vscode"),
+    *(
+        AgentFile(f".opencode/{folder}/**.{end}", _SETTINGS, "opencode")
+        for folder in ("plugins", "plugin", "tools", "tool")
+        for end in _CODE
+    ),
+    AgentFile(".cursor/hooks.json", _SETTINGS, "cursor"),
+    AgentFile(".cursor/mcp.json", _SETTINGS, "cursor"),
+    AgentFile(".vscode/mcp.json", _SETTINGS, "vscode"),
+    AgentFile(".vscode/settings.json", _SETTINGS, "vscode", optional=True),
+    AgentFile(".vscode/tasks.json", _SETTINGS, "vscode", optional=True),
     AgentFile(".gemini/commands/**.toml", "command", "gemini"),
     AgentFile(".codex/agents/**.toml", "subagent", "codex"),
     AgentFile(".opencode/command/**.md", "command", "opencode"),
     AgentFile(".opencode/agent/**.md", "subagent", "opencode"),
 )
 
-# By agent, the files in its folder under the home directory. A name that ends in `/` is a folder of them.
 USER_FILES = {
-    "claude": ("CLAUDE.md", "rules/", "settings.json", "settings.local.json"),
-    "codex": ("AGENTS.md", "AGENTS.override.md", "config.toml", "hooks.json", "agents/"),
-    "gemini": ("GEMINI.md", "settings.json", "commands/"),
-    "copilot": ("copilot-instructions.md", "instructions/", "settings.json", "mcp-config.json", "hooks/"),
-    "opencode": ("AGENTS.md", "opencode.json", "opencode.jsonc", "plugins/", "plugin/", "tools/", "tool/"),
-    "cursor": ("rules/", "hooks.json", "mcp.json"),
+    "claude": ("CLAUDE.md", "rules", "settings.json", "settings.local.json"),
+    "codex": ("AGENTS.md", "AGENTS.override.md", "config.toml", "hooks.json", "agents"),
+    "gemini": ("GEMINI.md", "settings.json", "commands"),
+    "copilot": ("copilot-instructions.md", "instructions", "settings.json", "mcp-config.json", "hooks"),
+    "opencode": ("AGENTS.md", "opencode.json", "opencode.jsonc", "plugins", "plugin", "tools", "tool"),
+    "cursor": ("rules", "hooks.json", "mcp.json"),
 }
+"""By agent, where in its own folder under the home directory such files are."""
+
+PAST_THE_REPOSITORY = ("claude",)
+"""The agents that look in every folder above, rather than up to the git root."""
+
+
+def glob_start(glob: str, path: str) -> int:
+    """Where the end of a POSIX path that the glob matches begins, or -1. Letter case is ignored.
+
+    A glob may have one `*`, which stays within a name, or one `**`, which is any path.
+    """
+    head, star, tail = glob.lower().partition("*")
+    path = f"/{path.lower()}"
+    if not star:
+        return len(path) - len(head) - 1 if path.endswith(f"/{head}") else -1
+    start = path.rfind(f"/{head}")
+    rest = path[start + len(head) + 1 :]
+    return start if rest.endswith(tail.lstrip("*")) and (tail[:1] == "*" or "/" not in rest) else -1
 
 
 def agent_file(path: str) -> AgentFile | None:
-    """The row for a POSIX path."""
-    match = _any_row().search(path)
-    return PROJECT_FILES[match.lastindex - 1] if match and match.lastindex else None
+    return next((row for row in AGENT_FILES if glob_start(row.glob, path) >= 0), None)
 
 
 def owner_of(path: str) -> str:
     """The folder that a file is loaded for, with its final `/`: `web/` for `web/.claude/settings.json`."""
-    match = _any_row().search(path)
-    return path[: match.start(match.lastindex or 0)] if match else path[: path.rfind("/") + 1]
+    row = agent_file(path)
+    # Counted in names, since lower-casing may change a path's length.
+    depth = path.lower()[: glob_start(row.glob, path)].count("/") if row else path.count("/")
+    return "".join(f"{name}/" for name in path.split("/")[:depth])
 
 
 def globs_of(kind: str) -> tuple[str, ...]:
-    return tuple(row.glob for row in PROJECT_FILES if row.kind == kind)
-
-
-def any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
-    """Finds a glob at the end of a path. The number of the group that matched is the glob's, from 1."""
-    groups = (re.escape(glob).replace(r"\*\*", ".*").replace(r"\*", "[^/]*") for glob in globs)
-    return re.compile(rf"(?:^|/)(?:({')|('.join(groups)}))\Z", re.IGNORECASE | re.DOTALL)
-
-
-@cache
-def _any_row() -> re.Pattern[str]:
-    return any_of(tuple(row.glob for row in PROJECT_FILES))
+    return tuple(row.glob for row in AGENT_FILES if row.kind == kind)

@@ -7,11 +7,15 @@ clone has it. An import is also a reference, because it is scanned as an instruc
 import os
 from collections.abc import Callable
 
+from skillvouch.agents.locations import is_path
+from skillvouch.base import cache
 from skillvouch.base.paths import git_root, is_within, key_of, names_git_folder, posix_name
 from skillvouch.base.results import Problem
 from skillvouch.base.userdirs import home
 from skillvouch.units.agent_files import agent_file, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS
+from skillvouch.units.kinds import KINDS
+from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.mentions import file_type
 from skillvouch.units.model import Reference, Resource, Snapshot
 from skillvouch.units.snapshot import UNREAD_RULES, NamedFiles
@@ -20,14 +24,12 @@ _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 _OUTSIDE = "it lies outside the project"
 
 
-def with_companions(snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool]) -> Snapshot:
-    return _Collector(snapshot, root, is_ignored).collect()
-
-
-class _Collector:
-    def __init__(self, snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool]) -> None:
+class CompanionReader:
+    def __init__(
+        self, snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool], use_cache: bool
+    ) -> None:
         self._snapshot, self._unit, self._root, self._is_ignored = snapshot, snapshot.unit, root, is_ignored
-        self._runs = self._unit.traits.configures_agent
+        self._use_cache = use_cache
         self._is_users = not is_within(self._unit.location, root) or is_within(home(), root)
         self._files: dict[str, Resource] = {}
         self._references: list[Reference] = []
@@ -35,22 +37,24 @@ class _Collector:
         self._not_covered: dict[str, str] = {}
         self._reader = NamedFiles(snapshot)
         self._problems = self._reader.problems
-        self._pending: list[str] = []
+        self._pending: list[tuple[str, bool]] = []
+        """Each place with whether it is run, rather than read by the model."""
 
-    def collect(self) -> Snapshot:
+    def read(self) -> Snapshot:
+        """The snapshot, with the companions of its one file."""
         unit, snapshot = self._unit, self._snapshot
         found_at = os.path.normpath(os.path.join(self._root, unit.loaded_as))
         links = (os.path.join(self._root, link) for link, _ in unit.via)
         # Agents differ on whether a path counts from a link or from the file that it leads to.
         folders = {os.path.dirname(path) for path in (unit.location, found_at, *links)}
-        if self._runs:
+        if unit.traits.configures_agent:
             folders = {os.path.join(self._root, owner_of(unit.loaded_as))}
-        self._add_named(next(iter(snapshot.files.values())), sorted(folders))
-        seen = {unit.location}
-        for place in self._pending:
-            if place not in seen:
-                seen.add(place)
-                self._take(place)
+        self._add_named(unit.traits, next(iter(snapshot.files.values())), sorted(folders))
+        seen = set()
+        for named in self._pending:
+            if named not in seen:
+                seen.add(named)
+                self._take(*named)
         return snapshot._replace(
             files=snapshot.files | dict(sorted(self._files.items())),
             problems=(*snapshot.problems, *self._problems),
@@ -60,35 +64,61 @@ class _Collector:
             companions=tuple(sorted(self._named)),
         )
 
-    def _add_named(self, file: Resource, folders: list[str]) -> None:
-        for written in self._unit.traits.companions(self._unit.loaded_as, file.data):
-            if "\0" not in written:
-                path = os.path.join(home(), written[2:]) if written.startswith("~/") else written
-                self._pending += [os.path.normpath(os.path.join(folder, path)) for folder in folders]
+    def _add_named(self, traits: UnitKind, file: Resource, folders: list[str]) -> None:
+        path = self._unit.loaded_as
 
-    def _take(self, place: str) -> None:
+        def parse() -> tuple[list[str], list[str]]:
+            return list(traits.companions(path, file.data)), list(traits.texts(path, file.data))
+
+        key = ("companions", traits.name, path, file.digest)
+        companions, texts = cache.cached(key, parse) if self._use_cache else parse()
+        is_run = traits.configures_agent
+        self._pending += [(place, is_run) for written in companions for place in _places(written, folders)]
+        # Codex counts from the file's own folder.
+        for pattern in (
+            place for written in texts for place in _places(written, [*folders, self._unit.folder])
+        ):
+            self._pending += [(place, False) for place in self._matching(pattern)]
+
+    def _matching(self, pattern: str) -> list[str]:
+        if "*" not in pattern or not is_within(pattern, self._root) or self._is_users:
+            return [pattern]
+        from fnmatch import fnmatch
+
+        # No link is followed, so the search ends.
+        top, found = os.path.dirname(pattern.partition("*")[0]), []
+        for folder, below, names in os.walk(top) if self._may_read(os.path.realpath(top)) else ():
+            below[:] = sorted(set(below) - {".git", *DEPENDENCY_FOLDERS})
+            paths = (os.path.join(folder, name) for name in sorted(names))
+            found += [path for path in paths if fnmatch(path, pattern.replace(f"**{os.sep}", "*"))]
+        return found
+
+    def _take(self, place: str, is_run: bool) -> None:
         unit, real = self._unit, os.path.realpath(place)
         folder = unit.folder if is_within(unit.folder, self._root) else self._folder_by_key()
         name = posix_name(os.path.relpath(place, folder)) if _same_drive(place, folder) else posix_name(place)
-        if is_within(place, self._root) and not names_git_folder(key_of(self._root, place)):
+        in_project = is_within(place, self._root) and not names_git_folder(key_of(self._root, place))
+        belongs = in_project and is_run == unit.traits.configures_agent
+        if belongs:
             self._named.add(name)
         if real == unit.location or name in self._snapshot.files or not os.path.isfile(real):
             return
-        if reason := self._why_not_read(place, real):
+        if reason := self._why_not_read(place, real, is_run):
             self._not_covered[name] = reason
         elif not self._may_read(real):
             self._problems.append(Problem("link-leaves-project", name, "This link leads out of the project."))
         elif file := self._reader.read(real, name):
-            if name in self._named and (self._is_users or not self._is_left_out_of_clones(place)):
+            if belongs and (self._is_users or not self._is_left_out_of_clones(place)):
                 self._files[name] = file
-            if not self._runs:
+            if not is_run:
                 self._references.append(_as_instructions(name, place, file))
-                self._add_named(file, sorted({os.path.dirname(place), os.path.dirname(real)}))
+                folders = sorted({os.path.dirname(place), os.path.dirname(real)})
+                self._add_named(KINDS["instructions"], file, folders)
 
     def _folder_by_key(self) -> str:
         return os.path.dirname(os.path.join(self._root, self._unit.path))
 
-    def _why_not_read(self, place: str, real: str) -> str:
+    def _why_not_read(self, place: str, real: str, is_run: bool) -> str:
         types = {file_type(key_of(self._root, path)) for path in (place, real)}
         if not self._may_read(place) and not is_within(place, self._root):
             return _OUTSIDE
@@ -99,9 +129,9 @@ class _Collector:
         if "settings" in types:
             return "it holds settings"
         is_package = not DEPENDENCY_FOLDERS.isdisjoint(key_of(self._root, place).split("/"))
-        if self._runs and is_package and (self._is_ignored(place) or not git_root(place)):
+        if is_run and is_package and (self._is_ignored(place) or not git_root(place)):
             return "it is an installed package"
-        if self._runs and self._is_left_out_of_clones(place):
+        if is_run and self._is_left_out_of_clones(place):
             return "git ignores it"
         return _OUTSIDE if not self._may_read(real) and self._is_ignored(place) else ""
 
@@ -115,10 +145,14 @@ class _Collector:
             return False
         if not self._is_users:
             return is_within(path, self._root)
-        wanted = "script" if self._runs else "markdown"
-        return file_type(posix_name(path)) == wanted and (
+        return file_type(posix_name(path)) in ("script", "markdown") and (
             is_within(path, home()) or is_within(path, self._unit.folder) or is_within(path, self._root)
         )
+
+
+def _places(written: str, folders: list[str]) -> list[str]:
+    path = os.path.join(home(), written[2:]) if written.startswith("~/") else written
+    return [os.path.normpath(os.path.join(folder, path)) for folder in folders if is_path(path)]
 
 
 def _as_instructions(name: str, place: str, file: Resource) -> Reference:

@@ -33,8 +33,7 @@ def user_files(home: str, agent: str) -> dict[str, str]:
         folder = registry.load(agent).home()
     else:
         folder = os.path.join(home, *((".config", agent) if agent == "opencode" else (f".{agent}",)))
-    names = (name.rstrip("/") for name in USER_FILES.get(agent, ()))
-    paths = {os.path.join(folder, name): f".{agent}/{name}" for name in names}
+    paths = {os.path.join(folder, name): f".{agent}/{name}" for name in USER_FILES.get(agent, ())}
     return {path: seen_as for path, seen_as in paths.items() if os.path.lexists(path)}
 
 

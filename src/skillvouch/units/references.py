@@ -42,9 +42,9 @@ class ReferenceFinder:
     def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
         unit = snapshot.unit
         if unit.traits.is_ambient and snapshot.files and snapshot.complete:
-            from skillvouch.units.companions import with_companions
+            from skillvouch.units.companions import CompanionReader
 
-            return with_companions(snapshot, self.root, self.is_ignored)
+            return CompanionReader(snapshot, self.root, self.is_ignored, self._use_cache).read()
         if not (unit.traits.follows_references and snapshot.files and snapshot.complete):
             return snapshot
         if unit.is_toml:

@@ -8,7 +8,7 @@ from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
 from skillvouch.base.results import Kind
 from skillvouch.base.userdirs import data_dir, home
 from skillvouch.units import folders
-from skillvouch.units.agent_files import any_of
+from skillvouch.units.agent_files import glob_start
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.plugin import holds_plugin
@@ -74,9 +74,8 @@ class _Walk:
         self._root = root
         self._collections = {kind.collection: kind.name for kind in KINDS.values() if kind.collection}
         self._folder_kinds = [kind for kind in KINDS.values() if not kind.is_file]
-        globs = {glob: kind.name for kind in KINDS.values() for glob in kind.patterns}
-        self._patterns, self._pattern_kinds = any_of(tuple(globs)), list(globs.values())
-        self._plain_names = {glob.lower() for glob in globs if "/" not in glob}
+        self._patterns = {glob: kind.name for kind in KINDS.values() for glob in kind.patterns}
+        self._plain_names = {glob.lower() for glob in self._patterns if "/" not in glob}
         self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
         self._units: dict[str, Unit] = {}
         self._pending: list[_Node] = []
@@ -211,14 +210,17 @@ class _Walk:
 
     def _claimed(self, node: _Node, name: str) -> _Node:
         """Mark a file that is a unit by its path alone. One in `commands/` is a command all the same."""
-        match = self._patterns.search(node.seen_as or name)
-        if not (match and match.lastindex) or os.path.isdir(node.location):
+        if not (node.seen_as or name.lower() in self._plain_names):
+            return node
+        path = node.seen_as or name
+        kind = next((kind for glob, kind in self._patterns.items() if glob_start(glob, path) >= 0), "")
+        if not kind or os.path.isdir(node.location):
             return node
         if node.file_kind and folders.is_markdown_file(node.location):
             return node
         if folders.is_metadata_file(node.location) or "/node_modules/" in node.seen_as:
             return node
-        return node._replace(file_kind=self._pattern_kinds[match.lastindex - 1], claimed=True)
+        return node._replace(file_kind=kind, claimed=True)
 
     def _may_follow(self, link: _Node) -> bool:
         """Whether a claimed link leads to a file of its own sort, as dotfiles do, and not to a key."""

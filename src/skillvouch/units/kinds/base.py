@@ -66,6 +66,10 @@ class UnitKind:
         """The paths that an ambient unit's file names, and that then belong to the unit."""
         return ()
 
+    def texts(self, path: str, data: bytes) -> Collection[str]:
+        """Globs for the files that settings hand to the model. They are scanned with it, and not locked."""
+        return ()
+
     def lock_version_of(self, names: Collection[str]) -> int:
         """The oldest lock format that may hold a unit with these files."""
         return (

@@ -15,6 +15,16 @@ class Settings(UnitKind):
     configures_agent = True
     lock_need = "once-on"
 
+    def companions(self, path: str, data: bytes) -> Collection[str]:
+        from skillvouch.units.settings import named_scripts
+
+        return named_scripts(path, data)
+
+    def texts(self, path: str, data: bytes) -> Collection[str]:
+        from skillvouch.units.settings import read_settings
+
+        return [fact.value for fact in read_settings(path, data).facts if fact.kind == "instruction-file"]
+
     def entry_among(self, names: Collection[str]) -> str | None:
         beside = [name for name in names if "/" not in name]
         return next((name for end in self.suffixes for name in beside if name.lower().endswith(end)), None)

@@ -1,0 +1,107 @@
+"""The instruction files that an event makes an agent load. Only names are looked at here."""
+
+from __future__ import annotations
+
+import os
+
+from skillvouch.agents.locations import Loadable, Location, children, is_path
+from skillvouch.base.paths import ancestors, git_root, is_within
+from skillvouch.units.agent_files import AGENT_FILES, PAST_THE_REPOSITORY, USER_FILES, agent_file, glob_start
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from skillvouch.agents.base import Agent
+    from skillvouch.agents.events import Event, FileAccess
+    from skillvouch.agents.locations import Workspace
+    from skillvouch.units.agent_files import AgentFile
+
+_BLANK_BYTES = 4096
+
+
+def loaded_by(agent: Agent, event: Event, access: FileAccess, workspace: Workspace) -> list[Loadable]:
+    """What is loaded with a prompt, and what a call brings in from the folders that it touches."""
+    found: list[Loadable] = []
+    if event.stage in ("start", "prompt"):
+        found += _of_user(agent)
+        rows = [row for row in AGENT_FILES if row.instructs and agent.name in row.agents]
+        above = ancestors(workspace.start) if agent.name in PAST_THE_REPOSITORY else []
+        home = [workspace.home] if workspace.home in (workspace.start, workspace.cwd) else []
+        for folder in dict.fromkeys((*workspace.projects, *home, *above)):
+            found += _in_folder(agent, folder, rows)
+    paths = [*access.reads, *access.writes]
+    # Gemini CLI also loads them for a folder that it only lists.
+    if isinstance(listed := event.arguments.get("dir_path"), str) and is_path(listed):
+        paths.append(listed)
+    found += _brought_in(agent, {os.path.normpath(os.path.join(event.cwd, at)) for at in paths}, workspace)
+    found += (entry for path in access.reads if (entry := _read_itself(agent, os.path.normpath(path))))
+    # The user's folder is also a folder above the project, but its files stay the user's.
+    return list({entry.path: entry for entry in reversed(found)}.values())[::-1]
+
+
+def _of_user(agent: Agent) -> Iterator[Loadable]:
+    for name in USER_FILES.get(agent.name, ()):
+        # The others are settings and code.
+        if name.endswith((".md", "rules", "instructions")):
+            top = os.path.join(agent.home(), name)
+            for path in _files_under(top):
+                usual = f".{agent.name}/{name}{path[len(top) :]}".replace(os.sep, "/")
+                if row := agent_file(usual):
+                    yield Loadable(row.kind, path, "", Location(None))
+
+
+def _brought_in(agent: Agent, paths: set[str], workspace: Workspace) -> Iterator[Loadable]:
+    rows = [row for row in AGENT_FILES if agent.name in row.below]
+    top = git_root(workspace.start) or workspace.start
+    forms = {form for path in paths if rows for form in (path, os.path.realpath(path))}
+    folders = {
+        folder
+        for path in forms
+        for folder in ancestors(path)
+        if not is_within(workspace.start, folder) and is_within(folder, top)
+    }
+    for folder in sorted(filter(os.path.isdir, folders)):
+        yield from _in_folder(agent, folder, rows)
+
+
+def _read_itself(agent: Agent, path: str) -> Loadable | None:
+    """An agent that loads none from a subfolder tells its model to read them."""
+    row = agent_file(path.replace(os.sep, "/"))
+    if not (row and row.kind == "instructions" and agent.name in row.agents and os.path.isfile(path)):
+        return None
+    is_users = is_within(path, agent.home())
+    return Loadable(row.kind, path, "", Location(None if is_users else os.path.dirname(path)))
+
+
+def _in_folder(agent: Agent, folder: str, rows: list[AgentFile]) -> Iterator[Loadable]:
+    for row in rows:
+        fixed, star, _ = row.glob.partition("*")
+        top = os.path.join(folder, *fixed.rstrip("/").split("/"))
+        if not os.access(top, os.F_OK):
+            continue
+        if agent.name in row.unless and _has_text(os.path.join(folder, row.unless[agent.name])):
+            continue
+        for path in _files_under(top) if star else filter(os.path.isfile, [top]):
+            if glob_start(row.glob, path.replace(os.sep, "/")) >= 0:
+                yield Loadable(row.kind, path, "", Location(folder))
+
+
+def _files_under(top: str) -> Iterator[str]:
+    """Through links too, and each folder once."""
+    pending, seen = [top], set()
+    for path in pending:
+        if os.path.isfile(path):
+            yield path
+        elif (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            pending += [child.path for child in children(path)]
+
+
+def _has_text(path: str) -> bool:
+    """An agent may pass over a file that is blank or all comment, and load the next in line."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)) or os.path.islink(path):
+        return False
+    with open(path, "rb") as file:
+        first = file.read(_BLANK_BYTES).lstrip()[:1]
+    return first.isalnum() or first == b"#"

@@ -1,0 +1,43 @@
+"""Verdicts on the text that an agent loads unasked, and whether each keeps a prompt from the model."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from skillvouch.agents.locations import Loadable
+from skillvouch.base.errors import ConfigError, LockError
+from skillvouch.base.paths import posix_name
+from skillvouch.base.results import Finding
+from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
+from skillvouch.trust.instructions import stops_prompt
+from skillvouch.units.agent_files import agent_file
+
+
+def judge_instructions(
+    agent: str, entries: Iterable[Loadable], units: InstalledUnits
+) -> Iterator[tuple[JudgedUnit, bool]]:
+    for entry in entries:
+        try:
+            found = units(entry, must_exist=True)
+        except (LockError, ConfigError):
+            # They need no lock, so a broken one must not stop every prompt.
+            found = units.despite_errors(entry)
+        for judged in found:
+            yield judged, stops_prompt(judged.verdict, _reaches_model(agent, judged))
+
+
+def _reaches_model(agent: str, judged: JudgedUnit) -> Callable[[Finding], bool]:
+    unit, row = judged.verdict.unit, agent_file(posix_name(judged.entry.path))
+    if not unit.traits.configures_agent:
+        follows_imports = row is None or agent in row.imports
+        return lambda found: follows_imports or found.file == judged.file
+
+    def in_settings(found: Finding) -> bool:
+        if found.file != judged.file:
+            return found.file not in judged.verdict.results.current.resources
+        from skillvouch.base.text import decode
+        from skillvouch.units.settings import read_settings
+
+        text, facts = decode(judged.text or b""), read_settings(unit.loaded_as, judged.text or b"").facts
+        texts = (fact for fact in facts if fact.kind == "instructions")
+        return any(fact.line <= found.line <= text.count("\n", 0, fact.end) + 1 for fact in texts)
+
+    return in_settings
