@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from skillvouch.agents import registry
@@ -13,7 +14,9 @@ from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config.file import outer_policies, read_settings
+from skillvouch.lock.links import is_placeholder
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, read_lock
+from skillvouch.pipeline.plugin_versions import PluginVersions
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
@@ -88,7 +91,8 @@ class Project(NamedTuple):
         if required and shared is None and local is None:
             message = f"There is no lock at {self.lock_path}, so nothing has been approved."
             raise LockError(message, f"Review the skills, then run `{self.command('lock')}`.")
-        return approvals(shared=shared, local=local)
+        lock = approvals(shared=shared, local=local)
+        return PluginVersions(self.root).approvals(lock) if self.user else lock
 
     def units(
         self, lock: Lock | None = None, *, as_locked: bool = True, also: Iterable[str] = ()
@@ -100,14 +104,19 @@ class Project(NamedTuple):
         `as_locked` leaves each file with the unit that locked it, though a SKILL.md has come or gone since.
         """
         starts = home_folders(self.root) if self.user else [self.root]
-        keys = [*(lock or ()), *(key_of(self.root, os.path.abspath(path)) for path in also)]
+        locked = self.in_use(lock or ())
+        keys = [*locked, *(key_of(self.root, os.path.abspath(path)) for path in also)]
         hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
         starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
         own = {
             at: usual for name in USER_FILES if self.user for at, usual in user_files(self.root, name).items()
         }
         found = find_units(self.root, starts, agents_own=self.user, seen_as=own)
-        return self._with_locked(found, lock or {}, lock or (), as_locked)
+        return self._with_locked(found, lock or {}, locked, as_locked)
+
+    def in_use(self, keys: Iterable[str]) -> list[str]:
+        """Less the units of plugins that are no longer installed, and that no running agent has loaded."""
+        return list(filterfalse(PluginVersions(self.root).is_out_of_use, keys) if self.user else keys)
 
     def units_at(self, path: str, lock: Lock) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
@@ -161,10 +170,10 @@ class Project(NamedTuple):
     def _is_personal(self, unit: Unit) -> bool:
         return self.user or is_ignored(self.location(unit.path))
 
-    def scope(self, unit: Unit, *, whole: bool = False) -> Scope:
+    def scope(self, unit: Unit, *, whole: bool = False, home_reach: Sequence[str] | None = None) -> Scope:
         """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""
         settings = self.config.for_unit(unit.path)
-        scope = scope_of(unit, self._reach(unit), settings)
+        scope = scope_of(unit, self._reach(unit, home_reach), settings)
         if unit.path != "." or self.foreign:
             return scope
         if whole:
@@ -192,16 +201,21 @@ class Project(NamedTuple):
 
         return never_committed(self.root, names)
 
-    def _reach(self, unit: Unit) -> tuple[str, ...]:
+    def _reach(self, unit: Unit, home_reach: Sequence[str] | None) -> tuple[str, ...]:
         home = userdirs.home()
         if self.foreign or (is_within(unit.location, self.root) and not is_within(home, self.root)):
             return (self.root,)
         # The home directory is no project: a link from a skill to `~/.ssh` leaves, even under --user.
         own = git_root(unit.location)
         folders = [own] if own and not is_within(home, own) else []
-        if self.user or self.root == home:
-            folders += map(os.path.realpath, home_folders(home))
-        return tuple(folders)
+        return (*folders, *(self.home_reach() if home_reach is None else home_reach))
+
+    def home_reach(self) -> list[str]:
+        """Where the links in the user's own units may lead. Slow to find, so `scope` can be given it."""
+        home = userdirs.home()
+        if self.foreign or not (self.user or self.root == home):
+            return []
+        return list(map(os.path.realpath, (*home_folders(home), *PluginVersions(home).shared_folders)))
 
     def _with_locked(self, found: list[Unit], lock: Lock, keys: Iterable[str], as_locked: bool) -> list[Unit]:
         found = self.outside_runtime_paths(found)
@@ -220,6 +234,10 @@ class Project(NamedTuple):
             return unit
         links = {link: self.location(link) for link in lock[unit.path].via}
         now = {link: posix_name(os.readlink(path)) for link, path in links.items() if os.path.islink(path)}
+        for link in links.keys() - now.keys():
+            # Git on Windows checks a link out as a file, through which no agent loads anything.
+            if is_placeholder(links[link], target := lock[unit.path].via[link]):
+                now[link] = target
         return unit._replace(via=tuple(sorted((now | dict(unit.via)).items())))
 
 
@@ -272,6 +290,12 @@ def without_settings(start: str | None, owner: str | None) -> Project:
     return Project(governing_root(start or owner, owner, _ProjectsOnDisk(Config())))
 
 
+def _users_project(config: Config) -> Project:
+    home = userdirs.home()
+    config = PluginVersions(home).settings(config) if config.waivers or config.units else config
+    return Project(home, config, user=True, user_config=config)
+
+
 def open_project(
     start: str | os.PathLike[str] = ".", *, user: bool = False, trusted: bool = True, owner: str | None = None
 ) -> Project:
@@ -281,7 +305,7 @@ def open_project(
     """
     config, home = user_config(), userdirs.home()
     if user:
-        return Project(home, config, user=True, user_config=config)
+        return _users_project(config)
     folder = os.path.realpath(start)
     if not os.path.isdir(folder):
         raise SkillvouchError(f"{os.fspath(start)} is not a folder.", "Name a folder inside the project.")
@@ -289,7 +313,7 @@ def open_project(
     if root == home == installed_under(owner or folder) and not os.path.lexists(
         os.path.join(home, LOCK_NAME)
     ):
-        return Project(home, config, user=True, user_config=config)
+        return _users_project(config)
     settings = read_settings(os.path.join(root, CONFIG_NAME))
     return Project(
         root, for_project(config, settings, trusted=trusted), user_config=config, in_hook=not trusted
