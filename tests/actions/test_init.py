@@ -16,9 +16,8 @@ def test_the_examples_in_the_config_are_valid(repo):
     repo.skill()
     repo.run("init", expect=0)
     lines = repo.read("skillvouch.toml").splitlines()
-    repo.write(
-        "skillvouch.toml", "\n".join(line[2:] for line in lines if " = " in line or line.startswith("# ["))
-    )
+    examples = [line for line in lines if " = " in line or line.startswith(("# [", "["))]
+    repo.write("skillvouch.toml", "\n".join(line.removeprefix("# ") for line in examples))
     repo.run("verify", "--strict", expect=0)
 
 

@@ -8,18 +8,64 @@ import skillvouch
 from skillvouch.units.agent_files import AGENT_FILES, owner_of
 from support import ATTACK, PDF, Repo
 
-INSTRUCTIONS = """CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md .claude/rules/style.md .claude/rules/web/css.md
-AGENTS.md AGENTS.override.md GEMINI.md .github/copilot-instructions.md .github/instructions/py.instructions.md
-.cursor/rules/style.mdc .cursor/rules/api/RULE.md .cursorrules web/CLAUDE.md web/src/agents.md
-web/GEMINI.md web/.claude/rules/a.md .copilot/copilot-instructions.md
-.copilot/instructions/a.instructions.md""".split()
-SETTINGS = """.claude/settings.json .claude/settings.local.json .mcp.json .gemini/settings.json .gemini/.env
-.codex/config.toml .codex/hooks.json .github/hooks/lint.json .github/copilot/settings.json .github/mcp.json
-.github/extensions/x/extension.mjs .opencode/plugins/notify.js .opencode/tools/db.ts opencode.json
-opencode.jsonc .cursor/hooks.json .cursor/mcp.json .vscode/mcp.json .vscode/tasks.json web/.mcp.json""".split()
-NEITHER = """README.md NOT-CLAUDE.md settings.json .claude/notes.md .github/workflows/ci.yml .github/hooks/a/b.json
-.github/instructions/notes.md .vscode/launch.json rules/a.md node_modules/x/CLAUDE.md .gemini/policies/a.toml
-.opencode/plugins/node_modules/x/index.js""".split()
+INSTRUCTIONS = [
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "CLAUDE.local.md",
+    ".claude/rules/style.md",
+    ".claude/rules/node_modules/css.md",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "GEMINI.md",
+    ".github/copilot-instructions.md",
+    ".github/instructions/py.instructions.md",
+    ".cursor/rules/style.mdc",
+    ".cursor/rules/api/RULE.md",
+    ".cursorrules",
+    "web/CLAUDE.md",
+    "web/src/agents.md",
+    "web/GEMINI.md",
+    "web/.claude/rules/a.md",
+    ".copilot/copilot-instructions.md",
+    ".copilot/instructions/a.instructions.md",
+]
+SETTINGS = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".gemini/settings.json",
+    ".gemini/.env",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".github/hooks/lint.json",
+    ".github/copilot/settings.json",
+    ".github/mcp.json",
+    ".github/extensions/x/extension.mjs",
+    ".opencode/plugins/notify.js",
+    ".opencode/tools/db.ts",
+    "opencode.json",
+    "opencode.jsonc",
+    ".cursor/hooks.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".vscode/tasks.json",
+    "web/.mcp.json",
+]
+NEITHER = [
+    "README.md",
+    "NOT-CLAUDE.md",
+    "settings.json",
+    ".claude/notes.md",
+    ".github/workflows/ci.yml",
+    ".github/hooks/a/b.json",
+    ".github/instructions/notes.md",
+    ".vscode/launch.json",
+    "rules/a.md",
+    "node_modules/x/CLAUDE.md",
+    ".gemini/policies/a.toml",
+    ".github/extensions/x/node_modules/y/index.js",
+    ".opencode/node_modules/x/AGENTS.md",
+]
 NEWER = {
     ".gemini/commands/git/commit.toml": "command",
     ".codex/agents/reviewer.toml": "subagent",

@@ -28,7 +28,7 @@ _CONFIG = """\
 
 # Sample skills and test data that no agent loads.
 # exclude = ["tests/fixtures"]
-
+{lock}
 # [rules]                        # `skillvouch rules` lists them
 # unrestricted-roleplay = "off"  # off, warn or block
 
@@ -39,6 +39,10 @@ _CONFIG = """\
 # runtime = ["node_modules"]     # what the skill writes as it runs: not locked, not scanned
 
 # `skillvouch waive UNIT RULE --reason TEXT` adds waivers below.
+"""
+_LOCK_SETTINGS = """
+[lock]
+settings = true                  # agents' hooks, MCP servers and permissions need approval too
 """
 # What a unit at the project root covers, as `attributes_line` takes it.
 _ROOT_FILES = ("SKILL.md", "scripts/", "references/", "assets/", "hooks/", ".claude-plugin/", ".mcp.json")
@@ -54,12 +58,12 @@ def plan_init(project: Project) -> ApprovalPlan | None:
 def init_project(
     project: Project, plan: ApprovalPlan | None = None, options: RunOptions = DEFAULTS
 ) -> Report:
-    lock, written = project.lock(), []
+    lock, written, turns_on = project.lock(), [], _is_undecided(project)
     if not os.path.lexists(project.config_path):
-        write_atomic(project.config_path, _CONFIG.encode())
+        write_atomic(project.config_path, _CONFIG.format(lock=_LOCK_SETTINGS if turns_on else "").encode())
         written.append(CONFIG_NAME)
     before = project
-    if _is_undecided(project):
+    if turns_on:
         before, project, written = project.locking_settings(None), turn_on(project), [CONFIG_NAME]
     every_unit = chosen_units(project, lock, None)[0]
     units = [unit for unit in every_unit if project.locks(unit, lock)]

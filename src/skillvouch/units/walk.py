@@ -213,12 +213,13 @@ class _Walk:
         if not (node.seen_as or name.lower() in self._plain_names):
             return node
         path = node.seen_as or name
-        kind = next((kind for glob, kind in self._patterns.items() if glob_start(glob, path) >= 0), "")
+        glob = next((glob for glob in self._patterns if glob_start(glob, path) >= 0), "")
+        kind = self._patterns.get(glob, "")
         if not kind or os.path.isdir(node.location):
             return node
         if node.file_kind and folders.is_markdown_file(node.location):
             return node
-        if folders.is_metadata_file(node.location) or "/node_modules/" in node.seen_as:
+        if folders.is_metadata_file(node.location) or _is_in_a_package(node.seen_as, glob, KINDS[kind]):
             return node
         return node._replace(file_kind=kind, claimed=True)
 
@@ -262,6 +263,12 @@ class _Walk:
         if unit.location in self._claimed_units:
             links |= self._claimed_links.get(unit.location, set())
         return tuple(sorted(links))
+
+
+def _is_in_a_package(seen_as: str, glob: str, kind: UnitKind) -> bool:
+    """Whether a file came with a plugin's dependencies. A folder of rules is loaded whatever it is called."""
+    names = seen_as.split("/")
+    return "node_modules" in (names if "*" not in glob else names[3:] if kind.configures_agent else ())
 
 
 def _below(key: str, name: str) -> str:
