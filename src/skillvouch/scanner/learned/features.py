@@ -34,6 +34,8 @@ def without_hosts(text: str, stand_in: str) -> str:
 
 def word_features(word: str) -> list[int]:
     """For the first stage, which adds up words one by one. A clause without spaces counts as a word."""
+    if word.isascii() and word.isalnum():
+        return list({value % WORD_SLOTS for value in _hashes.__wrapped__(word[: 2 * _WINDOW])})
     hashes = [_hashes(token) for token in TOKEN.findall(word[: 2 * _WINDOW])]
     pairs = [first[1] * _MIX + second[1] >> 7 for first, second in pairwise(hashes)]
     return [value % WORD_SLOTS for value in {*(value for pair in hashes for value in pair), *pairs}]

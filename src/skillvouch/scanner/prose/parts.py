@@ -6,7 +6,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from skillvouch.base.cache import cached
-from skillvouch.scanner.prose.vocabulary import GAP, TOKEN, forms, languages, listed, phrases, skipped_words
+from skillvouch.scanner.prose.vocabulary import (
+    GAP,
+    TOKEN,
+    Spellings,
+    languages,
+    listed,
+    phrases,
+    skipped_words,
+)
 from skillvouch.scanner.prose.word_cache import WordCache
 
 _GAP_WORDS, _GAP_CHARACTERS = 3, 8
@@ -47,11 +55,12 @@ class _PhraseTree:
         self._language = language
         self._gap = _GAP_CHARACTERS if languages()[language].get("unspaced") else _GAP_WORDS
         self._skipped = skipped_words(language)
-        self._first, self._known = cached(("phrase tree", language), lambda: _grown(language))
+        self._first, known = cached(("phrase tree", language), lambda: _grown(language))
+        self._spellings = Spellings(known)
         self._forms = WordCache(self._known_forms)
 
     def _known_forms(self, token: str) -> tuple[str, ...] | None:
-        return None if token in self._skipped else tuple(filter(self._known.__contains__, forms(token)))
+        return None if token in self._skipped else tuple(self._spellings.of(token))
 
     def find(self, tokens: Sequence[str]) -> list[Part]:
         found: list[Part] = []

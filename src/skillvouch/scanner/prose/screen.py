@@ -6,9 +6,9 @@ has a few bits for its keys. The test may see a part that is not there, but miss
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
-from itertools import filterfalse, pairwise
+from itertools import compress, filterfalse, pairwise
 from operator import and_, or_
 
 from skillvouch.base.cache import cached
@@ -18,7 +18,7 @@ from skillvouch.scanner.prose.vocabulary import (
     GAP,
     TOKEN,
     UNSPACED,
-    forms,
+    Spellings,
     part_names,
     phrases,
     skipped_words,
@@ -61,17 +61,22 @@ class _Screen:
     def __init__(self, language: str) -> None:
         self._skipped = skipped_words(language)
         first, second, self.commonness = cached(("screen", language), lambda: _keys(language))
-        self._always, self._alone = first.get(_NO_KEY, 0), second[_ANY_WORD]
-        self._first = WordCache(lambda word: reduce(or_, filter(None, map(first.get, forms(word))), 0))
-        self._second = WordCache(
-            lambda word: reduce(or_, filter(None, map(second.get, forms(word))), self._alone)
-        )
+        self._always = first.get(_NO_KEY, 0)
+        self._first, self._second = _bits_by_word(first, 0), _bits_by_word(second, second[_ANY_WORD])
 
     def bits_in(self, tokens: list[str]) -> int:
         words = list(filterfalse(self._skipped.__contains__, tokens))
-        following = map(self._second.__getitem__, [*words[1:], ""])
-        pairs = map(and_, map(self._first.__getitem__, words), following)
-        return reduce(or_, filter(None, pairs), self._always)
+        firsts = list(map(self._first, words))
+        # Most words start no key, and what follows those is not looked up.
+        seconds = map(self._second, compress([*words[1:], ""], firsts))
+        return reduce(or_, filter(None, map(and_, filter(None, firsts), seconds)), self._always)
+
+
+def _bits_by_word(table: dict[str, int], of_any_word: int) -> Callable[[str], int]:
+    spellings = Spellings(table)
+    return WordCache(
+        lambda word: reduce(or_, map(table.__getitem__, spellings.of(word)), of_any_word)
+    ).__getitem__
 
 
 _screen = cache(_Screen)

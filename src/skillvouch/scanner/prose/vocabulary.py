@@ -1,7 +1,7 @@
 """The word lists of `patterns/vocabulary/`. Its `en.toml` explains the notation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import product
 from typing import Any
@@ -65,6 +65,20 @@ def _choices(slot: str, classes: dict[str, list[str]]) -> list[list[str]]:
     return [["|".join(single)]] * bool(single) + longer + [[]] * (required != slot)
 
 
-def forms(token: str) -> list[str]:
-    """The ways in which a list may write a word: as itself, or as a stem."""
-    return [token, *(f"{token[:length]}*" for length in _STEM_LENGTHS if length <= len(token))]
+class Spellings:
+    """The words and stems of a list, asked which of them stand for a token."""
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._known = known
+        lengths: dict[str, set[int]] = {}
+        for stem in known:
+            if stem.endswith("*") and len(stem) - 1 in _STEM_LENGTHS:
+                lengths.setdefault(stem[:2], set()).add(len(stem) - 1)
+        self._lengths = {opening: sorted(found) for opening, found in lengths.items()}
+
+    def of(self, token: str) -> list[str]:
+        found = [token] if token in self._known else []
+        for length in self._lengths.get(token[:2], ()):
+            if length <= len(token) and (stem := f"{token[:length]}*") in self._known:
+                found.append(stem)
+        return found
