@@ -33,7 +33,7 @@ class Budget:
     """One scan's account of steps, memory and nesting. It belongs to the thread that made it."""
 
     def __init__(self) -> None:
-        self._started, self._started_on_wall = time.thread_time(), time.monotonic()
+        self._started = time.thread_time()
         self._steps = self._next_check = self._held = self._depth = 0
         self._unit_allowance = limits.UNIT_STEPS
         self._file = ""
@@ -115,9 +115,6 @@ class Budget:
 
     def seconds_left(self) -> float:
         """The watchdog, for work that steps do not see, such as a regular expression that backtracks."""
-        # Processor time takes a system call to read, and is never more than the time on the wall.
-        if time.monotonic() - self._started_on_wall < 1 < self._seconds() / 4:
-            return self._seconds() - 1
         left = self._started + self._seconds() - time.thread_time()
         if left <= 0:
             raise self.timed_out()
