@@ -14,6 +14,7 @@ from skillvouch.actions.judging import (
     without_excluded,
 )
 from skillvouch.actions.report import Report
+from skillvouch.actions.unasked import with_unasked
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.pipeline import advice
@@ -37,14 +38,18 @@ def scan(
     if opinion:
         verdicts = [opinion(verdict, read_again(judge, verdict)) for verdict in verdicts]
     first = next(filter(fails_scan, verdicts), None)
-    return Report(
+    report = Report(
         "scan",
         project,
         verdicts,
         ok=first is None,
-        headline="Scanned" if verdicts else "No skills, commands, subagents or plugins were found here.",
+        headline="Scanned" if verdicts else "No skills or other files that agents load were found here.",
         warnings=warnings + name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not paths),
         next_step=advice.remedy(project, first) if first else "",
+    )
+    # A stranger's own skillvouch.toml must not be able to hide what their settings run.
+    return with_unasked(
+        report, paths, judged(judge, _excluded_settings(project, paths, units), options) if warnings else ()
     )
 
 
@@ -66,10 +71,15 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
                 raise SkillvouchError(
                     "A git source is scanned on its own.", "Give one URL and no other path."
                 )
-            with open_source(paths[0], ref) as source:
+            with open_source(paths[0], ref, project) as source:
                 yield foreign_project(source.folder, project), [source.folder]
             return
     yield project, paths
+
+
+def _excluded_settings(project: Project, paths: Sequence[str], kept: list[Unit]) -> list[Unit]:
+    units = units_under(project, paths) if paths else project.units()
+    return [unit for unit in units if unit.traits.configures_agent and unit not in kept]
 
 
 def _units(project: Project, paths: Sequence[str]) -> tuple[list[Unit], list[str]]:

@@ -7,6 +7,7 @@ from skillvouch.base.text import decode
 from skillvouch.config import Config
 from skillvouch.scanner.engine import scan
 from skillvouch.scanner.rules import RuleSet, load_rules
+from skillvouch.scanner.settings.unasked import unasked_in
 from skillvouch.trifecta.declared import is_true
 from skillvouch.trifecta.grade import grade
 from skillvouch.trifecta.registry import load_registry
@@ -46,6 +47,7 @@ class ContentJudges:
             trifecta._replace(problems=()),
             scanned.capabilities,
             scanned.not_followed,
+            unasked_rows=unasked_in(snapshot),
         )
 
 

@@ -40,7 +40,7 @@ def settings_of(snapshot: Snapshot) -> Settings:
 
 def subject(fact: Fact) -> str:
     """A hook's event with its matcher, or the fact's name."""
-    matcher = fact.details.get("matcher", "") if fact.kind == "hook" else ""
+    matcher = _shortened(fact.details.get("matcher", "")) if fact.kind == "hook" else ""
     return (
         f"{fact.name}({matcher})" if matcher not in ("", "*") else fact.name.removeprefix("enabledPlugins.")
     )
@@ -50,10 +50,13 @@ def shown_value(fact: Fact) -> str:
     """On one line and without secrets. A command is never cut short, since its end may be what matters."""
     if fact.kind == "env" or (fact.kind == "plugin" and fact.value == "true"):
         return ""
-    value = " ".join(starred(f"{fact.name}={fact.value}")[len(fact.name) + 1 :].split())
     if fact.code:
         return " ".join(starred(fact.value).split())
-    return value if len(value) <= _TEXT_CHARS else f"{value[:_TEXT_CHARS]}..."
+    return _shortened(" ".join(starred(f"{fact.name}={fact.value}")[len(fact.name) + 1 :].split()))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _TEXT_CHARS else f"{text[:_TEXT_CHARS]}..."
 
 
 def unpinned(fact: Fact) -> str:
@@ -79,7 +82,8 @@ def review_facts(snapshot: Snapshot) -> dict[str, list[str]]:
 
 def settings_changes(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, str]]:
     """The kind and text of each consequence, the gravest first. Nothing for a unit of another kind."""
-    before, after = settings_of(old).facts, settings_of(new).facts
+    now = settings_of(new)
+    before, after = settings_of(old).facts, now.facts
     was = {fact[:3]: fact for fact in before}
     known = {_identity(fact) for fact in before}
     names = {fact[:2] for fact in before}
@@ -94,7 +98,7 @@ def settings_changes(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, str]]:
         elif fact[:2] in names:
             label = _REPLACED.get(fact.kind, label)
         changes.append((kind, f"{label}: {described(fact)}"))
-    if not settings_of(new).error:
+    if not now.error:
         changes += _removals(before, after)
     yield from dict.fromkeys(changes)
 

@@ -19,7 +19,9 @@ from skillvouch.units.settings.syntax import (
     parse_toml,
 )
 
-MAX_BYTES = 2 * 1024 * 1024
+_MOST_BYTES = 2 * 1024 * 1024
+_MOST_VALUES = 50_000
+_LONGEST_PATH = 2_000
 _PLUGIN_CODE = (".js", ".mjs", ".cjs", ".ts")
 _FILLED_IN = re.compile(r"\$?\{env:(\w+)\}|\{file:([^{}]+)\}")
 
@@ -31,12 +33,13 @@ def read_settings(path: str, data: bytes) -> Settings:
     name = path.rpartition("/")[2]
     if name.lower().endswith(_PLUGIN_CODE):
         return Settings((Fact("code", name, "", 1, 0, 0),))
-    if len(data) > MAX_BYTES:
-        return Settings(error=Fault(f"it is larger than {MAX_BYTES >> 20} MiB"))
+    if len(data) > _MOST_BYTES:
+        return Settings(error=Fault(f"it is larger than {_MOST_BYTES >> 20} MiB"))
     text = decode(data)
     line_of = partial(bisect_right, line_starts(text))
     try:
         root = _parse(name.lower(), data, text)
+        _check_size(root)
     except Unparsable as cause:
         return Settings(error=Fault(str(cause), line_of(cause.offset)))
     facts = {fact[:-1]: fact._replace(line=line_of(fact.start)) for fact in _facts(root, name.lower())}
@@ -65,6 +68,14 @@ def _parse(name: str, data: bytes, text: str) -> Node:
     if "\0" in text:
         raise Unparsable("it holds NUL bytes, as UTF-16 without a byte order mark does", text.index("\0"))
     return parse_toml(text) if name.endswith(".toml") else parse_json(text)
+
+
+def _check_size(root: Node) -> None:
+    for count, (path, node) in enumerate(root.walk()):
+        if count > _MOST_VALUES:
+            raise Unparsable(f"it has more than {_MOST_VALUES:,} values", node.start)
+        if sum(map(len, path)) > _LONGEST_PATH:
+            raise Unparsable(f"the keys to one value have more than {_LONGEST_PATH:,} characters", node.start)
 
 
 def _repeated_keys(root: Node) -> Iterator[tuple[str, Node]]:
@@ -130,13 +141,13 @@ def _helpers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
 
 def _hooks(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
     for event, groups in node.members:
-        matchers = {id(inner): group for group in groups.items for _, inner in group.walk()}
-        for _, handler in groups.walk():
-            matcher = "".join(matchers.get(id(handler), handler).texts("matcher"))
-            for fact in _programs("hook", event, handler):
-                yield fact._replace(details={**fact.details, "matcher": matcher})
-            for prompt in handler.all("prompt"):
-                yield _fact("instructions", f"hooks.{event}", prompt.text or "", prompt)
+        for group in groups.items or (groups,):
+            matcher = "".join(group.texts("matcher")[-1:])
+            for handler in (inner for _, inner in group.walk() if inner.members):
+                for fact in _programs("hook", event, handler):
+                    yield fact._replace(details={**fact.details, "matcher": matcher})
+                for prompt in handler.all("prompt"):
+                    yield _fact("instructions", f"hooks.{event}", prompt.text or "", prompt)
 
 
 def _servers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
@@ -150,9 +161,11 @@ def _automatic_tasks(root: Node) -> Iterator[Fact]:
     """VS Code's tasks that run when the folder opens, and those that they depend on."""
     tasks = [task for node in root.all("tasks") for task in node.items]
     automatic = [task for task in tasks if "folderopen" in map(str.lower, task.texts("runOptions"))]
+    by_label: dict[str, list[Node]] = {}
+    for task in tasks:
+        by_label.setdefault("".join(task.texts("label")[-1:]), []).append(task)
     for task in automatic:
-        needs = set(task.texts("dependsOn"))
-        automatic += [it for it in tasks if needs.intersection(it.texts("label")) and it not in automatic]
+        automatic += [other for label in task.texts("dependsOn") for other in by_label.pop(label, ())]
         name = f"task {''.join(task.texts('label'))}".strip()
         for variant in (task, *task.all("windows", "linux", "osx")):
             yield from _programs("helper", name, variant)
@@ -163,8 +176,8 @@ def _automatic_tasks(root: Node) -> Iterator[Fact]:
 
 def _programs(kind: str, name: str, holder: Node) -> Iterator[Fact]:
     """What a table with a command, or a hook's or server's URL, runs or contacts."""
-    commands = [node for node in holder.all(*words("command_keys")) if node.text or node.items]
-    urls = [node for node in holder.all(*words("url_keys")) if node.text and kind != "helper"]
+    commands = [node for node in _first_and_last(holder, *words("command_keys")) if node.text or node.items]
+    urls = [node for node in _first_and_last(holder, *words("url_keys")) if node.text and kind != "helper"]
     if not (commands or urls):
         return
     others = [
@@ -172,7 +185,7 @@ def _programs(kind: str, name: str, holder: Node) -> Iterator[Fact]:
     ]
     details = {".".join(at): leaf.text or "" for key, node in others for at, leaf in node.leaves((key,))}
     for command in commands:
-        for arguments in holder.all("args") or [Node(command.start, command.end)]:
+        for arguments in _first_and_last(holder, "args") or [Node(command.start, command.end)]:
             line = _command_line(command, arguments)
             fact = _fact(kind, name, line, command, arguments)
             yield fact._replace(code=_as_shell(line), details=details)
@@ -181,6 +194,13 @@ def _programs(kind: str, name: str, holder: Node) -> Iterator[Fact]:
         options = [f'-H "{_escaped(header.partition(".")[2])}"' for header in headers]
         request = " ".join(["curl", *options, f'"{_escaped(url.text or "")}"'])
         yield _fact(kind, name, url.text or "", url)._replace(code=_as_shell(request), details=details)
+
+
+def _first_and_last(holder: Node, *keys: str) -> list[Node]:
+    """Of a repeated key, the values that some reader takes."""
+    return [
+        node for key in sorted(keys) for found in [holder.all(key)] for node in found[:1] + found[1:][-1:]
+    ]
 
 
 def _command_line(command: Node, arguments: Node) -> str:
