@@ -19,6 +19,8 @@ _MODULES = {
     "project": ("init", "diff", "waive"),
     "install": ("add", "remove"),
     "update": ("update", "outdated"),
+    "inventory": ("inventory",),
+    "prune": ("prune",),
     "rules": ("rules", "explain"),
     "trifecta": ("trifecta", "fence", "chain"),
     "gate": ("doctor", "trust", "quarantine"),
