@@ -21,6 +21,7 @@ from skillvouch.config.signers import public_key
 
 # One run asks for the passphrase once. This many short names fit a Windows command line.
 _MESSAGES_PER_RUN = 4000
+_LOCKED_KEY = "Type its passphrase in a terminal, or first load the key with `ssh-add`."
 _WHICH_KEY = "Give an SSH private key, the `.pub` file of a key in your SSH agent, or `git`."
 
 
@@ -95,7 +96,7 @@ def _ssh_keygen(*arguments: str, folder: str | None = None) -> str:
     done = subprocess.run([program, *arguments], cwd=folder, stdin=stdin, capture_output=True)
     if done.returncode:
         lines = decode(done.stderr).strip().splitlines() or [f"exit status {done.returncode}"]
-        raise SkillvouchError(
-            f"ssh-keygen could not use the key: {lines[-1].strip().rstrip('.')}.", _WHICH_KEY
-        )
+        cause = lines[-1].removeprefix("Enter passphrase:").strip(" .")
+        remedy = _LOCKED_KEY if "passphrase" in cause else _WHICH_KEY
+        raise SkillvouchError(f"ssh-keygen could not use the key: {cause}.", remedy)
     return decode(done.stdout)

@@ -9,6 +9,7 @@ from skillvouch.actions.sign.key import SigningKey
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import Lock
+from skillvouch.lock.provenance import provenance
 from skillvouch.lock.signatures import signed_by, statement
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
@@ -33,8 +34,9 @@ class Signing(NamedTuple):
         earlier = last_signed(self.project, (unit.path for unit in self.entries), self.key.public, lock)
         judge = Judge(self.project, self.project.lock())
         reviewer = Reviewer(judge)
+        after = lock | {unit.path: entry for unit, entry in self.entries.items()}
         return [
-            _review(reviewer, earlier.get(unit.path), entry, _snapshot(judge, unit, entry))
+            _review(reviewer, earlier.get(unit.path), after, _snapshot(judge, unit, entry))
             for unit, entry in self.entries.items()
         ]
 
@@ -76,9 +78,12 @@ def _snapshot(judge: Judge, unit: Unit, entry: Entry) -> Snapshot:
     return snapshot
 
 
-def _review(reviewer: Reviewer, earlier: Signed | None, entry: Entry, snapshot: Snapshot) -> SigningReview:
+def _review(reviewer: Reviewer, earlier: Signed | None, lock: Lock, snapshot: Snapshot) -> SigningReview:
+    entry, source = lock[snapshot.unit.path], provenance(snapshot.unit.path, lock)
     change = reviewer.between(earlier.entry if earlier else None, snapshot)
-    claims = _new_claims(earlier.entry if earlier else Entry(entry.kind, {}), entry)
+    claims = [*_new_claims(earlier.entry if earlier else Entry(entry.kind, {}), entry)]
+    if source and source.edited and change.files:
+        claims.append(Meaning("origin", f"not the origin's bytes: {source}"))
     return SigningReview(change._replace(meanings=(*claims, *change.meanings)), earlier.by if earlier else "")
 
 
