@@ -1,6 +1,7 @@
 """The answer to an event that concerns a unit: it gathers the facts, and `trust` decides."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from skillvouch.agents.plugin_sessions import SessionPlugins
 from skillvouch.base import audit, limits
 from skillvouch.base.errors import SkillvouchError, StorageError
 from skillvouch.gate import messages
+from skillvouch.gate.instruction_check import check_instructions
 from skillvouch.gate.session import DamagedSession, Session, first_time, kept_snapshot
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, is_run_by_hooks, runs_by_itself
 from skillvouch.pipeline.installed.declared import declared_by
@@ -28,7 +30,11 @@ class _Denied(Exception):
 
 
 class Gate:
-    def __init__(self, agent: Agent, event: Event, workspace: Workspace) -> None:
+    def __init__(
+        self, agent: Agent, event: Event, workspace: Workspace, instructions: Sequence[Loadable] = ()
+    ) -> None:
+        self._instructions = list(instructions)
+        self._notices: tuple[str, ...] = ()
         self._agent, self._event, self._workspace = agent, event, workspace
         self._units = InstalledUnits(agent, workspace.start, time.monotonic() + limits.HOOK_SCAN_SECONDS)
         self._plugins = SessionPlugins(agent.process_variable, event)
@@ -64,7 +70,9 @@ class Gate:
             return self._deny(_Denied(messages.unreadable(error, project, self._workspace), "error"))
         if answer.outcome == "deny":
             return answer
-        notice = "\n".join(filter(None, [answer.notice, *map(self._let_load, self._loading.values())]))
+        notice = "\n".join(
+            filter(None, [answer.notice, *self._notices, *map(self._let_load, self._loading.values())])
+        )
         if question:
             self._log("needs-approval", cause="protected", action=question)
             return Answer(
@@ -75,6 +83,7 @@ class Gate:
     def _check_units(self, requests: list[Request], reads: list[Loadable], opened: list[str]) -> None:
         try:
             self._check_autoload(opened)
+            self._check_instructions()
             self._check_names(requests)
             self._admit([judged for entry in reads for judged in self._units(entry)])
         finally:
@@ -82,6 +91,15 @@ class Gate:
             saved = "_session" not in vars(self) or self._save_session()
         if not saved:
             raise _Denied(messages.unrecorded(), "error")
+
+    def _check_instructions(self) -> None:
+        session = self._session if self._event.stage in ("start", "prompt") else None
+        found = check_instructions(
+            self._agent, self._event, self._workspace, self._instructions, self._units, session
+        )
+        if found.reason:
+            raise _Denied(found.reason, "instructions", *found.refused)
+        self._notices = found.notices
 
     def _save_session(self) -> bool:
         if self._session.save():

@@ -37,6 +37,7 @@ def _plain(text: str) -> str:
 
 
 def _unit(path: str, kind: str) -> str:
+    kind = {"instructions": "file of instructions", "settings": "settings file"}.get(kind, kind)
     return f"the {kind} {path}" if _plain(path) else f"a {kind} with an unusual name"
 
 
@@ -177,6 +178,24 @@ def stop(stopping: list[tuple[JudgedUnit, bool]], workspace: Workspace) -> str:
 
 def _more(items: list[JudgedUnit] | list[tuple[JudgedUnit, bool]]) -> list[str]:
     return [f"The same goes for {len(items) - _SHOWN} more."] if len(items) > _SHOWN else []
+
+
+def instructions(refused: list[JudgedUnit], workspace: Workspace, *, to_model: bool) -> str:
+    when = "with this call" if to_model else "with the prompt"
+    lines = [
+        f"skillvouch stopped here: {_unit(judged.verdict.path, judged.verdict.kind)} would reach the model "
+        f"{when}, and {causes(judged)}. {remedy(judged, workspace)}"
+        for judged in refused[:_SHOWN]
+    ]
+    closing = ["Tell the user, and do not read it another way."] if to_model else []
+    return "\n".join([*lines, *_more(refused), *closing])
+
+
+def earlier_instructions(seen: RefusedVersion) -> str:
+    return (
+        f"skillvouch stopped here: {_unit(seen.path, seen.role)} was refused when this session began, and "
+        "the agent still holds that text. Restart the agent."
+    )
 
 
 def earlier_version(seen: HeldVersion) -> str:

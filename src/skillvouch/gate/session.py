@@ -265,9 +265,9 @@ def _text_digest(judged: JudgedUnit) -> str:
 
 
 def _cached_text(judged: JudgedUnit) -> str:
-    """Of a plugin, the agent keeps more than one file."""
-    is_plugin = judged.entry.kind == "plugin" or judged.verdict.unit.traits.is_bundle
-    return "" if is_plugin else _text_digest(judged)
+    """Of a plugin, or of instructions with their imports, the agent keeps more than one file."""
+    is_one_file = judged.entry.kind in ("skill", "command", "subagent")
+    return _text_digest(judged) if is_one_file and not judged.verdict.unit.traits.is_bundle else ""
 
 
 def _unapproved_text(judged: JudgedUnit) -> str:
