@@ -37,6 +37,7 @@ def main() -> None:
         git("init", "-q", "-b", "main")
         git("add", "-A")
         git("commit", "-q", "-m", "Add two skills")
+        step("See what a skill can do, and which lines to read first.", "review pdf-forms", 0)
         step("Approve the skills as they are.", "lock", 0)
 
         with (skills / "pdf-forms" / "scripts" / "check.py").open("a") as script:

@@ -1,9 +1,10 @@
 """The Typer application: global options, and the one command that is needed."""
 
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from skillvouch.base.version import __version__
 from skillvouch.cli.output import emit
@@ -28,10 +29,26 @@ _MODULES = {
     "audit": ("audit",),
 }
 _GROUPS = ("hook", "audit")
+_TASKS = {
+    "Every day": "init add diff lock verify",
+    "Look at skills": "scan review list activate inventory",
+    "Write and keep skills": "edit runtime outdated update remove prune",
+    "Deal with findings": "explain rules waive",
+    "Gate agents": "hook doctor trust quarantine audit",
+    "Keep the trifecta apart": "trifecta fence chain",
+}
 _EPILOG = (
     "-C and --user work before or after any command. "
     "Exit codes: 0 passed, 1 refused or failed the check, 2 no answer could be given."
 )
+
+
+class _CommandsByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(n.ljust(width), self.commands[n].short_help) for n in names.split()])
 
 
 def _print_version(asked: bool) -> None:
@@ -66,6 +83,7 @@ def _first_sentence(text: str | None) -> str:
 def build_app(command: str | None = None) -> typer.Typer:
     app = typer.Typer(
         name="skillvouch",
+        cls=_CommandsByTask,
         epilog=_EPILOG,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
