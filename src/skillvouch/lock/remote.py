@@ -163,7 +163,10 @@ class Remote:
     def _run(self, *arguments: str, stdin: bytes = b"", **environment: str) -> bytes:
         may_prompt = os.environ.get("GIT_TERMINAL_PROMPT", "1") if sys.stdin and sys.stdin.isatty() else "0"
         environment |= {"GIT_ALLOW_PROTOCOL": "https:ssh:file", "GIT_TERMINAL_PROMPT": may_prompt}
-        settings = ("-c", f"remote.{_REMOTE}.url={self._url}", "-c", "http.followRedirects=false")
+        settings = ["-c", f"remote.{_REMOTE}.url={self._url}", "-c", "http.followRedirects=false"]
+        if os.path.isabs(self._url):
+            # We are the server too, and so can offer partial fetches.
+            settings += ["-c", f"remote.{_REMOTE}.uploadpack=git -c uploadpack.allowFilter=true upload-pack"]
         return self.repository.run(
             *settings, *arguments, stdin=stdin, succeeds=(0,), **self._config, **environment
         )
