@@ -22,7 +22,7 @@ from skillvouch.lock.urls import looks_like_url
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
-from skillvouch.trust.verdict import Verdict, decide_all
+from skillvouch.trust.verdict import Results, Verdict, decide_all
 from skillvouch.units.describe import describe
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Snapshot, Unit
@@ -53,11 +53,11 @@ class Offer(NamedTuple):
         return entries | {self.unit.path: entries[self.unit.path]._replace(origin=self.origin)}
 
     def verdicts(self, project: Project) -> list[Verdict]:
-        results = [
-            result
-            for offer in (self, *self.copies)
-            for result in map(ApprovingJudge(project, offer.entries).results, offer.snapshots)
-        ]
+        results: list[Results] = []
+        for offer in (self, *self.copies):
+            judge = ApprovingJudge(project, offer.entries)
+            judge.offered = offer.snapshots
+            results += map(judge.results, offer.snapshots)
         return sorted(decide_all(results, project.policy()), key=lambda verdict: verdict.path)
 
 
