@@ -48,12 +48,15 @@ def has_parser(document: Document) -> bool:
     return bool(document.language and language_of(document.name, ""))
 
 
+def live_piece(snippet: Snippet) -> Piece:
+    return Piece(snippet, language_named(snippet.source.language) or ScriptLanguage())
+
+
 def pieces_in(document: Document, budget: Budget) -> Iterator[Piece]:
     """The code inside a document that is not itself a script."""
     if language_of_script(document) and document.extension not in ("md", "txt"):
         return
-    for snippet in live_code(document, budget):
-        yield Piece(snippet, language_named(snippet.source.language) or ScriptLanguage())
+    yield from map(live_piece, live_code(document, budget))
     if document.kind == "prose" and document.extension not in ("html", "htm", "svg", "xml", "xsd", "css"):
         yield from _in_prose(document, budget)
 

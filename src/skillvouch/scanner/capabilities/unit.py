@@ -10,7 +10,13 @@ from skillvouch.base.results import Capability
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.capabilities.facts import facts_in
 from skillvouch.scanner.capabilities.pairs import RULE, pairs_in
-from skillvouch.scanner.capabilities.pieces import Piece, has_parser, language_of_script, pieces_in
+from skillvouch.scanner.capabilities.pieces import (
+    Piece,
+    has_parser,
+    language_of_script,
+    live_piece,
+    pieces_in,
+)
 from skillvouch.scanner.capabilities.signs import Words
 from skillvouch.scanner.capabilities.table import section
 from skillvouch.scanner.capabilities.tokens import Tokens
@@ -89,8 +95,8 @@ class Capabilities:
                 self._keep(document, ScriptLanguage())
         self._groups = groups
 
-    def finish(self, document: Document) -> Iterator[Phrase]:
-        """Note a document's capabilities, and give its dangerous pairs."""
+    def finish(self, document: Document, code: Sequence[Snippet] | None = None) -> Iterator[Phrase]:
+        """Note a document's capabilities, and give its dangerous pairs. `code` is its code, if known."""
         if tokens := self._files.get(document):
             group = self._groups[document]
             tied = (
@@ -99,7 +105,7 @@ class Capabilities:
                 else []
             )
             yield from self._examine(tokens, tied)
-        for piece in pieces_in(document, self._budget):
+        for piece in pieces_in(document, self._budget) if code is None else map(live_piece, code):
             yield from self._examine(Tokens(piece, self._budget), [])
 
     def _examine(self, tokens: Tokens, tied: Sequence[Tokens]) -> Iterator[Phrase]:
