@@ -12,6 +12,7 @@ from skillvouch.base import limits
 from skillvouch.base.files import exclusive, read_regular, remove_stale_temporaries
 from skillvouch.base.settings_files import write_settings
 from skillvouch.base.text import decode
+from skillvouch.lock.known_locks import digests_in, remember
 from skillvouch.lock.lockfile import CONFLICT_MARKERS, Lock, parse_lock, read_lock
 from skillvouch.lock.provenance import provenance
 
@@ -27,6 +28,7 @@ def editing_lock(path: str, *, absolute_keys: bool = False) -> Iterator[Lock]:
         before = read_lock(path, absolute_keys=absolute_keys)
         lock = dict(before or {})
         yield lock
+        remember(path, digests_in(lock))
         remove_stale_temporaries(path)
         if lock != (before or {}):
             write_lock(path, lock, absolute_keys=absolute_keys)

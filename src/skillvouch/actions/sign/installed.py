@@ -14,6 +14,8 @@ def sign_installed(
 ) -> Installation:
     """`before` is the lock as the run found it. Without a key, this only warns of needed signatures."""
     places = [each.path for each in done.outcomes if each.outcome in ("installed", "updated", "unchanged")]
+    # A skill's copies for other agents are installed with it, and have no outcome of their own.
+    places += [verdict.path for candidate in done.candidates for verdict in candidate.verdicts]
     lock = project.lock()
     written = {
         path: entry
