@@ -1,4 +1,4 @@
-"""The three real CLIs, each run once in a scratch home against the scripted model."""
+"""The real CLIs, each run once in a scratch home against the scripted model."""
 
 import json
 import os
@@ -16,6 +16,8 @@ from scripted_model import ScriptedModel
 
 # Only ever reached when something is broken: generous, so that a busy machine fails nothing.
 PATIENCE_SECONDS = 180
+MODULES = Path(os.environ.get("SKILLVOUCH_E2E_CLIS", ""), "node_modules")
+PLATFORM = "linux-arm64" if os.uname().machine == "aarch64" else "linux-x64"
 
 
 class Run(NamedTuple):
@@ -32,13 +34,16 @@ class Client:
         self.home, self.project = home, project
         self.account = {}
         """Arguments for `subprocess` that run a program as another user."""
-        self.program = str(Path(os.environ["SKILLVOUCH_E2E_CLIS"], "node_modules", ".bin", self.name))
+        self.program = self.find_program()
         scratch = home.parent / "tmp"
         scratch.mkdir(exist_ok=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "SHELL": "/bin/bash"}
         self.env |= dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), str(scratch))
         (home / f".{self.name}").mkdir(exist_ok=True)
         self.configure()
+
+    def find_program(self):
+        return str(MODULES / ".bin" / self.name)
 
     def configure(self):
         raise NotImplementedError
@@ -232,3 +237,95 @@ class Codex(Client):
             for hook in self.hooks():
                 key, digest = json.dumps(hook["key"]), hook["currentHash"]
                 config.write(f'[hooks.state.{key}]\ntrusted_hash = "{digest}"\n')
+
+
+class Copilot(Client):
+    name = "copilot"
+    skills = ".github/skills"
+
+    def find_program(self):
+        return str(MODULES / f"@github/copilot-{PLATFORM}/copilot")
+
+    def configure(self):
+        # Its first start unpacks 235 MB, which all tests share.
+        self.env["COPILOT_CACHE_HOME"] = str(MODULES.parent / "copilot-cache")
+        self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "mock", "COPILOT_ALLOW_ALL": "true"}
+
+    def command(self, prompt, url, bypass):
+        return ["-p", prompt, "--allow-all-tools"], {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1"}
+
+    def activate(self, name):
+        return "skill", {"skill": name}
+
+    def read(self, path):
+        return "view", {"path": str(path)}
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run"}
+
+    def create(self, path):
+        return "create", {"path": str(path), "file_text": "hello"}
+
+    def delegate(self, name):
+        task = {"name": "help", "description": "Help", "prompt": "Go", "mode": "sync"}
+        return "task", {"agent_type": name, **task}
+
+
+class OpenCode1(Client):
+    name = "opencode"
+    skills = ".opencode/skills"
+    package = f"opencode-{PLATFORM}"
+    options = ()
+
+    def find_program(self):
+        return str(MODULES / self.package / "bin/opencode")
+
+    def configure(self):
+        off = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+        # Its skill tool lists a skill's files with ripgrep, of which Codex ships a copy.
+        ripgrep = next(MODULES.glob("@openai/codex-*/**/rg"))
+        self.env["PATH"] += os.pathsep + str(ripgrep.parent)
+
+    def command(self, prompt, url, bypass):
+        options = {"baseURL": f"{url}/v1", "apiKey": "made-up"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        config = self.home / ".config/opencode/opencode.json"
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(json.dumps({"model": "mock/m", "provider": {"mock": provider}}))
+        return ["run", *self.options, prompt], {"PWD": str(self.project)}
+
+    def activate(self, name):
+        return "skill", {"name": name}
+
+    def read(self, path):
+        return "read", {"filePath": str(path)}
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "Run"}
+
+    def create(self, path):
+        return "write", {"filePath": str(path), "content": "hello"}
+
+    def delegate(self, name):
+        return "task", {"subagent_type": name, "description": "Help", "prompt": "Go"}
+
+
+class OpenCode2(OpenCode1):
+    package = f"@opencode/cli-{PLATFORM}"
+    options = ("--standalone",)
+
+    def activate(self, name):
+        return "skill", {"id": name}
+
+    def read(self, path):
+        return "read", {"path": str(path)}
+
+    def shell(self, command):
+        return "shell", {"command": command}
+
+    def create(self, path):
+        return "write", {"path": str(path), "content": "hello"}
+
+    def delegate(self, name):
+        return "subagent", {"agent": name, "description": "Help", "prompt": "Go"}

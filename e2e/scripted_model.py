@@ -1,6 +1,6 @@
 """A model on loopback that makes the tool calls it is given, then says "done", and keeps every request.
 
-It speaks just enough of the Anthropic Messages, Gemini and OpenAI Responses protocols.
+It speaks just enough of the Anthropic Messages, Gemini, OpenAI Responses and Chat Completions protocols.
 """
 
 import json
@@ -105,4 +105,23 @@ def _responses(call, call_id):
     ]
 
 
-_PROTOCOLS = {"/v1/messages": _anthropic, ":streamGenerateContent": _gemini, "/responses": _responses}
+def _chat(call, call_id):
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        delta = {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}
+    else:
+        delta = {"content": "done"}
+    choices = [
+        {"delta": {"role": "assistant", **delta}, "finish_reason": None},
+        {"delta": {}, "finish_reason": "tool_calls" if call else "stop"},
+    ]
+    chunk = {"id": f"chat_{call_id}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    return [chunk | {"choices": [{"index": 0, **choice}]} for choice in choices]
+
+
+_PROTOCOLS = {
+    "/v1/messages": _anthropic,
+    ":streamGenerateContent": _gemini,
+    "/responses": _responses,
+    "/chat/completions": _chat,
+}
