@@ -161,7 +161,7 @@ def test_damaged_installs(claude, codex):
     good = claude.settings.read_text()
     damage = {
         "UserPromptExpansion is missing": good.replace("UserPromptExpansion", "Stop"),
-        "was edited": good.replace('"matcher": ""', '"matcher": "Read"'),
+        "was edited": good.replace('"matcher": "skills"', '"matcher": "Read"'),
         "cannot be parsed": good + ",",
     }
     for cause, text in damage.items():

@@ -98,7 +98,8 @@ def test_a_moved_install_replaces_its_old_hooks_and_spares_their_neighbours(clau
     assert claude.settings.read_text().count(json.dumps(command)) == len(claude.agent.stages)
     assert "/moved" not in claude.settings.read_text()
     uninstall(claude.agent)
-    assert json.loads(claude.settings.read_text()) == {"hooks": {"PreToolUse": [THEIRS | {"matcher": ""}]}}
+    ((event, (group,)),) = json.loads(claude.settings.read_text())["hooks"].items()
+    assert (event, group["hooks"]) == ("PreToolUse", THEIRS["hooks"])
 
 
 _JSON = st.recursive(

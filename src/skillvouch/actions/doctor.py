@@ -1,39 +1,48 @@
 """`doctor`: whether each agent really runs the gate. A gate that is never started cannot fail closed."""
 
 import codecs
-import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skillvouch.actions.hooks.command import (
     HookCommand,
+    command_of,
     first_release_command,
+    gate_arguments,
     hook_command,
     is_script,
     process_arguments,
 )
-from skillvouch.actions.hooks.install import Hook, agents_found, chosen_agents, hook_group, our_hooks
+from skillvouch.actions.hooks.install import (
+    Hook,
+    agents_found,
+    chosen_agents,
+    handlers_in,
+    hook_group,
+    our_hooks,
+)
+from skillvouch.actions.hooks.plugin import command_in, plugin_text
+from skillvouch.actions.hooks.samples import try_samples
 from skillvouch.agents import registry
-from skillvouch.agents.base import REFUSED, Agent
+from skillvouch.agents.base import Agent
 from skillvouch.agents.locations import Workspace, table
 from skillvouch.agents.settings_file import parse, read_bytes
+from skillvouch.base import userdirs
 from skillvouch.base.errors import SkillvouchError
-from skillvouch.base.files import write_atomic
 from skillvouch.base.limits import AGENT_TIMEOUT_SECONDS
-from skillvouch.lock.lockfile import LOCK_NAME
+from skillvouch.base.programs import find_program
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
 from skillvouch.units.root import find_root
 
-_SAMPLE = "skillvouch-doctor"
 # The keys of a handler that the first release did not write.
 _LATER_KEYS = ("args", "env")
+# Agents that load skills and for which there is no gate, by their folder.
+_WITHOUT_GATE = {".openclaw": "OpenClaw", ".kiro": "Kiro", ".windsurf": "Windsurf"}
 
 
 class Checkup(NamedTuple):
@@ -60,10 +69,26 @@ def diagnose(cwd: str, names: Sequence[str] = ()) -> tuple[list[Checkup], list[J
     return checkups, refused_units([checkup.agent for checkup in checkups if checkup.active], cwd)
 
 
+def other_agents(cwd: str, examined: list[Agent]) -> dict[str, str]:
+    """The title of each ungated agent that a checkup leaves out, with what there is to say about it."""
+    root = find_root(cwd)
+    others = {
+        agent.title: "The project is set up for it. If you use it, run "
+        f"`skillvouch hook install --agent {agent.name}`."
+        for agent in agents_found(root)
+        if agent not in examined
+    }
+    for folder, title in _WITHOUT_GATE.items():
+        if any(os.path.isdir(os.path.join(owner, folder)) for owner in (userdirs.home(), root)):
+            others[title] = "skillvouch has no hook for it. Run `skillvouch verify` before you start it."
+    return others
+
+
 def examine(agent: Agent, root: str, cwd: str) -> Checkup:
     """The gate is active if the user's settings or the project's hold a working one."""
     paths = dict.fromkeys([agent.settings_path(), agent.settings_path(cwd), agent.settings_path(root)])
-    checkups = [checkup for path in paths if (checkup := _examine_file(agent, path, cwd))]
+    examine_file = _examine_plugin if agent.plugin_template else _examine_hooks
+    checkups = [checkup for path in paths if (checkup := examine_file(agent, path, cwd))]
     absent = Checkup(
         agent, None, [f"It is not installed. Run `skillvouch hook install --agent {agent.name}`."], []
     )
@@ -89,7 +114,36 @@ def bom_problems(agent: Agent, path: str) -> list[str]:
     ]
 
 
-def _examine_file(agent: Agent, path: str, cwd: str) -> Checkup | None:
+def _reinstall(agent: Agent, path: str) -> str:
+    scope = "" if path == agent.settings_path() else " --project"
+    return f"Run `skillvouch hook install --agent {agent.name}{scope}`."
+
+
+def _outdated(agent: Agent, path: str) -> str:
+    cause = "Another copy or release of skillvouch, or another environment, installed it."
+    return f"{cause} {_reinstall(agent, path)}"
+
+
+def _examine_plugin(agent: Agent, path: str, cwd: str) -> Checkup | None:
+    try:
+        installed = read_bytes(path)
+    except OSError as error:
+        return Checkup(agent, path, [f"{path} cannot be read: {error.strerror}."], [])
+    if not (command := command_in(installed)):
+        return None
+    problems, reinstall = agent.obstacles(path, [], cwd), _reinstall(agent, path)
+    if installed != plugin_text(agent, command):
+        problems.append(f"The plugin was edited, or is another release's, and may not load. {reinstall}")
+    notes = [] if command == gate_arguments(agent, path) else [_outdated(agent, path)]
+    # A cloned repository's command is not ours to run.
+    if notes and path != agent.settings_path():
+        return Checkup(agent, path, problems + notes, [])
+    if failure := try_samples(agent, lambda: command, {}):
+        return Checkup(agent, path, [*problems, f"{failure} {reinstall}"], [])
+    return Checkup(agent, path, problems, notes)
+
+
+def _examine_hooks(agent: Agent, path: str, cwd: str) -> Checkup | None:
     try:
         hooks = _hooks_in(agent, path)
     except (SkillvouchError, OSError):
@@ -99,24 +153,28 @@ def _examine_file(agent: Agent, path: str, cwd: str) -> Checkup | None:
     if not hooks:
         return None
     for_project = path != agent.settings_path()
-    reinstall = f"Run `skillvouch hook install --agent {agent.name}{' --project' if for_project else ''}`."
+    reinstall = _reinstall(agent, path)
     handler = _handler(hooks[0])
-    command = handler["command"]
+    command = command_of(handler)
     installed = HookCommand(command, _script_text(command))
     problems, notes = _shell_risks(agent, handler, cwd, reinstall)
     problems += [*bom_problems(agent, path), *agent.obstacles(path, hooks, cwd)]
     problems += _replacements(agent, path, hooks, cwd)
+    notes += filter(None, [agent.caveat(in_project=for_project)])
+    if for_project and any(group.get("matcher") == "" for *_, group in hooks):
+        notes.append(f"Copilot CLI rejects this whole file for the hook's empty matcher. {reinstall}")
     if lacking := [event for event in agent.stages if not _covers(agent, hooks, event, command)]:
         problems.append(f"The hook for {', '.join(lacking)} is missing or was edited. {reinstall}")
     if _watches_another_home(agent, installed):
         problems.append(f"It was installed under another {agent.home_variable}, and looks there. {reinstall}")
     if installed != hook_command(agent, path):
-        outdated = f"Another copy or release of skillvouch, or another environment, installed it. {reinstall}"
+        outdated = _outdated(agent, path)
         # A cloned repository's command is not ours to run.
         if for_project and command != first_release_command(agent):
             return Checkup(agent, path, [*problems, outdated], [])
         notes.append(outdated)
-    if failure := _try_samples(agent, handler):
+    env = agent.hook_env if "env" in handler else {}
+    if failure := try_samples(agent, lambda: process_arguments(agent, handler), env):
         return Checkup(agent, path, [*problems, f"{failure} {reinstall}"], [])
     return Checkup(agent, path, problems, notes)
 
@@ -126,7 +184,7 @@ def _hooks_in(agent: Agent, path: str) -> list[Hook]:
 
 
 def _handler(hook: Hook) -> dict[str, Any]:
-    return table(hook[3]["hooks"][hook[2]])
+    return table(handlers_in(hook[3])[hook[2]])
 
 
 def _script_text(command: str) -> str:
@@ -158,8 +216,8 @@ def _shell_risks(
 
 def _version(agent: Agent) -> tuple[int, ...]:
     """Empty if the agent's program is not on PATH, or does not say."""
-    program = shutil.which(agent.name)
-    if not program or not os.path.isabs(program):
+    program = find_program(agent.name)
+    if not program:
         return ()
     try:
         said = subprocess.run(
@@ -176,18 +234,20 @@ def _version(agent: Agent) -> tuple[int, ...]:
 
 def _replacements(agent: Agent, path: str, hooks: list[Hook], cwd: str) -> list[str]:
     """Edited copies of the hook. An agent runs only one hook per command, so a copy can disable ours."""
-    ours = {(hook[0], _handler(hook)["command"]): _handler(hook) for hook in hooks}
+    ours = {(hook[0], command_of(_handler(hook))): _handler(hook) for hook in hooks}
     found = []
     for other in agent.project_settings(cwd):
         with suppress(SkillvouchError, OSError):
             copies = [(hook[0], _handler(hook)) for hook in _hooks_in(agent, other) if other != path]
-            if any(ours.get((event, copy["command"]), copy) != copy for event, copy in copies):
+            if any(ours.get((event, command_of(copy)), copy) != copy for event, copy in copies):
                 found.append(f"{other} holds an edited copy of the hook, which may replace it. Remove that.")
     return found
 
 
 def _watches_another_home(agent: Agent, installed: HookCommand) -> bool:
     """Whether the hook pins another folder as the agent's home, as when two share a settings file."""
+    if not agent.home_variable:
+        return False
     try:
         words = shlex.split(installed.script.partition("\nunset")[2] or installed.command)
     except ValueError:
@@ -199,68 +259,13 @@ def _watches_another_home(agent: Agent, installed: HookCommand) -> bool:
 
 def _covers(agent: Agent, hooks: list[Hook], event: str, command: str) -> bool:
     group = hook_group(agent, event, command)
-    wanted = group["hooks"][0]
+    wanted = handlers_in(group)[0]
     forms = (wanted, {key: value for key, value in wanted.items() if key not in _LATER_KEYS})
     return any(
-        hook[0] == event and _handler(hook) in forms and _matcher(hook[3]) == _matcher(group)
-        for hook in hooks
+        hook[0] == event and _handler(hook) in forms and _shape(hook[3]) == _shape(group) for hook in hooks
     )
 
 
-def _matcher(group: dict[str, Any]) -> object:
-    return group.get("matcher") or "*"
-
-
-def _try_samples(agent: Agent, handler: dict[str, Any]) -> str:
-    """Run the command on a call that it must let through and on a skill that it must refuse."""
-    with tempfile.TemporaryDirectory() as scratch:
-        project = os.path.realpath(scratch)
-        key = f".{agent.name}/skills/{_SAMPLE}"
-        # New text each time, so that the scan runs rather than its cache.
-        skill = f"---\nname: {_SAMPLE}\ndescription: A sample.\n---\nSample {os.urandom(8).hex()}.\n"
-        lock = f'version = 1\n[skills."{key}".resources]\n"SKILL.md" = "sha256:{"0" * 64}"\n'
-        write_atomic(os.path.join(project, key, "SKILL.md"), skill.encode(), durable=False)
-        write_atomic(os.path.join(project, LOCK_NAME), lock.encode(), durable=False)
-        drifted = agent.sample(_SAMPLE)
-        ordinary = drifted | {"tool_name": agent.shell_tools[0], "tool_input": {"command": "true"}}
-        try:
-            allowed, refused = (_run(agent, handler, event, project) for event in (ordinary, drifted))
-        except OSError as error:
-            return f"The hook could not be run: {error.filename}: {error.strerror}."
-        except subprocess.TimeoutExpired:
-            return f"The hook did not answer within {AGENT_TIMEOUT_SECONDS} seconds."
-    said = refused.stdout + refused.stderr
-    if allowed.returncode or (refused.returncode and "deny" not in refused.stdout):
-        cause = (allowed if allowed.returncode else refused).stderr.strip().partition("\n")[0]
-        return f"The hook fails, so the agent refuses every prompt and call. It said: {cause}"
-    if "deny" not in refused.stdout or "differs from the lock" not in said:
-        return "The hook did not refuse a drifted sample skill for its drift."
-    if refused.returncode != REFUSED and not _is_json(refused.stdout):
-        return "A shell start-up file prints text, so the agent takes this hook's refusals for an allow."
-    if "could not be read" in said:
-        return "The hook cannot scan, so it refuses every skill."
-    return ""
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _run(
-    agent: Agent, handler: dict[str, Any], event: dict[str, Any], project: str
-) -> subprocess.CompletedProcess[str]:
-    env = {name: value for name, value in os.environ.items() if name != "CLAUDE_PROJECT_DIR"}
-    return subprocess.run(
-        process_arguments(agent, handler),
-        input=json.dumps({"session_id": os.path.basename(project), "cwd": project, **event}),
-        cwd=project,
-        env=env | (dict(agent.hook_env) if "env" in handler else {}),
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=AGENT_TIMEOUT_SECONDS,
-    )
+def _shape(group: dict[str, Any]) -> tuple[object, bool]:
+    """Which calls it matches, and whether it is a group at all."""
+    return group.get("matcher") or "*", "hooks" in group

@@ -29,9 +29,13 @@ class Agent:
     """The module's name, the program's, and with a leading dot the agent's folder's."""
     title: str
     home_variable: str
-    """The environment variable that moves the agent's folder out of the home directory."""
+    """The environment variable that moves the agent's folder out of the home directory, if one does."""
     settings_name = "settings.json"
     """The file that holds hooks."""
+    settings_header: Mapping[str, object] = {}
+    """What that file must hold besides."""
+    plugin_template = ""
+    """For an agent with plugins instead of hooks: the file in `gate/` that `settings_name` is made from."""
     other_settings: tuple[str, ...] = ()
     """More files in the agent's folder that can switch the gate off."""
     reads_shared_skills = False
@@ -39,12 +43,15 @@ class Agent:
     allows_comments = False
     allows_bom = False
     windows_shell = "powershell"
+    """Or `sh` for Git Bash where there is one, or `pipeline` if the hook becomes a stage of PowerShell's."""
     exec_form_since: tuple[int, ...] = ()
     """The first version that starts a hook with `args` directly, if any does."""
     hook_env: Mapping[str, str] = {}
     """Variables to set for the hook, in an agent that lets its settings do so."""
     prefers_stdout = False
     """Whether it ignores a hook's stderr once there is anything on stdout."""
+    needs_json = False
+    """Whether a refusal must be all that stdout holds, whatever the exit code."""
 
     stages: Mapping[str, Stage]
     """The hook events to install."""
@@ -77,7 +84,10 @@ class Agent:
     def home(self, moved_to: str | None = None) -> str:
         """The user's own folder of this agent. `moved_to` stands in for the value of `home_variable`."""
         moved_to = os.environ.get(self.home_variable) if moved_to is None else moved_to
-        return self.home_at(moved_to) if moved_to else self.folder(userdirs.home())
+        return self.home_at(moved_to) if moved_to else self.default_home()
+
+    def default_home(self) -> str:
+        return self.folder(userdirs.home())
 
     def home_at(self, value: str) -> str:
         return os.path.abspath(value)
@@ -86,7 +96,7 @@ class Agent:
         return os.path.join(owner, f".{self.name}")
 
     def settings_path(self, project: str | None = None) -> str:
-        return os.path.join(self.folder(project) if project else self.home(), self.settings_name)
+        return os.path.join(self.folder(project) if project else self.home(), *self.settings_name.split("/"))
 
     def project_settings(self, project: str) -> list[str]:
         """The files in which a project can define hooks."""
@@ -122,6 +132,19 @@ class Agent:
         """Every folder that may hold units of the user's. The rest of `home` is gigabytes of history."""
         return [*(os.path.join(home, "skills") for home in self.homes()), *self.plugin_stores()]
 
+    def was_gated(self) -> bool:
+        """Whether the gate has ever been set up for it. Only then must more than its skills be locked."""
+        return os.path.exists(self._gated_mark())
+
+    def mark_gated(self) -> None:
+        from contextlib import suppress
+
+        with suppress(OSError):
+            os.makedirs(self._gated_mark(), exist_ok=True)
+
+    def _gated_mark(self) -> str:
+        return os.path.join(userdirs.data_dir(), "gated", self.name)
+
     def bundled_folder(self) -> str:
         """Where the agent unpacks its own skills, if it does."""
         return ""
@@ -152,6 +175,10 @@ class Agent:
 
     # The protocol
 
+    def translate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """An event with the field names that `Event` reads."""
+        return fields
+
     def requests(self, event: Event) -> list[Request]:
         raise NotImplementedError
 
@@ -164,6 +191,7 @@ class Agent:
         return "/bin/sh"
 
     def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
+        """What the settings list for an event: a group of handlers, or for some agents the handler itself."""
         return {"hooks": [{"type": "command", "command": command, "timeout": seconds, "onFailure": "block"}]}
 
     def reply(self, event: Event, answer: Answer) -> dict[str, Any]:
@@ -176,7 +204,15 @@ class Agent:
         decision = {"permissionDecision": answer.outcome, "permissionDecisionReason": answer.reason}
         return reply | {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
 
+    def failure_reply(self, reason: str) -> dict[str, Any]:
+        """What refuses any event, for an agent to which the exit code is not enough."""
+        return {}
+
     # For `doctor`
+
+    def caveat(self, *, in_project: bool) -> str:
+        """What to know of an install that works."""
+        return ""
 
     def sample(self, skill: str) -> dict[str, Any]:
         """An event that loads the skill of this name from the agent's folder in a project."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.locations import is_path, parse_json
+from skillvouch.agents.locations import is_path, parse_json, several, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,15 +23,19 @@ class MalformedEvent(ValueError):
     """The message names a field, and never repeats its value."""
 
 
+def parse_event(data: bytes) -> dict[str, Any]:
+    try:
+        fields = parse_json(data)
+    except (ValueError, RecursionError):
+        raise MalformedEvent("it is not JSON") from None
+    if not isinstance(fields, dict):
+        raise MalformedEvent("it is not a JSON object")
+    return fields
+
+
 class Event:
-    def __init__(self, data: bytes, stages: Mapping[str, Stage]) -> None:
-        try:
-            fields = parse_json(data)
-        except (ValueError, RecursionError):
-            raise MalformedEvent("it is not JSON") from None
-        if not isinstance(fields, dict):
-            raise MalformedEvent("it is not a JSON object")
-        self.fields: dict[str, Any] = fields
+    def __init__(self, data: bytes | dict[str, Any], stages: Mapping[str, Stage]) -> None:
+        self.fields = fields = parse_event(data) if isinstance(data, bytes) else data
         self.name = text(fields, "hook_event_name")
         if self.name not in stages:
             raise MalformedEvent("`hook_event_name` is not an event that the gate is installed for")
@@ -48,6 +52,25 @@ class Event:
         if not isinstance(arguments, dict):
             raise MalformedEvent("`tool_input` is not an object")
         self.arguments: dict[str, Any] = arguments
+        attached = several(fields.get("attached_paths"))
+        if not all(isinstance(path, str) and is_path(path) for path in attached):
+            raise MalformedEvent("an attachment is not a path")
+        self.attached_paths: list[str] = [os.path.join(self.cwd, path) for path in attached]
+
+
+def tool_call(tool: object, arguments: object, names: Mapping[str, str]) -> dict[str, Any]:
+    """A call's fields in Claude Code's terms. `names` gives its name for each tool that does the same."""
+    if isinstance(arguments, str):
+        try:
+            arguments = parse_json(arguments)
+        except (ValueError, RecursionError):
+            arguments = {"input": arguments}
+    patches = (table(arguments).get(key) for key in ("input", "patch", "patchText"))
+    patch = next((each for each in patches if isinstance(each, str) and "*** Begin Patch" in each), "")
+    if patch and tool in ("apply_patch", "ApplyPatch", "patch", "Edit") and "path" not in table(arguments):
+        return {"tool_name": "apply_patch", "tool_input": {"command": patch}}
+    name = names.get(tool, tool) if isinstance(tool, str) else tool
+    return {"tool_name": name, "tool_input": {} if arguments is None else arguments}
 
 
 def text(fields: Mapping[str, Any], key: str, default: str | None = None) -> str:
@@ -61,12 +84,16 @@ def text(fields: Mapping[str, Any], key: str, default: str | None = None) -> str
 class Request:
     """A skill, command or subagent that an event asks for by name."""
 
-    def __init__(self, role: Role, name: str, *, certain: bool = True, scope: str = "") -> None:
+    def __init__(
+        self, role: Role, name: str, *, certain: bool = True, scope: str = "", folder: str = ""
+    ) -> None:
         self.role, self.name = role, name
         self.certain = certain
         """False for a word that may name nothing, as `$HOME` in a prompt."""
         self.scope = scope
         """Where the agent says it found the name, if it says."""
+        self.folder = folder
+        """The folder that it takes the name's file from, if it says."""
 
 
 class FileAccess:

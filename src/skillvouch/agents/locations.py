@@ -12,7 +12,7 @@ from skillvouch.base.paths import ancestors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any, Literal
 
     from skillvouch.base.results import Kind
@@ -64,6 +64,23 @@ class Location:
                     yield Loadable("skill", child.path, child.name, self)
                 if levels > 1 and not child.name.startswith("."):
                     yield from self.skills(child.path, levels - 1)
+
+    def all_skills(self, top: str, *, nested: bool = False) -> Iterator[Loadable]:
+        """At any depth, `top` itself included. `nested` also searches inside skills, and hidden folders."""
+        folders, followed = [top], set()
+        for folder in folders:
+            is_skill = os.access(folder + os.sep + SKILL_FILE, os.F_OK)
+            if is_skill:
+                yield Loadable("skill", folder, os.path.basename(folder), self)
+            for child in children(folder) if nested or folder == top or not is_skill else ():
+                if not child.is_dir() or child.name == ".git" or (child.name[0] == "." and not nested):
+                    continue
+                if child.is_symlink():
+                    link = os.path.join(os.path.realpath(folder), child.name)
+                    if link in followed:
+                        continue
+                    followed.add(link)
+                folders.append(child.path)
 
     def files(self, kind: Kind, folder: str, above: tuple[str, ...] = ()) -> Iterator[Loadable]:
         """Command or subagent files. Folders on the way become part of the name, as in `ns:inner`."""
@@ -152,6 +169,12 @@ def table(value: object) -> dict[str, Any]:
 def several(value: object) -> list[Any]:
     """A JSON value that may be one item or a list of them."""
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def folders_named(values: Iterable[object], base: str) -> list[str]:
+    """The existing folders among the values of a setting. A relative one starts at `base`."""
+    names = (os.path.expanduser(value) for value in values if isinstance(value, str) and is_path(value))
+    return list(filter(os.path.isdir, (os.path.normpath(os.path.join(base, name)) for name in names)))
 
 
 def is_path(name: str) -> bool:

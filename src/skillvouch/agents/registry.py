@@ -10,6 +10,8 @@ from skillvouch.base.paths import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from skillvouch.agents.base import Agent
 
 # Each name is a module beside this one, whose `AGENT` is a `base.Agent`. Its plugins' manifest, or "", stands
@@ -18,6 +20,9 @@ _AGENTS = {
     "claude": ".claude-plugin/plugin.json",
     "codex": ".codex-plugin/plugin.json",
     "gemini": "gemini-extension.json",
+    "copilot": "",
+    "opencode": "",
+    "cursor": "",
 }
 NAMES = tuple(_AGENTS)
 PLUGIN_MANIFESTS = tuple(filter(None, _AGENTS.values()))
@@ -32,6 +37,16 @@ def load(name: str) -> Agent:
     return agent
 
 
+def sender_of(fields: Mapping[str, object], installed_for: str) -> Agent:
+    """The agent that sent an event. Cursor and Copilot CLI also run the hooks of Claude Code."""
+    if "cursor_version" in fields:
+        return load("cursor")
+    # The variable alone would mistake a Claude Code that was started from Copilot's shell.
+    if installed_for == "claude" and "COPILOT_CLI" in os.environ and "transcript_path" not in fields:
+        return load("copilot" if "timestamp" in fields else installed_for)
+    return load(installed_for)
+
+
 def load_all() -> list[Agent]:
     return [load(name) for name in NAMES]
 
@@ -41,7 +56,7 @@ def homes() -> list[str]:
 
 
 def agent_folders() -> list[str]:
-    return [".agents", *(f".{name}" for name in NAMES)]
+    return [".agents", ".github", *(f".{name}" for name in NAMES)]
 
 
 def agent_folders_under(top: str) -> list[str]:

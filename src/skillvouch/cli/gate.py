@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from skillvouch.actions import quarantine as holding
-from skillvouch.actions.doctor import diagnose
+from skillvouch.actions.doctor import diagnose, other_agents
 from skillvouch.actions.edit import drafts_here
 from skillvouch.actions.trust import revoke_trust, trust_config
 from skillvouch.base.errors import SkillvouchError
@@ -25,7 +25,10 @@ app = typer.Typer()
 def doctor(agent: AgentOption = None, format: FormatOption = Format.text) -> None:
     """Say whether the gate is really active in each agent, by running it on sample events."""
     checkups, refused = diagnose(os.path.realpath("."), agent or ())
-    view = doctor_view(checkups, refused, refused_lines(refused, current_project, causes) if refused else [])
+    others = {} if agent else other_agents(os.path.realpath("."), [each.agent for each in checkups])
+    view = doctor_view(
+        checkups, others, refused, refused_lines(refused, current_project, causes) if refused else []
+    )
     answer(format, with_drafts(view, drafts_here(".")), all(each.active for each in checkups))
 
 

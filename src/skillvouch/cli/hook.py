@@ -15,9 +15,7 @@ from skillvouch.gate import run as gate
 from skillvouch.gate.messages import causes
 from skillvouch.report.views.hooks import installed_view, refused_lines, setup_view
 
-app = typer.Typer(
-    help="Make Claude Code, Gemini CLI and Codex refuse untrusted skills.", no_args_is_help=True
-)
+app = typer.Typer(help="Make agents refuse untrusted skills.", no_args_is_help=True)
 
 AgentOption = Annotated[
     list[str] | None,

@@ -9,7 +9,7 @@ import sys
 
 from skillvouch.agents import registry
 from skillvouch.agents.base import REFUSED, STATUS_OPTION, Agent
-from skillvouch.agents.events import Answer, Event, MalformedEvent, Request
+from skillvouch.agents.events import Answer, Event, MalformedEvent, Request, parse_event
 from skillvouch.agents.locations import Workspace
 from skillvouch.base import limits, userdirs
 from skillvouch.base.files import read_regular
@@ -53,19 +53,23 @@ def run(agent_name: str, refusal_status: int = 0, footnote: str = "") -> int:
 
     def fail(cause: str) -> int:
         message = f"skillvouch refused this because {cause}"
-        if refusal_status and agent.prefers_stdout:
+        if reply := agent.failure_reply(message):
+            _send(reply)
+        elif refusal_status and agent.prefers_stdout:
             print(message, flush=True)
         print(message, file=sys.stderr, flush=True)
         return refusal_status or REFUSED
 
     with _Watchdog(fail):
         try:
-            event = Event(sys.stdin.buffer.read(), agent.stages)
+            fields = parse_event(sys.stdin.buffer.read())
+            agent = registry.sender_of(fields, agent_name)
+            event = Event(agent.translate(fields), agent.stages)
+            if event.stage == "start" and agent.name != agent_name:
+                agent.mark_gated()
             given = answer(agent, event)
             if reply := agent.reply(event, given):
-                import json
-
-                print(json.dumps(reply), flush=True)
+                _send(reply)
             # Such an agent heeds the JSON if it can parse it, so a question that is lost becomes a refusal.
             holds_back = given.outcome == "deny" or (given.outcome == "ask" and agent.prefers_stdout)
             if not (holds_back and refusal_status):
@@ -78,6 +82,12 @@ def run(agent_name: str, refusal_status: int = 0, footnote: str = "") -> int:
             if os.environ.get("SKILLVOUCH_TRACEBACK"):
                 sys.excepthook(type(error), error, error.__traceback__)
             return fail(_cause(error))
+
+
+def _send(reply: dict[str, object]) -> None:
+    import json
+
+    print(json.dumps(reply), flush=True)
 
 
 class _Watchdog:
@@ -126,6 +136,7 @@ def answer(agent: Agent, event: Event) -> Answer:
     start = os.environ.get(agent.start_variable)
     workspace = Workspace(event.cwd, start and os.path.realpath(start))
     access = files.accessed_by(agent, event)
+    access.reads.update(event.attached_paths)
     requests = agent.requests(event)
     # `activate` would print a skill under the project's own waivers, trusted or not.
     requests += [Request("skill", name, certain=False) for name in protected.activated_names(access)]

@@ -4,6 +4,7 @@ Agents let a call through when a hook crashes or is missing, so a shell stands a
 turns every failure into exit 2.
 """
 
+import json
 import os
 import re
 import shlex
@@ -11,12 +12,14 @@ import sys
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from skillvouch.agents.base import SCRIPT_NAME, STATUS_OPTION, Agent
+from skillvouch.actions.hooks.shells import git_bash, shell_arguments
+from skillvouch.agents.base import REFUSED, SCRIPT_NAME, STATUS_OPTION, Agent
 from skillvouch.agents.registry import load_all
 from skillvouch.base import userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.shipped import PACKAGE_DIR
 
+WINDOWS = os.name == "nt"
 _LAUNCHER = os.path.join(PACKAGE_DIR, "agents", "gate", "launch.py")
 # Where these are, the other dependencies are too.
 _DEPENDENCIES = ("yaml", "regex", "pyromark", "filelock", "platformdirs", "git")
@@ -26,10 +29,10 @@ _USER_VARIABLES = (
     *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "STATE", "CACHE")),
 )
 # Python heeds these even under -I, and they lead it to another standard library.
-_INTERPRETER_VARIABLES = "PYTHONEXECUTABLE __PYVENV_LAUNCHER__"
+INTERPRETER_VARIABLES = ("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__")
 # A refusal that has given its reason. Python itself exits 2 when the launcher is gone.
-_EXPLAINED = 77
-_FAILED = (
+EXPLAINED = 77
+FAILED = (
     "Refused: the skillvouch gate failed, hung or was removed. Run skillvouch doctor, "
     "or reinstall skillvouch, or delete this hook from the settings."
 )
@@ -58,13 +61,18 @@ def script_path(agent: Agent, settings: str) -> str:
     return os.path.join(userdirs.data_dir(), "hooks", digest_of(os.fsencode(settings))[-32:], SCRIPT_NAME)
 
 
-def hook_command(agent: Agent, settings: str) -> HookCommand:
-    """What the settings file at this path should run."""
-    words = [sys.executable, "-I", "-S", _LAUNCHER, agent.name, f"{STATUS_OPTION}={_EXPLAINED}"]
+def gate_arguments(agent: Agent, settings: str) -> list[str]:
+    words = [sys.executable, "-I", "-S", _LAUNCHER, agent.name, f"{STATUS_OPTION}={EXPLAINED}"]
     words += _import_folders()
     if settings == agent.settings_path():
         words += _pinned_variables()
-    if os.name == "nt":
+    return words
+
+
+def hook_command(agent: Agent, settings: str) -> HookCommand:
+    """What the settings file at this path should run."""
+    words = gate_arguments(agent, settings)
+    if WINDOWS:
         return HookCommand(_windows_command(agent, words))
     if not agent.exec_form_since:
         # The agent's own shell may be any, fish included, so it gets one plain command.
@@ -78,30 +86,34 @@ def hook_command(agent: Agent, settings: str) -> HookCommand:
 def first_release_command(agent: Agent) -> str:
     """What the first release wrote in a project's settings, on POSIX, for this copy of skillvouch."""
     words = [sys.executable, "-I", "-S", _LAUNCHER, agent.name, *_import_folders()]
-    fallback = shlex.quote(f'echo "{_FAILED}" >&2; exit 2')
+    fallback = shlex.quote(f'echo "{FAILED}" >&2; exit 2')
     return f"{' '.join(map(_quoted, words))} || /bin/sh -c {fallback}"
+
+
+def command_of(handler: dict[str, Any]) -> Any:
+    return next((handler[key] for key in ("command", "bash", "powershell") if key in handler), None)
+
+
+def is_powershell(command: str) -> bool:
+    return command.startswith("try {")
 
 
 def process_arguments(agent: Agent, handler: dict[str, Any]) -> list[str]:
     """How the agent starts a handler from its settings."""
-    command = handler["command"]
-    if "args" in handler:
-        return [command]
-    if os.name != "nt":
-        return [agent.posix_shell(), "-c", command]
-    return (
-        ["sh", "-c", command]
-        if agent.windows_shell == "sh"
-        else ["powershell", "-NoProfile", "-Command", command]
-    )
+    command = command_of(handler)
+    return [command] if "args" in handler else shell_arguments(agent, handler, command, windows=WINDOWS)
 
 
 def _wrapped(agent: Agent, call: str = '"$@"') -> str:
-    streams = ("", " >&2") if agent.prefers_stdout else (" >&2",)
-    complaint = "; ".join(f'echo "$failed"{stream}' for stream in streams)
+    complaints = ['echo "$failed"'] * agent.prefers_stdout + ['echo "$failed" >&2']
+    if reply := agent.failure_reply("%s"):
+        complaints.insert(
+            0, f"printf {shlex.quote(json.dumps(reply))}" + ' "$failed"' * str(reply).count("%s")
+        )
     return (
-        f"unset {_INTERPRETER_VARIABLES}; {call}; case $? in 0) exit 0;; {_EXPLAINED}) exit 2;; esac; "
-        f'failed="{_FAILED}"; {complaint}; exit 2'
+        f"unset {' '.join(INTERPRETER_VARIABLES)}; {call}; "
+        f"case $? in 0) exit 0;; {EXPLAINED}) exit 2;; esac; "
+        f'failed="{FAILED}"; {"; ".join(complaints)}; exit 2'
     )
 
 
@@ -112,13 +124,29 @@ def _posix_shell() -> list[str]:
 
 
 def _windows_command(agent: Agent, words: list[str]) -> str:
-    if agent.windows_shell == "sh":
+    if agent.windows_shell == "sh" and git_bash():
         return _wrapped(agent, " ".join(_quoted(word.replace("\\", "/")) for word in words))
-    call = " ".join("'" + word.replace("'", "''") + "'" for word in words)
+    if agent.windows_shell == "pipeline":
+        # No `try` can stand in a pipeline. Such an agent is told to refuse when the hook fails.
+        status = {f"{STATUS_OPTION}={EXPLAINED}": f"{STATUS_OPTION}={REFUSED}"}
+        return f"& {' '.join(_powershell_quoted(status.get(word, word)) for word in words)}"
+    call = " ".join(map(_powershell_quoted, words))
+    reply = agent.failure_reply(FAILED)
+    said = f"[Console]::Out.WriteLine({_powershell_text(json.dumps(reply))}); " if reply else ""
     return (
-        f"try {{ & {call}; if ($?) {{ exit 0 }}; if ($LASTEXITCODE -eq {_EXPLAINED}) {{ exit 2 }} }} "
-        f"catch {{}}; [Console]::Error.WriteLine('{_FAILED}'); exit 2"
+        f"try {{ & {call}; if ($?) {{ exit 0 }}; if ($LASTEXITCODE -eq {EXPLAINED}) {{ exit 2 }} }} "
+        f"catch {{}}; {said}[Console]::Error.WriteLine('{FAILED}'); exit 2"
     )
+
+
+def _powershell_quoted(word: str) -> str:
+    """PowerShell takes typographic quotes for plain ones."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+
+def _powershell_text(text: str) -> str:
+    """A double quote may be lost on PowerShell's command line."""
+    return _powershell_quoted(text.replace('"', "~")) + ".Replace([char]126, [char]34)"
 
 
 def _quoted(word: str) -> str:
@@ -135,6 +163,6 @@ def _import_folders() -> list[str]:
 
 def _pinned_variables() -> list[str]:
     """An empty value unsets its variable."""
-    names = [*_USER_VARIABLES, *(agent.home_variable for agent in load_all())]
+    names = [*_USER_VARIABLES, *(agent.home_variable for agent in load_all() if agent.home_variable)]
     names.remove("HOME" if os.name == "nt" else "USERPROFILE")
     return [f"{name}={os.environ.get(name, '')}" for name in names]

@@ -2,14 +2,22 @@
 
 import json
 import os
-import shutil
 import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skillvouch.actions.hooks.command import HookCommand, hook_command, is_ours, is_script, script_path
+from skillvouch.actions.hooks.command import (
+    HookCommand,
+    command_of,
+    hook_command,
+    is_ours,
+    is_powershell,
+    is_script,
+    script_path,
+)
+from skillvouch.actions.hooks.plugin import command_in, wanted_plugin
 from skillvouch.agents import registry
 from skillvouch.agents.base import Agent
 from skillvouch.agents.locations import read_json, table
@@ -20,6 +28,7 @@ from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive, write_atomic
 from skillvouch.base.limits import AGENT_TIMEOUT_SECONDS
 from skillvouch.base.paths import is_within
+from skillvouch.base.programs import find_program
 
 Hook = tuple[str, int, int, dict[str, Any]]
 """An event, a group's index, a handler's index in that group, and the group."""
@@ -35,9 +44,7 @@ def agents_found(project: str | None) -> list[Agent]:
     return [
         agent
         for agent in registry.load_all()
-        if os.path.isdir(agent.home())
-        or shutil.which(agent.name)
-        or (project and os.path.isdir(agent.folder(project)))
+        if os.path.isdir(agent.home()) or find_program(agent.name) or (project and agent.is_used_in(project))
     ]
 
 
@@ -53,29 +60,66 @@ def our_hooks(settings: SettingsFile) -> list[Hook]:
         (event, group_index, index, group)
         for event, groups in table(settings.values.get("hooks")).items()
         for group_index, group in enumerate(groups if isinstance(groups, list) else ())
-        if isinstance(table(group).get("hooks"), list)
-        for index, handler in enumerate(group["hooks"])
-        if is_ours(table(handler).get("command"))
+        for index, handler in enumerate(handlers_in(group))
+        if is_ours(command_of(table(handler)))
     ]
+
+
+def handlers_in(group: object) -> list[Any]:
+    """Some agents list handlers without groups around them."""
+    handlers = table(group).get("hooks", [group])
+    return handlers if isinstance(handlers, list) else []
 
 
 def hook_group(agent: Agent, event: str, command: str) -> dict[str, Any]:
     group = agent.hook_group(event, command, AGENT_TIMEOUT_SECONDS)
     if is_script(command):
         group["hooks"][0]["args"] = []
+    elif agent.windows_shell == "sh" and is_powershell(command):
+        # Otherwise it would go to Git Bash as soon as that is installed.
+        group["hooks"][0]["shell"] = "powershell"
     return group
 
 
 def install(agent: Agent, project: str | None = None) -> SettingsChange:
     path = agent.settings_path(project)
-    wanted = hook_command(agent, path)
     _stay_inside(path, project)
+    change = _install_plugin(agent, path) if agent.plugin_template else _install_hooks(agent, path)
+    agent.mark_gated()
+    return change
+
+
+def uninstall(agent: Agent, project: str | None = None) -> SettingsChange:
+    path = agent.settings_path(project)
+    _stay_inside(path, project)
+    if not os.path.lexists(path):
+        return SettingsChange(path, False)
+    return _uninstall_plugin(agent, path) if agent.plugin_template else _uninstall_hooks(agent, path)
+
+
+def _install_plugin(agent: Agent, path: str) -> SettingsChange:
+    with exclusive(path):
+        return _write(path, read_bytes(path), wanted_plugin(agent, path))
+
+
+def _uninstall_plugin(agent: Agent, path: str) -> SettingsChange:
+    with exclusive(path):
+        before = read_bytes(path)
+        if before is None or not command_in(before):
+            return SettingsChange(path, False)
+        backup = None if before == wanted_plugin(agent, path) else _back_up(path, before)
+        return _write(path, before, None)._replace(backup=backup)
+
+
+def _install_hooks(agent: Agent, path: str) -> SettingsChange:
+    wanted = hook_command(agent, path)
     with exclusive(path):
         before = read_bytes(path)
         settings = parse(before, path, comments=agent.allows_comments)
         is_first = not our_hooks(settings)
-        if "hooks" not in settings.values:
-            settings.add((), {}, "hooks")
+        for key, value in {**agent.settings_header, "hooks": {}}.items():
+            if key not in settings.values:
+                settings.add((), value, key)
         if not isinstance(settings.values["hooks"], dict):
             raise unusable(path, "`hooks` is not an object")
         for event in agent.stages:
@@ -91,9 +135,7 @@ def install(agent: Agent, project: str | None = None) -> SettingsChange:
         return change._replace(changed=change.changed or rewritten)
 
 
-def uninstall(agent: Agent, project: str | None = None) -> SettingsChange:
-    path = agent.settings_path(project)
-    _stay_inside(path, project)
+def _uninstall_hooks(agent: Agent, path: str) -> SettingsChange:
     with exclusive(path):
         before = read_bytes(path)
         settings = parse(before, path, comments=agent.allows_comments)
@@ -102,7 +144,7 @@ def uninstall(agent: Agent, project: str | None = None) -> SettingsChange:
         _remove(settings, our_hooks(settings))
         if not settings.values["hooks"]:
             settings.remove(("hooks",))
-        after: bytes | None = settings.data()
+        after = None if settings.values and settings.values == agent.settings_header else settings.data()
         # A file that nobody has changed since goes back to its very bytes, or to not being there.
         receipt = read_json(_receipt(path))
         if receipt.get("written") == digest_of(before):
@@ -124,7 +166,7 @@ def _stay_inside(path: str, project: str | None) -> None:
 
 def _place(settings: SettingsFile, event: str, wanted: dict[str, Any]) -> None:
     ours = [hook for hook in our_hooks(settings) if hook[0] == event]
-    if len(ours) == 1 and len(ours[0][3]["hooks"]) == 1:
+    if len(ours) == 1 and len(handlers_in(ours[0][3])) == 1:
         # In place, because Codex ties its trust in the user's other hooks to their positions.
         if ours[0][3] != wanted:
             settings.replace(("hooks", event, ours[0][1]), wanted)
@@ -139,7 +181,7 @@ def _place(settings: SettingsFile, event: str, wanted: dict[str, Any]) -> None:
 def _remove(settings: SettingsFile, hooks: list[Hook]) -> None:
     for event, group_index, index, _ in reversed(hooks):
         group = ("hooks", event, group_index)
-        if len(settings.get(group)["hooks"]) > 1:
+        if len(handlers_in(settings.get(group))) > 1:
             settings.remove((*group, "hooks", index))
         else:
             settings.remove(group if len(settings.get(group[:2])) > 1 else group[:2])
@@ -161,12 +203,15 @@ def _write(path: str, before: bytes | None, after: bytes | None) -> SettingsChan
     if after is None:
         os.unlink(os.path.realpath(path))
         return SettingsChange(path, True)
-    backup = None
-    if before is not None:
-        backup = f"{path}.skillvouch-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.bak"
-        write_atomic(backup, before, mode=stat.S_IMODE(os.stat(path).st_mode))
+    backup = None if before is None else _back_up(path, before)
     write_atomic(os.path.realpath(path), after)
     return SettingsChange(path, True, backup)
+
+
+def _back_up(path: str, data: bytes) -> str:
+    backup = f"{path}.skillvouch-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.bak"
+    write_atomic(backup, data, mode=stat.S_IMODE(os.stat(path).st_mode))
+    return backup
 
 
 def _receipt(path: str) -> str:

@@ -31,7 +31,8 @@ def install_hooks(cwd: str, names: Sequence[str] = (), in_project: bool = False)
     if done.errors:
         return done
     notes = {
-        agent: [*bom_problems(agent, at.path), agent.after_install] for agent, at in done.changes.items()
+        agent: [*bom_problems(agent, at.path), agent.after_install, agent.caveat(in_project=in_project)]
+        for agent, at in done.changes.items()
     }
     caution = ""
     if in_project:

@@ -53,6 +53,14 @@ class NameIndex:
 
     def resolve(self, request: Request) -> list[Loadable]:
         claims = self._claims.get((request.role, self._agent.fold(request.role, request.name)), [])
+        folders = (os.path.realpath(os.path.dirname(self.entries[claim[3]].file)) for claim in claims)
+        if (
+            request.folder
+            and os.path.isabs(request.folder)
+            and os.path.realpath(request.folder) not in folders
+        ):
+            # The agent took it from a place that the gate does not know, so no verdict here is about it.
+            return []
         in_scope = [claim for claim in claims if self.entries[claim[3]].location.scope == request.scope]
         return list(
             {entry.path: entry for entry in (*self._winners(claims), *self._winners(in_scope))}.values()

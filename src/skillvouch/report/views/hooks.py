@@ -14,7 +14,9 @@ from skillvouch.report.views import View
 _SHOWN = 20
 
 
-def doctor_view(checkups: list[Checkup], refused: list[JudgedUnit], refusals: list[str]) -> View:
+def doctor_view(
+    checkups: list[Checkup], others: dict[str, str], refused: list[JudgedUnit], refusals: list[str]
+) -> View:
     lines, rows = [], []
     for checkup in checkups:
         agent, settings, problems, notes = checkup
@@ -23,8 +25,10 @@ def doctor_view(checkups: list[Checkup], refused: list[JudgedUnit], refusals: li
         lines += [f"  {visible(line)}" for line in (*problems, *notes)]
         row = {"agent": agent.name, "active": checkup.active, "settings": settings}
         rows.append({**row, "problems": problems, "notes": notes})
+    for title, note in others.items():
+        lines += [f"{title}: {paint('not gated', 'yellow')}", f"  {note}"]
     lines += ["", *refusals] if refusals else []
-    return "\n".join(lines), {"agents": rows, "refused": _refused_rows(refused)}
+    return "\n".join(lines), {"agents": rows, "other_agents": list(others), "refused": _refused_rows(refused)}
 
 
 def installed_view(done: HookSetup, refusals: list[str]) -> View:
