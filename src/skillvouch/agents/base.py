@@ -79,6 +79,8 @@ class Agent:
     """The one that names where the session started, if the working directory in its events moves."""
     rereads_skills = True
     """Whether a description leaves the model's list, without a restart, once its skill is gone."""
+    keeps_text = True
+    """Whether it may serve a skill's text from memory, rather than read the file at each use."""
     after_install = ""
 
     def home(self, moved_to: str | None = None) -> str:

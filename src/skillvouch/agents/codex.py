@@ -43,6 +43,7 @@ class Codex(Agent):
     patch_tool = "apply_patch"
     delegates = ("spawn_agent", "send_input", "wait_agent", "resume_agent", "close_agent")
     can_ask = False
+    keeps_text = False
     attaches_files = False
     after_install = "It skips hooks until you trust them: start Codex and review them under /hooks."
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillvouch.actions.doctor import bom_problems, refused_units
 from skillvouch.actions.hooks.install import SettingsChange, chosen_agents, install, uninstall
+from skillvouch.actions.keep_locked import keeping_locked
 from skillvouch.agents import registry
 from skillvouch.agents.base import Agent
 from skillvouch.base.errors import SkillvouchError
@@ -21,6 +22,7 @@ class HookSetup(NamedTuple):
     """One agent's broken settings do not keep the gate from the others."""
     notes: Mapping[Agent, list[str]] = {}
     caution: str = ""
+    lock_notes: Sequence[str] = ()
     refused: Sequence[JudgedUnit] = ()
 
 
@@ -51,9 +53,10 @@ def _for_each(
     agents: list[Agent], root: str | None, step: Callable[[Agent, str | None], SettingsChange]
 ) -> HookSetup:
     done = HookSetup({}, [])
-    for agent in agents:
-        try:
-            done.changes[agent] = step(agent, root)
-        except SkillvouchError as error:
-            done.errors.append(error)
-    return done
+    with keeping_locked(root, [agent.settings_path(root) for agent in agents]) as lock_notes:
+        for agent in agents:
+            try:
+                done.changes[agent] = step(agent, root)
+            except SkillvouchError as error:
+                done.errors.append(error)
+    return done._replace(lock_notes=lock_notes)

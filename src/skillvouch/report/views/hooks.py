@@ -46,7 +46,7 @@ def setup_view(done: HookSetup, if_changed: str, if_not: str) -> View:
         lines += [f"  The previous file is kept as {visible(backup)}"] if backup else []
         lines += [f"  {note}" for note in done.notes.get(agent, ()) if note]
         rows.append({"agent": agent.name, "settings": path, "changed": changed, "backup": backup})
-    return "\n".join(lines), {"agents": rows}
+    return "\n".join([*lines, *map(visible, done.lock_notes)]), {"agents": rows}
 
 
 def _refused_rows(refused: Sequence[JudgedUnit]) -> list[dict[str, object]]:
