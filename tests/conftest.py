@@ -18,7 +18,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
-_MACHINE_SETTINGS = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "GITHUB_", "SKILLVOUCH_", "NO_COLOR")
+_AGENT_SETTINGS = ("CLAUDE", "CODEX", "GEMINI", "COPILOT", "OPENCODE", "CURSOR")
+_MACHINE_SETTINGS = ("XDG_", "GIT_", "GITHUB_", "SKILLVOUCH_", "NO_COLOR", *_AGENT_SETTINGS)
 
 
 @pytest.fixture(scope="session")

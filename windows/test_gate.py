@@ -88,3 +88,8 @@ def test_doctor_runs_no_program_from_the_project(project):
     for name in ("sh", "bash", "powershell", "pwsh", "claude", "git"):
         shutil.copy(Path(os.environ["SYSTEMROOT"], "system32/hostname.exe"), project.path / f"{name}.exe")
     assert project.run("doctor", "--agent", "claude", expect=None).stdout == before
+
+
+def test_doctor_finds_a_gate_that_needs_no_shell_active(project):
+    project.run("hook", "install", "--agent", "opencode")
+    assert "active" in project.run("doctor", "--agent", "opencode").stdout
