@@ -101,9 +101,13 @@ class Installer:
         self._result.candidates.append(candidate)
         show(candidate)
         if any(verdict.refused for verdict in verdicts):
-            self.note(
-                path, "refused", f"was not {outcome}. For a false alarm, add `--waive RULE --reason TEXT`."
+            is_forbidden = any(verdict.violations for verdict in verdicts)
+            why = (
+                "A policy forbids it."
+                if is_forbidden
+                else "For a false alarm, add `--waive RULE --reason TEXT`."
             )
+            self.note(path, "refused", f"was not {outcome}. {why}")
             return
         self._asked |= ask is not None
         if dry_run and not edited:
