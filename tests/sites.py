@@ -39,6 +39,8 @@ class Site:
                 self.end_headers()
                 self.wfile.write(body)
 
+            do_CONNECT = do_GET
+
             def log_message(self, *_):
                 pass
 

@@ -20,7 +20,6 @@ __all__ = [
     "Remote",
     "connect",
     "fetch_blob",
-    "fetched",
     "looks_like_url",
     "remote_url",
     "without_credentials",
@@ -194,15 +193,6 @@ def connect(url: str, folder: str = os.curdir, check: UrlCheck = any_url) -> Ite
     check(without_credentials(url))
     with tempfile.TemporaryDirectory(prefix="skillvouch-", ignore_cleanup_errors=True) as scratch:
         yield Remote(url, scratch, folder, check)
-
-
-@contextmanager
-def fetched(
-    url: str, ref: str = "", *, history: bool = False, blobs: bool = True
-) -> Iterator[tuple[Repository, str]]:
-    """A repository that holds `ref` (by default the remote's HEAD), and that commit's id."""
-    with connect(url) as remote:
-        yield remote.repository, remote.fetch(ref, history=history, blobs=blobs)
 
 
 def fetch_blob(url: str, object_id: str) -> bytes:

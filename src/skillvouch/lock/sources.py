@@ -87,7 +87,7 @@ class Sources:
             source = without_credentials(origin.url)
             yield from (Found(data, source) for data in self._fetch(origin))
             if not origin.commit:
-                failures.append(f"{source} has other bytes now, and keeps no history. `update` takes those.")
+                failures.append(f"{source} has other bytes now, which `update` takes.")
 
     def _in_history(self, repository: Repository, unit: Unit, entry: Entry) -> Iterator[Found]:
         specs = pathspecs(repository, unit, entry)

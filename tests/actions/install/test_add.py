@@ -3,7 +3,7 @@ import py_compile
 
 import pytest
 
-from skillvouch.lock.remote import remote_url, without_credentials
+from skillvouch.lock.urls import remote_url, without_credentials
 from support import ATTACK, PDF, ROLEPLAY, Repo, tree
 
 

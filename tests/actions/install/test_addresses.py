@@ -21,6 +21,7 @@ REFS = {"main", "fix/typo", "v1", "kit@1.0"}
         ("github.com/acme/kit.git", GITHUB, "", "", ""),
         ("gitlab:acme/team/kit#v1", "https://gitlab.com/acme/team/kit.git", "v1", "", ""),
         ("work:acme/kit#v1", "work:acme/kit", "v1", "", ""),
+        ("gitlab.com/acme/team/kit.md", "https://gitlab.com/acme/team/kit.md", "", "", ""),
         (f"{KIT}#readme", KIT, "", "", ""),
         (f"{KIT}/tree/fix/typo/skills/my%20pdf", KIT, "fix/typo", "skills/my pdf", ""),
         (f"{KIT}/tree/HEAD/pdf", KIT, "", "pdf", ""),

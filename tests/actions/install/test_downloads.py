@@ -90,15 +90,16 @@ def test_a_download_is_added_restored_and_updated(repo, site, tmp_path, name, pa
     restore_as("colleague", 0)
     assert tree(repo.path / PDF) == first
     site.pages[f"/{name}"] = pack(FILES | {"SKILL.md": skill_text(body="Newer, and longer than it was.")})
-    assert "keeps no history" in restore_as("latecomer", 1)
+    assert "has other bytes now" in restore_as("latecomer", 1)
     repo.run("update", "--yes", expect=0)
     assert "Newer" in repo.read(f"{PDF}/SKILL.md")
     repo.run("verify", "--strict", expect=0)
 
 
 def test_a_local_archive_is_a_source_and_keeps_its_exec_bits(repo):
-    repo.write("vendor/pdf.tgz", tarred(under("pdf", FILES)))
+    archive = repo.write("vendor/pdf.tgz", tarred(under("pdf", FILES)))
     repo.run("add", "vendor/pdf.tgz", "--yes", expect=0)
+    assert "already installed" in repo.run("add", archive.as_uri(), expect=0).stdout
     entry = repo.lock()[PDF]
     assert (entry["origin"]["url"], entry["executable"]) == ("./vendor/pdf.tgz", ["scripts/fill.py"])
 
@@ -198,6 +199,7 @@ def test_a_skill_that_another_tool_took_from_an_index_can_be_updated(repo, site)
 
 def test_an_https_site_that_is_no_repository_is_asked_for_its_index(repo, remote):
     remote.publish({"pdf": zipped(FILES), "notes": skill_text("notes").encode()})
+    assert "answered 404" in repo.run("add", f"{REMOTE}/skills/pfd", "--all", "--yes", expect=2).stderr
     repo.run("add", f"{REMOTE}/skills/pdf", "--yes", expect=0)
     assert list(repo.lock()) == [PDF]
 
@@ -210,6 +212,13 @@ def test_credentials_stay_with_their_host_and_out_of_the_lock(repo, remote):
         [True, False],
     )
     assert repo.lock()[PDF]["origin"]["url"] == f"{REMOTE}/pdf.zip?v=2" and "secret" not in done.stdout
+
+
+def test_a_proxy_is_asked_for_a_tunnel_but_not_to_a_name_for_loopback(repo, remote, site, monkeypatch):
+    monkeypatch.setenv("https_proxy", site.url)
+    assert "Tunnel" in repo.run("add", f"{REMOTE}/pdf.zip", "--yes", expect=2).stderr
+    assert "resolves to" in repo.run("add", "https://rebound.invalid/pdf.zip", "--yes", expect=2).stderr
+    assert (site.asked, remote.asked) == (["skills.invalid:443"], [])
 
 
 def test_a_certificate_for_another_host_is_refused(repo, remote, tmp_path, monkeypatch):

@@ -135,7 +135,7 @@ def test_where_no_link_can_be_made_each_becomes_a_copy(repo, source, no_links):
     assert files["bin/fill.py"] == files["scripts/fill.py"] == (b"print('fill')\n", True)
     repo.run("verify", "--strict", expect=0)
     os.symlink = symlink
-    assert repo.run("update", expect=0).stdout.count("up to date") == 2
+    assert repo.run("update", "pdf", expect=0).stdout.count("up to date") == 2
     assert repo.json("remove", "pdf", expect=0)["removed"] == [SHARED, PDF]
 
 
@@ -153,3 +153,16 @@ def test_an_update_turns_links_into_copies_where_none_can_be_made(repo, source, 
     no_links()
     assert "guide.md" in repo.run("update", "--yes", expect=0).stdout
     assert tree(repo.path / PDF)["guide.md"] == (b"Old.\n", False)
+
+
+def test_a_clone_in_which_git_could_make_no_links_verifies(repo, source, tmp_path):
+    for agent in (".claude", ".codex"):
+        repo.write(f"{agent}/notes.txt", "")
+    repo.run("add", source.path, "--yes", expect=0)
+    repo.commit()
+    clone = repo.clone(tmp_path / "clone", "-c", "core.symlinks=false")
+    clone.run("verify", "--strict", expect=0)
+    clone.run("lock", expect=0)
+    assert clone.lock()[".claude/skills/pdf"]["via"]
+    clone.run("remove", "pdf", expect=0)
+    assert not (clone.path / ".agents/skills/pdf").exists()

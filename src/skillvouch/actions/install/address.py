@@ -10,6 +10,7 @@ from skillvouch.lock.urls import host_of, is_web_url, names_loopback, not_a_sour
 
 ARCHIVE_SUFFIXES = (".zip", ".skill", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
+_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 _REPOSITORY = r"(?P<url>https://[^/]+/[^/]+/[^/]+)"
 _PAGES = (
     # GitLab, whose groups nest
@@ -61,7 +62,7 @@ def parse_address(text: str) -> Address:
     if match := _SHORTHAND.fullmatch(source):
         path = (match[2] or "").strip("/")
         return Address(remote_url(match[1]), ref=fragment, path=path, skill=match[3] or "")
-    if re.match(r"(?:www\.)?(?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/", source):
+    if source.partition("/")[0] in _FORGES:
         source = f"https://{source}"
     if not is_web_url(source):
         return Address(remote_url(source), ref=fragment)
@@ -83,8 +84,8 @@ def kind_of(url: str) -> Literal["git", "download", "either"]:
         return "git"
     host, _, path = base.partition("//")[2].partition("/")
     # On a forge, `owner/name.md` is a repository.
-    if path.count("/") == 1 and host in ("github.com", "codeberg.org", "bitbucket.org"):
-        return "git"
+    if host in _FORGES and (path.count("/") == 1 or (host == "gitlab.com" and "/-/" not in path)):
+        return "download" if path.startswith("api/") or "/uploads/" in path else "git"
     is_plain = url.lower().startswith("http:") and names_loopback(url)
     is_file = path.lower().endswith(ARCHIVE_SUFFIXES) or _DOWNLOAD.search(f"/{path}")
     return "download" if is_file or is_plain or not path else "either"

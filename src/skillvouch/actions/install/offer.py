@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from skillvouch.actions.approve import ApprovingJudge
+from skillvouch.actions.install.builds import build_for
+from skillvouch.actions.install.inner_links import self_contained, without_links
 from skillvouch.actions.install.layout import Layout
 from skillvouch.actions.install.left_behind import left_behind
 from skillvouch.actions.install.source import SkillSource, foreign_project, local_url
@@ -132,7 +134,7 @@ class SourceSkills:
     def offer(self, unit: Unit, location: str, beside: Collection[str] = ()) -> Offer:
         """`unit` with the skills nested in it, as if they were at `location`, with others `beside` it."""
         whole = self._files(unit)
-        inner_links = _self_contained(whole)
+        inner_links = self_contained(whole)
         offer = self._offer(inner_links, location)
         if inner_links.links:
             plain = self._offer(without_links(inner_links), location)
@@ -212,41 +214,6 @@ class SourceSkills:
         return ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
 
 
-def build_for(units: list[Unit], folder: str) -> list[Unit]:
-    """Of skills with one name, those meant for the agent whose `folder` of skills they would go in."""
-    plain = [unit for unit in units if not _agent_of(unit.path)]
-    for agent in (os.path.basename(os.path.dirname(folder)).lower(), ".agents"):
-        if builds := [unit for unit in units if agent and _agent_of(unit.path) == agent]:
-            # With one agent's folder only, the plain one may be what is published, and this a draft.
-            is_mirrored = len({_agent_of(unit.path) for unit in units} - {""}) > 1
-            return builds if is_mirrored else sorted(builds + plain)
-    return plain or units
-
-
-def _agent_of(path: str) -> str:
-    """The hidden folder, such as `.cursor`, whose folder of skills holds this path."""
-    match = re.search(r"(?:^|/)(\.[\w-]+)/skills?/", path.lower())
-    return match[1] if match else ""
-
-
-def without_links(snapshot: Snapshot) -> Snapshot:
-    """With a copy in place of each link. A link to a file has its bytes among the files already."""
-    files = dict(snapshot.files)
-    for link in snapshot.links:
-        target = key_of(snapshot.unit.location, os.path.realpath(os.path.join(snapshot.unit.location, link)))
-        if link not in files and not is_under(link, target):
-            files |= {
-                link + n[len(target) :]: file for n, file in snapshot.files.items() if is_under(n, target)
-            }
-    return snapshot._replace(files=dict(sorted(files.items())), links={})
-
-
-def _self_contained(snapshot: Snapshot) -> Snapshot:
-    """Turn links that leave the skill into copies: once installed, they would reach our files."""
-    inner = {name: target for name, target in snapshot.links.items() if _stays_inside(snapshot, name)}
-    return snapshot._replace(links=inner)
-
-
 def _split(whole: Snapshot, project: Project, location: str) -> list[Snapshot]:
     """One snapshot for each skill among the files, as discovery will see them at `location`."""
     names = [name for name in whole.files if whole.links.keys().isdisjoint(prefixes(name)[:-1])]
@@ -263,16 +230,3 @@ def _split(whole: Snapshot, project: Project, location: str) -> list[Snapshot]:
         return Snapshot(unit, files, links, () if prefix else whole.problems, whole.complete)
 
     return [part(unit) for unit in project.outside_runtime_paths(units)]
-
-
-def _stays_inside(snapshot: Snapshot, name: str) -> bool:
-    target = snapshot.links[name]
-    written = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
-    reached = os.path.realpath(os.path.join(snapshot.unit.location, name))
-    behind_link = any(folder in snapshot.links for folder in prefixes(name)[:-1])
-    leaves = (
-        os.path.isabs(target)
-        or written.split("/")[0] == ".."
-        or not is_within(reached, snapshot.unit.location)
-    )
-    return not (leaves or behind_link)

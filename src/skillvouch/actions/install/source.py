@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from skillvouch.actions.install.address import Address, kind_of, parse_address
 from skillvouch.actions.install.archive import check_digest, file_layout, folder_name
@@ -54,7 +55,7 @@ def open_source(
     with ExitStack() as stack:
         opener = _Opener(project, stack, whole)
         local, _, fragment = (address, "", "") if os.path.exists(address) else address.partition("#")
-        local = os.path.expanduser(local)
+        local = _file_in(local) or os.path.expanduser(local)
         if os.path.exists(local):
             source = opener.local(os.path.realpath(local), ref or fragment)
         elif not looks_like_url(local) and (os.path.isabs(local) or local.startswith(".")):
@@ -178,6 +179,12 @@ class _Opener:
 
     def _scratch(self) -> str:
         return self._stack.enter_context(private_folder())
+
+
+def _file_in(url: str) -> str:
+    """The file that a `file:` URL names. Git reads those that name a repository."""
+    path = unquote(url[len("file://") + (os.name == "nt") :]) if url.lower().startswith("file:///") else ""
+    return path if os.path.isfile(path) else ""
 
 
 def _pinned_digest(ref: str, source: str) -> str:

@@ -29,9 +29,12 @@ def web_layout(url: str, digest: str, scratch: str, check: UrlCheck) -> tuple[La
         if digest:
             check_digest(found.data, digest, shown, "the one asked for")
         if layout := _index(found, scratch, check):
-            names_skill = place in at_root or (place != url and not place.startswith(url.rstrip("/")))
             name = path.rpartition("/")[2]
-            return layout, shown, name if names_skill and name and layout.has(name) else ""
+            if name and not place.startswith(url.rstrip("/")) and layout.has(name):
+                return layout, shown, name
+            if failure:
+                break  # A mistyped address must not stand for whatever else its site offers.
+            return layout, shown, ""
         if place == url and (is_file or is_archive(found.data) or is_skill_text(found.data)):
             return file_layout(found.data, shown, scratch), shown, ""
     nothing = DownloadError(
