@@ -13,7 +13,7 @@ from terminal import COMMAND, in_terminal
 
 @pytest.mark.real_process
 def test_help_lists_every_command_and_version_prints(repo):
-    listed = repo.run("--help", expect=0).stdout.split("Commands:")[1]
+    listed = repo.run("--help", expect=0).stdout.split("Every day:")[1]
     names = {line.split()[0] for line in listed.splitlines() if line.startswith("  ") and line[2] != " "}
     assert names >= {command for commands in _MODULES.values() for command in commands}
     assert repo.run("--version", expect=0).stdout == f"skillvouch {skillvouch.__version__}\n"
