@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skillvouch.agents.base import Agent
-from skillvouch.agents.events import Event
+from skillvouch.agents.events import Event, text
 from skillvouch.agents.locations import Loadable, Workspace
 from skillvouch.gate import messages
 from skillvouch.gate.session import Session, first_time
@@ -32,25 +32,27 @@ def check_instructions(
 ) -> Outcome:
     """`session` is None for a tool call, which brings in a file as it is now."""
     refused, passed = list[JudgedUnit](), list[JudgedUnit]()
-    for judged, stops in judge_instructions(agent.name, entries, units):
+    prompt = text(event.fields, "prompt") if event.stage == "prompt" else None
+    harmless = set()
+    for judged, stops in judge_instructions(agent.name, entries, units, prompt):
         (refused if stops else passed).append(judged)
         if session and event.stage == "start" and stops:
             session.observe(judged, _ROLE, [_READ_AT_START])
-        elif session and not judged.verdict.refused:
-            session.observe(judged, _ROLE, [])
+        elif session and not (stops or judged.entry.location.plugin):
+            harmless.add((judged.verdict.unit.location, session.observe(judged, _ROLE, [])))
     if event.stage == "start":
         return Outcome()
     if refused:
         return Outcome(messages.instructions(refused, workspace, to_model=not session), tuple(refused))
-    for earlier in session.refused.values() if session else ():
-        if earlier.role == _ROLE and _READ_AT_START in earlier.names:
+    for version, earlier in session.refused.items() if session else ():
+        if earlier.role == _ROLE and _READ_AT_START in earlier.names and version not in harmless:
             return Outcome(messages.earlier_instructions(earlier))
     return Outcome(notices=tuple(filter(None, (_new_warnings(judged, workspace) for judged in passed))))
 
 
 def _new_warnings(judged: JudgedUnit, workspace: Workspace) -> str:
     unit = judged.verdict.unit
-    findings = () if unit.traits.configures_agent else judged.verdict.findings
+    findings = judged.verdict.findings if judged.entry.kind == "instructions" else ()
     new = [
         found
         for found in findings
