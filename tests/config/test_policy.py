@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from signing import Key, violations, write_policy
-from skillvouch.base import userdirs
-from skillvouch.config import policy as policy_module
+from skillvouch.base import policy_files, userdirs
 from skillvouch.pipeline.project import open_project, user_config_path
 from support import ATTACK, PDF, ROLEPLAY, Repo
 
@@ -23,7 +22,7 @@ def set_policy(request, repo, tmp_path, monkeypatch):
     def write(text, *approvers):
         write_policy(path, *approvers, more=text)
         if request.param == "system":
-            monkeypatch.setattr(policy_module, "SYSTEM_FILE", str(outer))
+            monkeypatch.setattr(policy_files, "SYSTEM_FILE", str(outer))
         elif request.param == "variable":
             monkeypatch.setenv("SKILLVOUCH_POLICY", str(outer))
 

@@ -10,6 +10,7 @@ from skillvouch.base import cache, limits
 from skillvouch.base.errors import ConfigError
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
+from skillvouch.base.policy_files import POLICY_VARIABLE, SYSTEM_FILE, outer_files
 from skillvouch.base.results import LEGS
 from skillvouch.base.tables import Table
 from skillvouch.config import (
@@ -22,14 +23,7 @@ from skillvouch.config import (
     UnitSettings,
     Waiver,
 )
-from skillvouch.config.policy import (
-    POLICY_VARIABLE,
-    SYSTEM_FILE,
-    loaded_policy,
-    named_files,
-    outer_files,
-    validated_policy,
-)
+from skillvouch.config.policy import loaded_policy, named_files, validated_policy
 
 _REMEDY = "Mend it; docs/configuration.md lists the keys."
 _UNREADABLE = "Make it a readable file. A path in a config or a policy is relative to that file."
@@ -54,10 +48,10 @@ def outer_policies() -> tuple[PolicyTable, ...]:
     return tuple(policies)
 
 
-def policy_files(configs: Iterable[str]) -> list[str]:
-    """The outer policies' files, and every file that a policy there or in one of `configs` names."""
-    files = [SYSTEM_FILE, *outer_files()]
-    for path in (*outer_files(), *configs):
+def files_named_in(configs: Iterable[str]) -> list[str]:
+    """Every file that a policy in one of `configs` names."""
+    files = []
+    for path in configs:
         # While a policy is broken nothing loads, so nothing is gained by changing the files that it names.
         with suppress(ConfigError):
             for policy in _plain(_read(path), path)["policies"]:
@@ -187,3 +181,7 @@ def _legs(tools: Table, tool: str) -> tuple[str, ...]:
 def _egress(row: Table) -> tuple[object, ...]:
     row.only("host", "methods", "path")
     return row.get("host", str), row.strings("methods"), row.get("path", str, "/")
+
+
+def policy_files(configs: Iterable[str]) -> list[str]:
+    return [SYSTEM_FILE, *outer_files(), *files_named_in([*outer_files(), *configs])]

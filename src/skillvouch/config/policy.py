@@ -1,20 +1,10 @@
 """Reading `[policy]`, which may stand in a config, in the system-wide file, and in `SKILLVOUCH_POLICY`."""
 
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from skillvouch.base.tables import Table
 from skillvouch.config import NamedFile, PolicyTable, RuleLevel
-
-POLICY_VARIABLE = "SKILLVOUCH_POLICY"
-# No variable moves these, or whoever is bound by the file could point past it.
-_SYSTEM_FILES = {
-    "win32": r"C:\ProgramData\skillvouch\policy.toml",
-    "darwin": "/Library/Application Support/skillvouch/policy.toml",
-}
-SYSTEM_FILE = _SYSTEM_FILES.get(sys.platform, "/etc/skillvouch/policy.toml")
 
 _FLOORS: tuple[RuleLevel, ...] = ("warn", "block")
 _HEX = frozenset("0123456789abcdef")
@@ -70,19 +60,6 @@ def loaded_policy(plain: dict[str, Any], path: str, read_beside: Callable[[str],
 
 def named_files(plain: dict[str, Any]) -> list[str]:
     return list(filter(None, (plain["approvers"], plain["revoked"], *plain["publishers"])))
-
-
-def outer_files() -> list[str]:
-    """The policy files that apply to every project. One that cannot be looked at counts as being there."""
-    files = [SYSTEM_FILE]
-    try:
-        os.lstat(SYSTEM_FILE)
-    except (FileNotFoundError, NotADirectoryError):
-        files = []
-    except OSError:
-        pass
-    named = os.environ.get(POLICY_VARIABLE)
-    return [*files, os.path.abspath(os.path.expanduser(named))] if named else files
 
 
 def _entries(table: Table, key: str) -> tuple[str, ...]:
