@@ -72,6 +72,9 @@ class Codex(Agent):
         for project in workspace.projects:
             for folder in _PROJECT_FOLDERS:
                 yield from Location(project).skills(os.path.join(project, folder, "skills"), DEEPEST)
+        for owner in (None, *workspace.projects):
+            folder = os.path.join(self.folder(owner) if owner else self.home(), "agents")
+            yield from Location(owner).files("subagent", folder, suffix=".toml")
         for _, name, root in cached_plugins(*self.plugin_stores()):
             for prefix in plugin_names(name, root):
                 yield from plugin_entries(Location(None, prefix=prefix, plugin=root), DEEPEST)
@@ -92,7 +95,12 @@ class Codex(Agent):
             return []
         for name in re.findall(r"\$([A-Za-z0-9_:-]+)", " ".join(texts)):
             names += [name, name.rstrip(":")]
-        return [Request("skill", name, certain=False) for name in dict.fromkeys(names) if name]
+        found = [Request("skill", name, certain=False) for name in dict.fromkeys(names) if name]
+        if event.tool.endswith("spawn_agent"):
+            # Not certain, since its own roles and those of config.toml have no file here.
+            role = text(event.arguments, "agent_type", "").strip() or "default"
+            found.append(Request("subagent", role, certain=False))
+        return found
 
     def mentioned_paths(self, prompt: str) -> list[str]:
         # `[$anything](path)` injects the skill at that path.

@@ -209,7 +209,8 @@ class Copilot(Agent):
         return {"hook_event_name": "preToolUse", "tool_name": "skill", "tool_input": {"skill": skill}}
 
     def caveat(self, *, in_project: bool) -> str:
-        return "It runs a project's hooks only in folders that you have trusted in it." if in_project else ""
+        trusted = "It runs a project's hooks only in folders that you have trusted in it."
+        return f"{trusted} Do not commit the file: it would stop Copilot's cloud agent." if in_project else ""
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
         projects = (layer for project in Workspace(cwd).projects for layer in self._settings_in(project))

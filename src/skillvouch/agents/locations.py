@@ -82,19 +82,22 @@ class Location:
                     followed.add(link)
                 folders.append(child.path)
 
-    def files(self, kind: Kind, folder: str, above: tuple[str, ...] = ()) -> Iterator[Loadable]:
+    def files(
+        self, kind: Kind, folder: str, above: tuple[str, ...] = (), suffix: str = ".md"
+    ) -> Iterator[Loadable]:
         """Command or subagent files. Folders on the way become part of the name, as in `ns:inner`."""
         found = children(folder)
         # A folder with a skill file is one skill, and the rest of it is that skill's files.
-        if above and (skill := next((child for child in found if child.name.lower() == "skill.md"), None)):
+        skill = next((child for child in found if child.name.lower() == "skill.md"), None)
+        if above and skill and suffix == ".md":
             yield Loadable("skill", folder, ":".join(above), self, skill.name)
             return
         for child in found:
             if child.is_dir():
                 if len(above) < DEEPEST:
-                    yield from self.files(kind, child.path, (*above, child.name))
-            elif child.name.lower().endswith(".md"):
-                yield Loadable(kind, child.path, ":".join((*above, child.name[:-3])), self)
+                    yield from self.files(kind, child.path, (*above, child.name), suffix)
+            elif child.name.lower().endswith(suffix):
+                yield Loadable(kind, child.path, ":".join((*above, child.name[: -len(suffix)])), self)
 
 
 class Loadable:

@@ -14,7 +14,7 @@ from skillvouch.agents.locations import Workspace
 from skillvouch.base import limits, userdirs
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import ancestors, is_within
-from skillvouch.gate import files, protected
+from skillvouch.gate import files, instructions, protected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -141,14 +141,15 @@ def answer(agent: Agent, event: Event) -> Answer:
     # `activate` would print a skill under the project's own waivers, trusted or not.
     requests += [Request("skill", name, certain=False) for name in protected.activated_names(access)]
     entries = files.entries_read(access, workspace)
+    texts = instructions.loaded_by(agent, event, access, workspace)
     opened = agent.folders_opened(access, workspace)
     question = protected.question(access, workspace) if event.stage == "tool" else ""
     guarded = event.stage == "tool" and _may_be_guarded(workspace)
-    if event.stage == "tool" and not (requests or entries or opened or question or guarded):
+    if event.stage == "tool" and not (requests or entries or texts or opened or question or guarded):
         return Answer()
     from skillvouch.gate.decide import Gate
 
-    return Gate(agent, event, workspace).answer(requests, entries, opened, question, guarded)
+    return Gate(agent, event, workspace, texts).answer(requests, entries, opened, question, guarded)
 
 
 def _may_be_guarded(workspace: Workspace) -> bool:
