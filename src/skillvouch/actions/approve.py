@@ -33,6 +33,7 @@ from skillvouch.pipeline.policy import approved_by
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.checks import is_gone, may_lock
 from skillvouch.trust.policy import needs_signatures, unit_violations
+from skillvouch.trust.publishers import publisher_violations, requiring_signature
 from skillvouch.trust.verdict import Results, Verdict, with_violations
 from skillvouch.units.locations import under_agent_folder
 from skillvouch.units.model import Snapshot, Unit
@@ -147,7 +148,8 @@ def _with_new_origin(plan: ApprovalPlan, verdict: Verdict) -> Verdict:
     policies, origin = plan.judge.project.config.policies, plan.origin(verdict)
     if is_gone(verdict):
         return verdict
-    return with_violations(verdict, unit_violations(policies, verdict.results.current, origin))
+    unsigned = publisher_violations(requiring_signature(policies, origin), verdict.results.publisher)
+    return with_violations(verdict, [*unit_violations(policies, verdict.results.current, origin), *unsigned])
 
 
 def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None = None) -> Report:

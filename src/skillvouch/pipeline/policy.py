@@ -14,6 +14,7 @@ from skillvouch.trust.policy import (
     signatures_cover,
     unit_violations,
 )
+from skillvouch.trust.publishers import publisher_violations, requiring_signature
 from skillvouch.trust.verdict import Results, Verdict, with_violations
 
 
@@ -42,7 +43,12 @@ def with_base_origins(verdicts: list[Verdict], project: Project, base: Lock, loc
     def held(verdict: Verdict) -> Verdict:
         current = verdict.results.current
         was = origin_of(verdict.path, base) or moved.get(current.digest)
-        if was is None or origin_of(verdict.path, lock) or not current.is_present:
+        if was is None or not current.is_present:
+            return verdict
+        # Neither dropping an origin nor pointing it elsewhere ends the need for the publisher's signature.
+        requiring = requiring_signature(project.config.policies, was)
+        verdict = with_violations(verdict, publisher_violations(requiring, verdict.results.publisher))
+        if origin_of(verdict.path, lock):
             return verdict
         return with_violations(
             verdict, filter(None, [dropped_origin_violation(project.config.policies, was)])
