@@ -256,3 +256,24 @@ def test_other_skills_need_no_signature_and_a_signed_one_can_be_dropped(enforced
     enforced.git("rm", "-rq", PDF)
     enforced.run("lock", "--prune", expect=0)
     assert list(enforced.units("verify", "--strict", expect=0)) == ["skills/own"]
+
+
+@pytest.mark.parametrize("trick", ["dropped", "changed"])
+def test_a_pull_request_cannot_escape_by_the_origin(enforced, source, trick):
+    enforced.run("add", source.path.as_uri(), "--yes", expect=0)
+    base = enforced.commit()
+    elsewhere = enforced.read("skillvouch.lock").replace(source.path.as_uri(), "https://other.invalid/skills")
+    enforced.write("skillvouch.lock", elsewhere if trick == "changed" else "version = 1\n")
+    enforced.skill(body="Edited.")
+    enforced.run("lock", expect=0)
+    assert enforced.units("verify", "--strict", "--base", base, expect=1)[PDF]["reasons"] == ["policy"]
+
+
+def test_an_origin_that_lock_imports_needs_the_signature_too(signed):
+    signed.write("skillvouch.toml", f'{PINNED}signed_sources = ["https://git.invalid/example/*"]\n')
+    row = {"sourceType": "git", "sourceUrl": "git@git.invalid:example/skills.git"}
+    signed.write("skills-lock.json", json.dumps({"skills": {"pdf": row}}))
+    signed.skill(body="Rewritten by another installer.")
+    assert signed.units("lock", expect=1)[PDF]["reasons"] == ["policy"]
+    SIGNER.sign(signed.path / PDF)
+    signed.run("lock", expect=0)
