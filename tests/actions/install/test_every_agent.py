@@ -47,6 +47,16 @@ def test_every_agent_in_use_finds_the_one_locked_unit(repo, source, first):
         assert any((repo.path / folder / "pdf/SKILL.md").is_file() for folder in agent.skill_folders)
 
 
+@pytest.mark.parametrize(
+    ("present", "folder"),
+    [(".github/workflows", ".claude"), (".github/skills", ".github"), (".opencode", ".agents")],
+)
+def test_a_skill_goes_where_the_projects_one_agent_looks(repo, source, present, folder):
+    (repo.path / present).mkdir(parents=True)
+    repo.run("add", source.path, "--yes", expect=0)
+    assert {path: "via" in entry for path, entry in repo.lock().items()} == {f"{folder}/skills/pdf": False}
+
+
 def test_one_link_serves_several_agents_through_update_restore_and_remove(for_two, source, tmp_path):
     assert for_two.lock()[PDF]["via"] == {SHARED: TARGET}
     source.skill("skills/pdf", body="Newer.")
@@ -106,10 +116,11 @@ def test_no_link_is_made_over_another_skill_or_with_to(repo, source):
 
 
 def test_the_users_agents_are_all_served_too(repo, source, home):
-    for name in (".claude", ".codex"):
-        (home / name).mkdir()
+    for name in (".claude", ".codex", ".copilot", ".config/opencode"):
+        (home / name).mkdir(parents=True)
     repo.run("--user", "add", source.path, "--yes", expect=0)
     assert tree(home / ".agents") == {"skills/pdf": TARGET}
+    assert not tree(home / ".copilot") and not tree(home / ".config/opencode")
     repo.run("--user", "verify", "--strict", expect=0)
 
 

@@ -1,21 +1,44 @@
 """Where in the project a skill goes."""
 
 import os
+from itertools import chain
 
 from skillvouch.agents import registry
+from skillvouch.agents.base import Agent
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import ancestors, is_within, key_of, names_git_folder
 from skillvouch.pipeline.project import Project
 from skillvouch.units.kinds.skill import holds_skill
 
-_AGENTS = (".claude", ".agents", ".gemini", ".codex", ".cursor")
+SHARED = ".agents"
+_AGENTS = (".claude", SHARED, ".gemini", ".codex", ".cursor")
 
 
 def default_folder(project: Project) -> str:
     """The folder of skills that the project has, else that of an agent it uses, else Claude Code's."""
     homes = [_agent_folder(project, name) for name in _AGENTS]
-    used = (home for depth in ("skills", "") for home in homes if os.path.isdir(os.path.join(home, depth)))
-    return key_of(project.root, os.path.join(next(used, homes[0]), "skills"))
+    usual = [os.path.join(home, "skills") for home in homes]
+    readable = [folder for folders in folders_by_agent(project) for folder in folders]
+    existing = filter(os.path.isdir, (*usual, *readable))
+    used = (folder for folder in usual if os.path.isdir(os.path.dirname(folder)))
+    return key_of(project.root, next(chain(existing, used, readable, usual)))
+
+
+def folders_by_agent(project: Project) -> list[list[str]]:
+    """For each agent in use, the folders in which it finds skills."""
+    agents = registry.load_all()
+    if not project.user:
+        used = (agent for agent in agents if agent.is_used_in(project.root))
+        return [list(map(project.location, agent.skill_folders)) for agent in used]
+    return [_users_folders(agent, project) for agent in agents if os.path.isdir(agent.home())]
+
+
+def _users_folders(agent: Agent, project: Project) -> list[str]:
+    homes = agent.homes()
+    # One that reads the shared folder in a project reads the user's too, unless it says where that is.
+    if f"{SHARED}/skills" in agent.skill_folders and SHARED not in map(os.path.basename, homes):
+        homes = [*homes, project.location(SHARED)]
+    return [os.path.join(home, "skills") for home in homes]
 
 
 def _agent_folder(project: Project, name: str) -> str:

@@ -4,39 +4,27 @@ import os
 import posixpath
 from collections.abc import Iterable
 
-from skillvouch.agents import registry
+from skillvouch.actions.install.place import SHARED, folders_by_agent
 from skillvouch.base.paths import ancestors, key_of, posix_name
 from skillvouch.lock.entry import Origin
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.project import Project
 from skillvouch.units.locations import under_agent_folder
 
-_SHARED = ".agents"
-
 
 def other_folders(project: Project, folder: str) -> list[str]:
     """The fewest folders of skills, besides `folder`, through which each agent in use finds a skill."""
     chosen = [folder]
-    for readable in sorted(_folders_by_agent(project), key=len):
+    # The shared folder stands for whichever agent made it.
+    unknown = [[project.location(f"{SHARED}/skills")]] if os.path.isdir(project.location(SHARED)) else []
+    for readable in sorted(folders_by_agent(project) + unknown, key=len):
         real = [os.path.realpath(path) for path in readable]
         if set(real).isdisjoint(chosen):
             shared = [
-                at for at, path in zip(real, readable, strict=True) if _SHARED in path.split(os.sep)[-2:]
+                at for at, path in zip(real, readable, strict=True) if SHARED in path.split(os.sep)[-2:]
             ]
             chosen += [path for path in (*shared, *real) if _can_hold_skills(project, path)][:1]
     return chosen[1:]
-
-
-def _folders_by_agent(project: Project) -> list[list[str]]:
-    if project.user:
-        agents = [agent for agent in registry.load_all() if os.path.isdir(agent.home())]
-        folders = [[os.path.join(home, "skills") for home in agent.homes()] for agent in agents]
-    else:
-        agents = [agent for agent in registry.load_all() if agent.is_used_in(project.root)]
-        folders = [list(map(project.location, agent.skill_folders)) for agent in agents]
-    # The shared folder stands for whichever agent made it.
-    shared = os.path.join(project.root, _SHARED)
-    return folders + ([[os.path.join(shared, "skills")]] if os.path.isdir(shared) else [])
 
 
 def _can_hold_skills(project: Project, folder: str) -> bool:
