@@ -6,7 +6,14 @@ import os
 
 from skillvouch.agents.locations import Loadable, Location, children, is_path
 from skillvouch.base.paths import ancestors, git_root, is_within
-from skillvouch.units.agent_files import AGENT_FILES, PAST_THE_REPOSITORY, USER_FILES, agent_file, glob_start
+from skillvouch.units.agent_files import (
+    AGENT_FILES,
+    EXPAND_COMMANDS,
+    PAST_THE_REPOSITORY,
+    USER_FILES,
+    agent_file,
+    glob_start,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +31,7 @@ def loaded_by(agent: Agent, event: Event, access: FileAccess, workspace: Workspa
     """What is loaded with a prompt, and what a call brings in from the folders that it touches."""
     found: list[Loadable] = []
     if event.stage in ("start", "prompt"):
-        found += _of_user(agent)
+        found += (*_of_user(agent), *_commands(agent, event, workspace))
         rows = [row for row in AGENT_FILES if row.instructs and agent.name in row.agents]
         above = ancestors(workspace.start) if agent.name in PAST_THE_REPOSITORY else []
         home = [workspace.home] if workspace.home in (workspace.start, workspace.cwd) else []
@@ -49,6 +56,24 @@ def _of_user(agent: Agent) -> Iterator[Loadable]:
                 usual = f".{agent.name}/{name}{path[len(top) :]}".replace(os.sep, "/")
                 if row := agent_file(usual):
                     yield Loadable(row.kind, path, "", Location(None))
+
+
+def _commands(agent: Agent, event: Event, workspace: Workspace) -> Iterator[Loadable]:
+    """The commands that an agent expands before its hook sees the prompt, so that no event names them."""
+    if agent.name not in EXPAND_COMMANDS:
+        return
+    owners = [None] if workspace.start == workspace.home else [None, workspace.start]
+    folders = {
+        os.path.join(agent.folder(at) if at else agent.home(), "commands"): Location(at) for at in owners
+    }
+    if event.stage == "prompt":
+        plugins = (entry for entry in agent.entries(workspace) if entry.kind == "plugin")
+        folders |= {os.path.join(plugin.path, "commands"): plugin.location for plugin in plugins}
+    for folder, location in folders.items():
+        for path in _files_under(folder):
+            if path.lower().endswith(".toml"):
+                name = os.path.splitext(path[len(folder) + 1 :])[0].replace(os.sep, ":")
+                yield Loadable("command", path, name, location)
 
 
 def _brought_in(agent: Agent, paths: set[str], workspace: Workspace) -> Iterator[Loadable]:

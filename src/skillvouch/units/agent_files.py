@@ -118,6 +118,8 @@ USER_FILES = {
 
 PAST_THE_REPOSITORY = ("claude",)
 """The agents that look in every folder above, rather than up to the git root."""
+EXPAND_COMMANDS = ("gemini",)
+"""The agents whose hook gets a typed command's text, and not its name."""
 
 
 def glob_start(glob: str, path: str) -> int:

@@ -28,6 +28,10 @@ class CompanionReader:
     def __init__(
         self, snapshot: Snapshot, root: str, is_ignored: Callable[[str], bool], use_cache: bool
     ) -> None:
+        if os.path.isabs(snapshot.unit.loaded_as):
+            # `scan` was given a clone outside the project, and what its files name is in that clone.
+            owner = os.path.normpath(owner_of(snapshot.unit.loaded_as))
+            root = git_root(owner) or owner
         self._snapshot, self._unit, self._root, self._is_ignored = snapshot, snapshot.unit, root, is_ignored
         self._use_cache = use_cache
         self._is_users = not is_within(self._unit.location, root) or is_within(home(), root)

@@ -9,6 +9,8 @@ from typing import Any
 from skillvouch.base.text import decode
 from skillvouch.units.model import Reference, Resource, Snapshot
 
+_ARGUMENTS = "{{args}}"
+
 
 def fields_of(data: bytes) -> dict[str, Any]:
     """Empty for a file that does not parse, which no agent loads."""
@@ -16,6 +18,34 @@ def fields_of(data: bytes) -> dict[str, Any]:
         return tomllib.loads(decode(data))
     except (ValueError, RecursionError):
         return {}
+
+
+def expands_to(data: bytes, prompt: str) -> bool:
+    """Whether a prompt may be what Gemini CLI made of this command. Its hook is given no name."""
+    pieces = list(_pieces(str(fields_of(data).get("prompt", ""))))
+    rest = prompt.replace("\r\n", "\n").lstrip()
+    for index, (opening, inside) in enumerate(pieces):
+        literal = "" if opening else inside.replace("\r\n", "\n").strip()
+        start = rest.find(literal)
+        if start < 0 or (start and not index):
+            return False
+        rest = rest[start + len(literal) :]
+    return any(inside.strip() for _, inside in pieces)
+
+
+def _pieces(template: str) -> Iterator[tuple[str, str]]:
+    """Plain text, and what is filled in between: each as its opening mark or "", and what it holds."""
+    opening, start, depth = "", 0, 0
+    for mark in re.finditer(r"\{\{args\}\}|[!@]?\{|\}", template):
+        if depth:
+            depth += {"}": -1, _ARGUMENTS: 0}.get(mark[0], 1)
+            if not depth:
+                yield opening, template[start : mark.start()]
+                start = mark.end()
+        elif len(mark[0]) > 1:
+            yield "", template[start : mark.start()]
+            opening, start, depth = mark[0], mark.end(), int(mark[0] != _ARGUMENTS)
+    yield "", template[start:]
 
 
 def with_commands(snapshot: Snapshot) -> Snapshot:
@@ -35,14 +65,10 @@ def with_commands(snapshot: Snapshot) -> Snapshot:
 
 def _commands(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Each as a part to find it by, and whole."""
-    prompt, servers = str(fields.get("prompt", "")), fields.get("mcp_servers")
-    start, depth = 0, 0
-    for brace in re.finditer(r"!\{|[{}]", prompt):
-        if depth or brace[0] == "!{":
-            start = start if depth else brace.end()
-            depth += -1 if brace[0] == "}" else 1
-            if not depth:
-                yield prompt[start : brace.start()], prompt[start : brace.start()]
+    servers = fields.get("mcp_servers")
+    for opening, inside in _pieces(str(fields.get("prompt", ""))):
+        if opening == "!{":
+            yield inside, inside
     for server in servers.values() if isinstance(servers, dict) else ():
         if isinstance(server, dict) and isinstance(program := server.get("command"), str):
             arguments = server["args"] if isinstance(server.get("args"), list) else []

@@ -48,7 +48,7 @@ def has_unsafe_listing(judged: JudgedUnit, deadline: float | None = None) -> boo
         return False
     from skillvouch.pipeline.installed.listing import listed_lines
 
-    return listing_stops_prompt(blocks, listed_lines(judged.text))
+    return listing_stops_prompt(blocks, listed_lines(judged.text, is_toml=verdict.unit.is_toml))
 
 
 def _blocks(verdict: Verdict, file: str) -> list[Finding]:

@@ -34,6 +34,9 @@ def declared_by(data: bytes) -> Declared:
 def read_head(path: str) -> bytes:
     """A file as far as its frontmatter goes. An unreadable one has none, and its snapshot will refuse it."""
     try:
+        if path.lower().endswith(".toml"):
+            data = read_regular(path, limits.FILE_BYTES)[0]
+            return cache.cached(("toml head", data), lambda: _toml_as_frontmatter(data))
         descriptor = os.open(path, _WITHOUT_WAITING)
         try:
             start = os.read(descriptor, _USUAL_BYTES)
@@ -42,6 +45,14 @@ def read_head(path: str) -> bytes:
         return _cut(start) or _cut(whole := read_regular(path, limits.FILE_BYTES)[0]) or whole[:_MOST_BYTES]
     except OSError:
         return b""
+
+
+def _toml_as_frontmatter(data: bytes) -> bytes:
+    import json
+
+    from skillvouch.units.toml_files import fields_of
+
+    return f"---\nname: {json.dumps(str(fields_of(data).get('name', '')))}\n---\n".encode()
 
 
 def _cut(data: bytes) -> bytes:

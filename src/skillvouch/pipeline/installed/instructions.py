@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from skillvouch.agents.locations import Loadable
+from skillvouch.base import limits
 from skillvouch.base.errors import ConfigError, LockError
+from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
 from skillvouch.base.results import Finding
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
@@ -12,16 +14,34 @@ from skillvouch.units.agent_files import agent_file
 
 
 def judge_instructions(
-    agent: str, entries: Iterable[Loadable], units: InstalledUnits
+    agent: str, entries: Iterable[Loadable], units: InstalledUnits, prompt: str | None = None
 ) -> Iterator[tuple[JudgedUnit, bool]]:
+    """A command counts if `prompt` may have come from it. With None, each one does."""
     for entry in entries:
+        # An extension's command is judged with the whole extension, which may be slow.
+        if entry.location.plugin and not _is_used(entry, None, prompt):
+            continue
         try:
             found = units(entry, must_exist=True)
         except (LockError, ConfigError):
             # They need no lock, so a broken one must not stop every prompt.
             found = units.despite_errors(entry)
         for judged in found:
-            yield judged, stops_prompt(judged.verdict, _reaches_model(agent, judged))
+            if entry.kind == "command":
+                yield judged, judged.verdict.refused and _is_used(entry, judged.text, prompt)
+            else:
+                yield judged, stops_prompt(judged.verdict, _reaches_model(agent, judged))
+
+
+def _is_used(command: Loadable, text: bytes | None, prompt: str | None) -> bool:
+    if prompt is None or prompt.split()[:1] == [f"/{command.name}"]:
+        return True
+    from skillvouch.units.toml_files import expands_to
+
+    try:
+        return expands_to(text or read_regular(command.path, limits.FILE_BYTES)[0], prompt)
+    except OSError:
+        return True
 
 
 def _reaches_model(agent: str, judged: JudgedUnit) -> Callable[[Finding], bool]:

@@ -10,12 +10,12 @@ _LISTED_FIELDS = ("name", "description", "when_to_use", "when-to-use")
 _MOST_WORDS = 2048
 
 
-def listed_lines(data: bytes) -> list[tuple[int, int]]:
+def listed_lines(data: bytes, *, is_toml: bool = False) -> list[tuple[int, int]]:
     """The first and last line of each listed passage."""
     text = decode(data)
     return [
         (text.count("\n", 0, start) + 1, text.count("\n", 0, max(start, end - 1)) + 1)
-        for start, end in _listed_spans(text)[0]
+        for start, end in (_toml_spans(text) if is_toml else _listed_spans(text)[0])
     ]
 
 
@@ -25,6 +25,15 @@ def listed_head(data: bytes) -> bytes:
     spans, body = _listed_spans(text)
     end = max([body, *(end for _, end in spans)])
     return data[: len(mark) + len(text[:end].encode(encoding))]
+
+
+def _toml_spans(text: str) -> list[tuple[int, int]]:
+    from skillvouch.units.settings.syntax import Unparsable, parse_toml
+
+    try:
+        return [(node.start, node.end) for node in parse_toml(text).all(*_LISTED_FIELDS)]
+    except Unparsable:
+        return [(0, len(text))]
 
 
 def _listed_spans(text: str) -> tuple[list[tuple[int, int]], int]:

@@ -81,7 +81,7 @@ class ListingJudge(TimedJudge):
 
         # Each keeps the whole file's digest, which waivers are tied to.
         heads = {name: file._replace(data=listed_head(file.data)) for name, file in files.items()}
-        return super().scan(alone._replace(files=heads), digest)
+        return super().scan(alone if alone.unit.is_toml else alone._replace(files=heads), digest)
 
 
 def _within(seconds: float, work: Callable[[], Content]) -> Content | None:
