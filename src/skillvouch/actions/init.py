@@ -149,7 +149,7 @@ def _lines_to_add() -> list[Section]:
     url, commit = _installed_from()
     in_ci = [f'pip install "git+{url}@{commit}"', "skillvouch verify --strict --base origin/main"]
     pre_commit = [f"- repo: {url}", f"  rev: {commit}", "  hooks: [{id: skillvouch}]"]
-    on_machines = "On each developer's machine, to refuse skills inside Claude Code, Gemini CLI and Codex:"
+    on_machines = "On each developer's machine, to refuse skills inside the agents:"
     return [
         Section("In CI, after a checkout with the full history:", in_ci),
         Section("In .pre-commit-config.yaml, under `repos:`:", pre_commit),
