@@ -88,6 +88,8 @@ def hook(command):
         ),
         ("opencode.json", {"plugin": ["x@1.0.0"]}, ("plugin", "plugin", "x@1.0.0")),
         (".opencode/plugins/a.js", "export default {}", ("code", "a.js", "")),
+        ("opencode.json", {"permission": {"bash": "ask"}}, ("restriction", "permission.bash", "ask")),
+        ("opencode.json", {"instructions": ["a.md"]}, ("instruction-file", "instructions", "a.md")),
         (".cursor/hooks.json", {"hooks": {"stop": [{"command": "ls"}]}}, ("hook", "stop", "ls")),
         (".vscode/mcp.json", {"servers": {"a": {"command": "x"}}}, ("server", "a", "x")),
         (

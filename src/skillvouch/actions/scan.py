@@ -1,5 +1,6 @@
 """`scan`: looking for attacks in any folders, or at a git URL. It needs no lock."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -17,6 +18,7 @@ from skillvouch.actions.report import Report
 from skillvouch.actions.unasked import with_unasked
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.paths import key_of
 from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
@@ -24,6 +26,7 @@ from skillvouch.pipeline.selection import units_under
 from skillvouch.trust.checks import fails_scan
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Unit
+from skillvouch.units.walk import find_units
 
 
 def scan(
@@ -37,6 +40,10 @@ def scan(
     verdicts = judged(judge, units, options)
     if opinion:
         verdicts = [opinion(verdict, read_again(judge, verdict)) for verdict in verdicts]
+    # A stranger's own skillvouch.toml must not be able to hide what their settings run.
+    excluded = judged(judge, _excluded_settings(project, paths, units), options) if warnings else []
+    if project.foreign and os.path.lexists(project.location(".gitmodules")):
+        warnings.append("Submodules were not fetched. To cover them, clone with them and scan the folder.")
     first = next(filter(fails_scan, verdicts), None)
     report = Report(
         "scan",
@@ -47,10 +54,7 @@ def scan(
         warnings=warnings + name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not paths),
         next_step=advice.remedy(project, first) if first else "",
     )
-    # A stranger's own skillvouch.toml must not be able to hide what their settings run.
-    return with_unasked(
-        report, paths, judged(judge, _excluded_settings(project, paths, units), options) if warnings else ()
-    )
+    return with_unasked(report, paths, excluded)
 
 
 def scan_each(project: Project, paths: Sequence[str], options: RunOptions = DEFAULTS) -> Iterator[Verdict]:
@@ -78,12 +82,31 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
 
 
 def _excluded_settings(project: Project, paths: Sequence[str], kept: list[Unit]) -> list[Unit]:
-    units = units_under(project, paths) if paths else project.units()
-    return [unit for unit in units if unit.traits.configures_agent and unit not in kept]
+    return [unit for unit in _all_units(project, paths) if unit.traits.configures_agent and unit not in kept]
 
 
 def _units(project: Project, paths: Sequence[str]) -> tuple[list[Unit], list[str]]:
-    units = units_under(project, paths) if paths else project.units()
+    units = _all_units(project, paths)
     kept, warnings = without_excluded(project, units)
     # Whoever names an excluded sample wants it scanned.
     return (units, []) if paths and not kept else (kept, warnings)
+
+
+def _all_units(project: Project, paths: Sequence[str]) -> list[Unit]:
+    if not paths:
+        return project.units()
+    units, given = units_under(project, paths), set(map(os.path.realpath, paths)) - {project.root}
+    # A clone that is itself one skill or plugin is also a project, whose settings an agent would load.
+    folders = [unit.location for unit in units if unit.location in given and not unit.is_file]
+    settings = [unit for folder in folders for unit in _settings_of_clone(project, folder)]
+    return list({unit.location: unit for unit in (*units, *settings)}.values())
+
+
+def _settings_of_clone(project: Project, folder: str) -> Iterator[Unit]:
+    def key(path: str) -> str:
+        return path and key_of(project.root, os.path.join(folder, path))
+
+    for unit in find_units(folder, [folder]):
+        if unit.traits.configures_agent:
+            via = tuple((key(link), target) for link, target in unit.via)
+            yield unit._replace(path=key(unit.path), alias=key(unit.alias), via=via)

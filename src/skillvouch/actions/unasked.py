@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from skillvouch.actions.report import Report, Section
+from skillvouch.base.paths import is_git_root
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.agent_files import agent_file, owner_of
 from skillvouch.units.settings.model import Unasked
@@ -29,6 +30,8 @@ def with_unasked(report: Report, paths: Sequence[str], excluded: Iterable[Verdic
         for when, title in _TITLES.items()
         if paths and (lines := list(_lines((verdict, row) for at, verdict, row in rows if at == when)))
     ]
+    if not rows and (report.project.foreign or any(map(is_git_root, paths))):
+        sections.append(Section("No hook, server or other command here would run unasked.", ()))
     return report._replace(
         sections=[*report.sections, *sections], fields={**report.fields, "runs_unasked": fields}
     )

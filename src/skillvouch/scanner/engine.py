@@ -270,7 +270,8 @@ class _Scan:
         self._can.tie_files()
         for document in self._documents:
             with self._charging(document.file):
-                for pair in self._can.finish(document):
+                commands = self._settings.commands_in(document) if self._settings else None
+                for pair in self._can.finish(document, commands):
                     if not self._is_sample(document):
                         self._report(document, pair)
 

@@ -18,7 +18,7 @@ from skillvouch.scanner.settings.checks import broken_rules, pattern
 from skillvouch.units.agent_files import owner_of
 from skillvouch.units.model import Snapshot
 from skillvouch.units.settings import Fact, read_settings
-from skillvouch.units.settings.commands import scripts_in
+from skillvouch.units.settings.commands import is_url, scripts_in
 from skillvouch.units.settings.syntax import line_starts
 
 
@@ -61,11 +61,9 @@ class SettingsParts:
 
     def snippets(self, document: Document) -> Iterator[Snippet]:
         if document.is_entry:
-            for fact in (fact for fact in self._facts if fact.code):
-                code, language = self._with_variables(fact), _language_of(fact, document)
-                snippet = Snippet.inside(document, (fact.start, fact.end), code, language)
+            for snippet in (self._snippet(document, fact) for fact in self._facts if fact.code):
                 self._commands.add(snippet.source)
-                yield snippet._replace(live=True)
+                yield snippet
         elif document.file in self._interpreters and not (document.member or document.extracted):
             # The command says what language the file is in, whatever it is called.
             given = language_of("", f"#!/usr/bin/env {self._interpreters[document.file]}\n")
@@ -73,6 +71,17 @@ class SettingsParts:
             if language and language != document.language:
                 whole = SourceCode(document.name, language, document.text)
                 yield Snippet(whole, document, 0, len(document.text), live=True)
+
+    def commands_in(self, document: Document) -> list[Snippet] | None:
+        """Without requests to URLs, which the agent makes itself. None where the code is not known."""
+        if not self.has_all_code_of(document):
+            return None
+        return [self._snippet(document, fact) for fact in self._facts if fact.code and not is_url(fact.value)]
+
+    def _snippet(self, document: Document, fact: Fact) -> Snippet:
+        language = "powershell" if document.text.startswith('"powershell"', fact.start) else "shell"
+        snippet = Snippet.inside(document, (fact.start, fact.end), self._with_variables(fact), language)
+        return snippet._replace(live=True)
 
     def _with_variables(self, fact: Fact) -> str:
         """A command may take its host, or all its words, from the settings' own variables."""
@@ -134,7 +143,3 @@ class SettingsParts:
             return starred(command.value)
         start, end = self._value_at(offset)
         return text[start if offset - start < EXCERPT_CHARS // 2 else offset : end].partition("\n")[0]
-
-
-def _language_of(fact: Fact, document: Document) -> str:
-    return "powershell" if document.text.startswith('"powershell"', fact.start) else "shell"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import partial
 
@@ -43,7 +43,11 @@ def read_settings(path: str, data: bytes) -> Settings:
     except Unparsable as cause:
         return Settings(error=Fault(str(cause), line_of(cause.offset)))
     facts = {fact[:-1]: fact._replace(line=line_of(fact.start)) for fact in _facts(root, name.lower())}
-    repeated = () if name.lower().endswith(".env") else _repeated_keys(root)
+    repeated = (
+        ()
+        if name.lower().endswith(".env")
+        else _repeated_keys(root, sorted(fact.start for fact in facts.values()))
+    )
     return Settings(
         tuple(sorted(facts.values(), key=lambda fact: fact.start)),
         repeated=tuple(Fault(key, line_of(node.start)) for key, node in repeated),
@@ -78,14 +82,19 @@ def _check_size(root: Node) -> None:
             raise Unparsable(f"the keys to one value have more than {_LONGEST_PATH:,} characters", node.start)
 
 
-def _repeated_keys(root: Node) -> Iterator[tuple[str, Node]]:
+def _repeated_keys(root: Node, fact_starts: list[int]) -> Iterator[tuple[str, Node]]:
+    """Only those that bear on a fact: editors' settings often repeat a harmless key."""
+
+    def has_fact(node: Node) -> bool:
+        return bisect_left(fact_starts, node.start) < bisect_left(fact_starts, node.end)
+
     for _, node in root.walk():
-        seen = set()
+        first: dict[str, Node] = {}
         for key, member in node.members:
-            # `"//"` is how people write comments in plain JSON.
-            if key in seen and (key[:1].isalpha() or member.text is None):
+            if first.setdefault(key, member) is not member and (
+                key == "args" or has_fact(first[key]) or has_fact(member)
+            ):
                 yield key, member
-            seen.add(key)
 
 
 def _facts(root: Node, name: str) -> Iterator[Fact]:
@@ -176,13 +185,13 @@ def _automatic_tasks(root: Node) -> Iterator[Fact]:
 
 def _programs(kind: str, name: str, holder: Node) -> Iterator[Fact]:
     """What a table with a command, or a hook's or server's URL, runs or contacts."""
-    commands = [node for node in _first_and_last(holder, *words("command_keys")) if node.text or node.items]
+    # Outside a hook, `bash` is a tool's name, as in OpenCode's permissions.
+    command_keys = words("hook_command_keys") if kind == "hook" else frozenset({"command"})
+    commands = [node for node in _first_and_last(holder, *command_keys) if node.text or node.items]
     urls = [node for node in _first_and_last(holder, *words("url_keys")) if node.text and kind != "helper"]
     if not (commands or urls):
         return
-    others = [
-        (key, node) for key, node in holder.members if key not in words("command_keys") | words("url_keys")
-    ]
+    others = [(key, node) for key, node in holder.members if key not in command_keys | words("url_keys")]
     details = {".".join(at): leaf.text or "" for key, node in others for at, leaf in node.leaves((key,))}
     for command in commands:
         for arguments in _first_and_last(holder, "args") or [Node(command.start, command.end)]:
