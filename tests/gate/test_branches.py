@@ -27,12 +27,12 @@ def test_the_same_text_is_never_held(hooked, script):
     assert hooked.activate().outcome == "allow"
 
 
-def test_another_text_that_the_agent_started_with_is_held(hooked):
+def test_another_text_that_the_agent_started_with_is_held_if_it_keeps_texts(hooked):
     switch = branch(hooked, body="The old way.")
     switch("old")
     hooked.start()
     switch("main")
-    assert "Restart the agent" in hooked.activate().reason
+    assert ("Restart the agent" in hooked.activate().reason) == (hooked.name != "codex")
 
 
 @pytest.mark.parametrize("name", ["claude", "gemini"])

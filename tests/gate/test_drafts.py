@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -248,6 +249,27 @@ def test_a_skill_that_git_brings_in_place_of_one_not_written_yet(drafting, teamm
     teammate.commit()
     drafting.repo.git("pull", "-q", "origin", "main")
     assert loads(drafting) and not loads(drafting, "notes")
+
+
+def test_it_outlasts_a_visit_to_a_branch_without_the_unit(drafting):
+    repo = drafting.repo
+    repo.commit()
+    repo.git("switch", "-q", "--orphan", "empty")
+    assert not loads(drafting)
+    repo.git("switch", "-q", "main")
+    assert loads(drafting)
+
+
+def test_a_draft_does_not_lift_a_policy(drafting, tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    drafting.repo.write("approvers", f"a@example.invalid {key.with_suffix('.pub').read_text()}")
+    drafting.repo.write("skillvouch.toml", '[policy]\napprovers = "approvers"\n')
+    drafting.lock("--sign", key)
+    edit(drafting)
+    assert loads(drafting)
+    drafting.drift(drafting.repo.path / FILE)
+    assert not loads(drafting) and "still refused (policy)" in edit(drafting)
 
 
 def test_a_draft_that_git_cannot_check_does_not_count(drafting):

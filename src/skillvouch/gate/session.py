@@ -198,6 +198,8 @@ class Session:
         verdict = judged.verdict
         location, version = verdict.unit.location, version_of(verdict.results.current)
         self._release_settled(judged, version)
+        if _is_plain_skill(judged.entry) and not (self._agent.keeps_text or listed):
+            return version
         if judged.unscanned:
             self._keep_unscanned(judged, version, role, names)
         known, text = self.refused.get((location, version)), _cached_text(judged)
