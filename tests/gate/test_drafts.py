@@ -3,12 +3,12 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import skillvouch
+from signing import Key
 from skillvouch.base import userdirs
 from support import ATTACK, PDF, Repo
 
@@ -261,9 +261,8 @@ def test_it_outlasts_a_visit_to_a_branch_without_the_unit(drafting):
 
 
 def test_a_draft_does_not_lift_a_policy(drafting, tmp_path):
-    key = tmp_path / "key"
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    drafting.repo.write("approvers", f"a@example.invalid {key.with_suffix('.pub').read_text()}")
+    key = Key(tmp_path, "approver")
+    drafting.repo.write("approvers", key.line())
     drafting.repo.write("skillvouch.toml", '[policy]\napprovers = "approvers"\n')
     drafting.lock("--sign", key)
     edit(drafting)

@@ -7,6 +7,7 @@ from skillvouch.agents.events import FileAccess
 from skillvouch.agents.locations import Workspace
 from skillvouch.base import userdirs
 from skillvouch.base.paths import RealPaths, is_within
+from skillvouch.base.policy_files import SYSTEM_FILE, may_name_files, outer_files
 from skillvouch.base.shipped import PACKAGE_DIR, patterns_dir
 from skillvouch.trust import approval
 
@@ -45,15 +46,11 @@ def activated_names(access: FileAccess) -> list[str]:
 
 def _protected(workspace: Workspace) -> tuple[dict[str, str], set[str]]:
     """Particular files and folders, and the names of the agents' settings files."""
-    # Only a call that writes pays for these imports.
-    from skillvouch.config import CONFIG_NAME
-    from skillvouch.config.file import policy_files
-
     places, names = dict.fromkeys((*own_folders(), PACKAGE_DIR, patterns_dir()), approval.OWN_FILES), set()
     for folder in (userdirs.config_dir(), *workspace.projects):
         places |= {os.path.join(folder, name): what for name, what in approval.PROJECT_FILES.items()}
-    configs = [os.path.join(folder, CONFIG_NAME) for folder in (userdirs.config_dir(), *workspace.projects)]
-    places |= dict.fromkeys(policy_files(configs), "a policy, or the keys that it lists")
+    configs = [place for place in places if place.endswith(".toml")]
+    places |= dict.fromkeys(_policy_files(configs), "a policy, or the keys that it lists")
     for agent in registry.load_all():
         files = (agent.settings_name, *agent.other_settings)
         folders = (agent.home(), *map(agent.folder, workspace.projects))
@@ -61,3 +58,12 @@ def _protected(workspace: Workspace) -> tuple[dict[str, str], set[str]]:
         places |= dict.fromkeys((*agent.outside_settings(), *settings), approval.HOOK_SETTINGS)
         names |= {f".{agent.name}/{name}".lower() for name in files}
     return places, names
+
+
+def _policy_files(configs: list[str]) -> list[str]:
+    files = [SYSTEM_FILE, *outer_files()]
+    if naming := list(filter(may_name_files, (*outer_files(), *configs))):
+        from skillvouch.config.file import files_named_in
+
+        files += files_named_in(naming)
+    return files
