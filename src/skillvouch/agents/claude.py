@@ -263,8 +263,9 @@ class Claude(Agent):
         ]
 
     def hook_group(self, event: str, command: str, seconds: int) -> dict[str, Any]:
-        matcher = "skills" if event == "ConfigChange" else ""
-        return {"matcher": matcher, **super().hook_group(event, command, seconds)}
+        # Copilot CLI reads a project's file too, and rejects all of it for an empty matcher.
+        matcher = {"matcher": "skills"} if event == "ConfigChange" else {}
+        return {**matcher, **super().hook_group(event, command, seconds)}
 
     def sample(self, skill: str) -> dict[str, Any]:
         return {"hook_event_name": "PreToolUse", "tool_name": "Skill", "tool_input": {"skill": skill}}
