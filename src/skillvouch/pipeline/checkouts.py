@@ -36,11 +36,11 @@ def find_checkouts(paths: Iterable[str]) -> Checkouts:
         found.roots.extend([folder] if is_project else [])
         may_hold_checkouts = folder in tops and not is_project and ".git" not in entries
         for name, entry in entries.items():
-            if name == ".git" or (name in DEPENDENCY_FOLDERS and not _is_checkout(entry.path)):
+            if name == ".git" or (name in DEPENDENCY_FOLDERS and not has_lock(entry.path)):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 pending.append(entry.path)
-            elif may_hold_checkouts and entry.is_symlink() and _is_checkout(entry.path):
+            elif may_hold_checkouts and entry.is_symlink() and has_lock(entry.path):
                 pending.append(os.path.realpath(entry.path))
     found.roots.sort()
     return found
@@ -54,5 +54,5 @@ def _folder_named(path: str) -> str:
     return os.path.realpath(path)
 
 
-def _is_checkout(folder: str) -> bool:
+def has_lock(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, LOCK_NAME))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from skillvouch.base import cache
@@ -98,7 +99,11 @@ class Judge:
         return self._reference_finder(snapshot, self._scope)
 
     def _scope(self, unit: Unit) -> Scope:
-        return self.project.scope(unit, whole=self.lock is None)
+        return self.project.scope(unit, whole=self.lock is None, home_reach=self._home_reach)
+
+    @cached_property
+    def _home_reach(self) -> list[str]:
+        return self.project.home_reach()
 
     def _lock_problems(self, snapshot: Snapshot, locked: Entry | None) -> list[Problem]:
         names = shared_but_unlocked(snapshot, locked) if locked else ()

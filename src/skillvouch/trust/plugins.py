@@ -38,8 +38,13 @@ def inherited(version: str, own: Lock, others: Mapping[str, Lock], exists: Calla
             new = moved(key, other, version)
             if new not in own and new not in taken and (shows_removals or exists(new)):
                 links = {moved(at, other, version): to for at, to in entry.via.items() if is_under(at, other)}
-                taken[new] = entry._replace(via=links, signed_as=key)
+                taken[new] = entry._replace(resources=_less_marks(entry), via=links, signed_as=key)
     return taken
+
+
+def _less_marks(entry: Entry) -> dict[str, str]:
+    """Earlier releases locked the agent's marks with the plugin."""
+    return {name: digest for name, digest in entry.resources.items() if not is_bookkeeping(name)}
 
 
 def moved(key: str, old: str, new: str) -> str:

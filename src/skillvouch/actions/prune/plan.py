@@ -13,7 +13,7 @@ from skillvouch.base import audit, userdirs
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive, is_temporary
 from skillvouch.lock import backup, known_locks, store
-from skillvouch.pipeline.checkouts import find_checkouts
+from skillvouch.pipeline.checkouts import find_checkouts, has_lock
 from skillvouch.units.root import find_root
 
 Area = Literal["store", "cache", "backups"]
@@ -95,7 +95,8 @@ def _needs(limits: Limits) -> Needs:
     try:
         for folder, cause in found.unlisted.items():
             raise SkillvouchError(f"{folder} cannot be searched for locks: {cause}.", "Name other folders.")
-        return find_needs([find_root(os.path.realpath(".")), *found.roots])
+        here = find_root(os.path.realpath("."))
+        return find_needs([*found.roots, *filter(has_lock, [here])])
     except SkillvouchError as error:
         raise SkillvouchError(f"Nothing was removed. {error.message}", error.remedy) from None
 
