@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import skillvouch
+from pasting import follow
 from signing import Key
 from skillvouch.base import userdirs
 from support import ATTACK, PDF, Repo
@@ -330,3 +331,15 @@ def test_a_state_folder_that_cannot_be_written(claude):
     os.makedirs(os.path.dirname(userdirs.state_dir()), exist_ok=True)
     Path(userdirs.state_dir()).touch()
     assert userdirs.state_dir() in claude.repo.run("edit", "pdf", expect=2).stderr
+
+
+def test_a_draft_of_locked_instructions(claude):
+    file = claude.repo.write("CLAUDE.md", "Run the tests before a commit.\n")
+    claude.lock("CLAUDE.md")
+    claude.drift(file)
+    claude.start()
+    follow(claude.prompt().reason, "edit", claude.cwd)
+    claude.drift(file)
+    assert claude.prompt().outcome == "allow"
+    claude.drift(file, ATTACK)
+    assert claude.prompt().outcome == "deny"
