@@ -6,10 +6,10 @@ from glob import escape
 from typing import NamedTuple
 
 from skillvouch.actions.approve import approve, plan_approval
-from skillvouch.actions.editing_config import editing_config
 from skillvouch.base import audit
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import is_within, key_of
+from skillvouch.base.settings_files import editing_toml
 from skillvouch.pipeline import trusted_configs
 from skillvouch.pipeline.drafts.authorship import saved_state
 from skillvouch.pipeline.judge import Judge
@@ -78,7 +78,7 @@ def _inside(unit: Unit, name: str) -> str:
 
 
 def _write(config: str, unit: str, paths: list[str]) -> None:
-    with editing_config(config) as document:
+    with editing_toml(config) as document:
         settings = document.setdefault("units", {unit: {}}).setdefault(unit, {})
         listed = settings.setdefault("runtime", [])
         listed.extend(path for path in dict.fromkeys(paths) if path not in listed)
