@@ -33,7 +33,9 @@ def restore(judge: Judge, queries: Iterable[str], *, dry_run: bool, fetch: bool)
     """Repair the units that were named, or all. That also completes an install that was cut short."""
     units = chosen_units(judge.project, judge.lock or {}, queries)[0]
     with exclusive(judge.project.lock_path):
-        repairs = repair(judge, units, None if dry_run else Backup(), fetch=fetch)
+        # A plugin's new version number is no drift, so it is not put back.
+        needy = [u for u in units if not (judge.project.user and u.traits.is_bundle) or judge(u).integrity]
+        repairs = repair(judge, needy, None if dry_run else Backup(), fetch=fetch)
         whole = {unit.path for unit in units} - {done.unit.path for done in repairs.failed}
         for path in () if dry_run else whole.intersection(unfinished.listed(judge.project)):
             unfinished.end(judge.project, path)
