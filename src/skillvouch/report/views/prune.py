@@ -38,9 +38,10 @@ def _removed(plan: Plan, done: bool) -> Iterator[str]:
 
 
 def _kept(plan: Plan) -> Iterator[str]:
+    days = plan.limits.days
     reasons: dict[Why, str] = {
         "needed": f"needed by the {plural(len(plan.needs.by_lock), 'known lock')}",
-        "recent": f"from the last {plural(plan.limits.days, 'day')} (see --older-than)",
+        "recent": f"from the last {plural(days, 'day')} (see --older-than)" if days else "written just now",
         "unaccounted": "that a project which is not known here may need (see --unaccounted)",
     }
     for why, reason in reasons.items():
