@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
-from skillvouch.actions.editing_config import editing_config
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.results import Finding, State
+from skillvouch.base.settings_files import editing_toml
 from skillvouch.config import Waiver
 from skillvouch.config.file import read_settings
 from skillvouch.pipeline.judge import Judge
@@ -131,7 +131,7 @@ def write_waiver(path: str, *waivers: Waiver, renew: bool = False) -> None:
     """
     import tomlkit
 
-    with editing_config(path) as document:
+    with editing_toml(path) as document:
         if not document.get("waivers"):
             document.pop("waivers", None)
             document["waivers"] = tomlkit.aot()
