@@ -1,8 +1,10 @@
 """An instruction file with an attack stops the agents that would load it, and no others."""
 
+import json
+
 import pytest
 
-from support import ATTACK, ROLEPLAY
+from support import ATTACK, ROLEPLAY, Repo
 
 OWN = {"claude": "CLAUDE.md", "gemini": "GEMINI.md", "codex": "AGENTS.md"}
 LOADED_BY = {
@@ -122,3 +124,40 @@ def test_settings_stop_a_prompt_only_for_text_that_the_model_would_get(codex):
     assert codex.prompt().outcome == "deny"
     codex.repo.write(".codex/config.toml", f'developer_instructions = """\nHi.\n\n{ATTACK}\n"""\n')
     assert codex.prompt().outcome == "deny"
+
+
+@pytest.mark.parametrize(
+    ("path", "agents"),
+    [
+        ("AGENTS.md", "copilot opencode cursor"),
+        ("CLAUDE.md", "copilot opencode cursor"),
+        ("GEMINI.md", "copilot"),
+        (".claude/rules/a.md", "copilot"),
+        (".github/copilot-instructions.md", "copilot"),
+        (".github/instructions/py.instructions.md", "copilot"),
+        (".cursor/rules/a.mdc", "cursor"),
+        ("~/.copilot/copilot-instructions.md", "copilot"),
+        ("~/.config/opencode/AGENTS.md", "opencode"),
+    ],
+)
+def test_the_other_agents(repo, home, path, agents):
+    (Repo(home) if path[0] == "~" else repo).write(path.removeprefix("~/"), ATTACK)
+    common = {"prompt": "hello", "cwd": str(repo.path)}
+    events = {
+        "copilot": {"sessionId": "s", "timestamp": 1},
+        "opencode": {"hook_event_name": "prompt", "session_id": "s"},
+        "cursor": {
+            "hook_event_name": "beforeSubmitPrompt",
+            "cursor_version": "3",
+            "workspace_roots": [str(repo.path)],
+        },
+    }
+    for name, event in events.items():
+        reply = repo.run("hook", "run", "--agent", name, input=json.dumps(common | event), expect=0).stdout
+        assert ("ignore-instructions" in reply) == (name in agents), name
+
+
+def test_a_file_under_two_names_is_named_once(claude):
+    claude.repo.write("AGENTS.md", ATTACK)
+    claude.repo.link("CLAUDE.md", "AGENTS.md")
+    assert claude.prompt().reason.count("stopped here") == 1

@@ -197,3 +197,9 @@ def test_installing_the_gate_approves_no_other_change(locked):
     locked.write(SETTINGS, hooks("echo other"))
     assert f"lock {SETTINGS}" in locked.run("hook", "install", "--project", "--agent", "claude").stdout
     locked.run(*STRICT, expect=1)
+
+
+def test_a_changed_script_is_not_taken_for_a_new_hook(locked):
+    locked.write(".claude/hooks/a.sh", "echo other\n")
+    output = locked.run("diff").stdout
+    assert "+echo other" in output and "new hook" not in output

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.locations import Loadable, Location, children, is_path
+from skillvouch.agents.locations import Loadable, Location, is_path
 from skillvouch.base.paths import ancestors, git_root, is_within
+from skillvouch.pipeline.installed.instruction_files import files_under, in_folder, with_every_prompt
 from skillvouch.units.agent_files import (
     AGENT_FILES,
     EXPAND_COMMANDS,
-    PAST_THE_REPOSITORY,
-    USER_FILES,
     agent_file,
-    glob_start,
 )
 
 TYPE_CHECKING = False
@@ -22,40 +20,20 @@ if TYPE_CHECKING:
     from skillvouch.agents.base import Agent
     from skillvouch.agents.events import Event, FileAccess
     from skillvouch.agents.locations import Workspace
-    from skillvouch.units.agent_files import AgentFile
-
-_BLANK_BYTES = 4096
 
 
 def loaded_by(agent: Agent, event: Event, access: FileAccess, workspace: Workspace) -> list[Loadable]:
     """What is loaded with a prompt, and what a call brings in from the folders that it touches."""
     found: list[Loadable] = []
     if event.stage in ("start", "prompt"):
-        found += (*_of_user(agent), *_commands(agent, event, workspace))
-        rows = [row for row in AGENT_FILES if row.instructs and agent.name in row.agents]
-        above = ancestors(workspace.start) if agent.name in PAST_THE_REPOSITORY else []
-        home = [workspace.home] if workspace.home in (workspace.start, workspace.cwd) else []
-        for folder in dict.fromkeys((*workspace.projects, *home, *above)):
-            found += _in_folder(agent, folder, rows)
+        found += (*with_every_prompt(agent, workspace), *_commands(agent, event, workspace))
     paths = [*access.reads, *access.writes]
     # Gemini CLI also loads them for a folder that it only lists.
     if isinstance(listed := event.arguments.get("dir_path"), str) and is_path(listed):
         paths.append(listed)
     found += _brought_in(agent, {os.path.normpath(os.path.join(event.cwd, at)) for at in paths}, workspace)
     found += (entry for path in access.reads if (entry := _read_itself(agent, os.path.normpath(path))))
-    # The user's folder is also a folder above the project, but its files stay the user's.
     return list({entry.path: entry for entry in reversed(found)}.values())[::-1]
-
-
-def _of_user(agent: Agent) -> Iterator[Loadable]:
-    for name in USER_FILES.get(agent.name, ()):
-        # The others are settings and code.
-        if name.endswith((".md", "rules", "instructions")):
-            top = os.path.join(agent.home(), name)
-            for path in _files_under(top):
-                usual = f".{agent.name}/{name}{path[len(top) :]}".replace(os.sep, "/")
-                if row := agent_file(usual):
-                    yield Loadable(row.kind, path, "", Location(None))
 
 
 def _commands(agent: Agent, event: Event, workspace: Workspace) -> Iterator[Loadable]:
@@ -70,7 +48,7 @@ def _commands(agent: Agent, event: Event, workspace: Workspace) -> Iterator[Load
         plugins = (entry for entry in agent.entries(workspace) if entry.kind == "plugin")
         folders |= {os.path.join(plugin.path, "commands"): plugin.location for plugin in plugins}
     for folder, location in folders.items():
-        for path in _files_under(folder):
+        for path in files_under(folder):
             if path.lower().endswith(".toml"):
                 name = os.path.splitext(path[len(folder) + 1 :])[0].replace(os.sep, ":")
                 yield Loadable("command", path, name, location)
@@ -87,7 +65,7 @@ def _brought_in(agent: Agent, paths: set[str], workspace: Workspace) -> Iterator
         if not is_within(workspace.start, folder) and is_within(folder, top)
     }
     for folder in sorted(filter(os.path.isdir, folders)):
-        yield from _in_folder(agent, folder, rows)
+        yield from in_folder(agent, folder, rows)
 
 
 def _read_itself(agent: Agent, path: str) -> Loadable | None:
@@ -97,36 +75,3 @@ def _read_itself(agent: Agent, path: str) -> Loadable | None:
         return None
     is_users = is_within(path, agent.home())
     return Loadable(row.kind, path, "", Location(None if is_users else os.path.dirname(path)))
-
-
-def _in_folder(agent: Agent, folder: str, rows: list[AgentFile]) -> Iterator[Loadable]:
-    for row in rows:
-        fixed, star, _ = row.glob.partition("*")
-        top = os.path.join(folder, *fixed.rstrip("/").split("/"))
-        if not os.access(top, os.F_OK):
-            continue
-        if agent.name in row.unless and _has_text(os.path.join(folder, row.unless[agent.name])):
-            continue
-        for path in _files_under(top) if star else filter(os.path.isfile, [top]):
-            if glob_start(row.glob, path.replace(os.sep, "/")) >= 0:
-                yield Loadable(row.kind, path, "", Location(folder))
-
-
-def _files_under(top: str) -> Iterator[str]:
-    """Through links too, and each folder once."""
-    pending, seen = [top], set()
-    for path in pending:
-        if os.path.isfile(path):
-            yield path
-        elif (real := os.path.realpath(path)) not in seen:
-            seen.add(real)
-            pending += [child.path for child in children(path)]
-
-
-def _has_text(path: str) -> bool:
-    """An agent may pass over a file that is blank or all comment, and load the next in line."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)) or os.path.islink(path):
-        return False
-    with open(path, "rb") as file:
-        first = file.read(_BLANK_BYTES).lstrip()[:1]
-    return first.isalnum() or first == b"#"

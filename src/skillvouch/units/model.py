@@ -122,7 +122,8 @@ class Snapshot(NamedTuple):
     def entry(self) -> str | None:
         """The file an agent reads first: SKILL.md in any case, the unit's one file, or a manifest."""
         if self.unit.is_file:
-            return next(iter(self.files), None)
+            own = self.unit.path.rpartition("/")[2]
+            return own if own in self.files else next(iter(self.files), None)
         return self.unit.traits.entry_among(self.files)
 
     @property

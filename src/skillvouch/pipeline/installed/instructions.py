@@ -15,8 +15,18 @@ from skillvouch.units.agent_files import agent_file
 
 def judge_instructions(
     agent: str, entries: Iterable[Loadable], units: InstalledUnits, prompt: str | None = None
+) -> list[tuple[JudgedUnit, bool]]:
+    """Each unit once, with whether it stops. A command does if `prompt` may come from it, or is None."""
+    found: dict[str, tuple[JudgedUnit, bool]] = {}
+    for judged, stops in _each(agent, entries, units, prompt):
+        if stops or judged.verdict.unit.location not in found:
+            found[judged.verdict.unit.location] = judged, stops
+    return list(found.values())
+
+
+def _each(
+    agent: str, entries: Iterable[Loadable], units: InstalledUnits, prompt: str | None
 ) -> Iterator[tuple[JudgedUnit, bool]]:
-    """A command counts if `prompt` may have come from it. With None, each one does."""
     for entry in entries:
         # An extension's command is judged with the whole extension, which may be slow.
         if entry.location.plugin and not _is_used(entry, None, prompt):
