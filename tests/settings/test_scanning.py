@@ -270,3 +270,12 @@ def test_a_scan_says_when_nothing_runs_and_what_it_did_not_fetch(repo, tmp_path)
     source.commit()
     text = repo.run("scan", source.path.as_uri(), expect=0).stdout
     assert "No hook, server or other command" in text and "Submodules were not fetched" in text
+
+
+def test_a_changed_script_is_no_new_hook(repo):
+    write(repo, CLAUDE, hooks("sh a.sh"))
+    repo.write("a.sh", "echo one\n")
+    repo.run("lock", CLAUDE, expect=0)
+    repo.write("a.sh", "echo two\n")
+    diff = repo.run("diff", "--summary").stdout
+    assert "changed script: ../a.sh" in diff and "new hook" not in diff
