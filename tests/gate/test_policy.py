@@ -74,3 +74,9 @@ def test_the_model_must_ask_to_change_a_policy_or_its_files(claude, alice, tmp_p
         assert claude.write(path).outcome == "ask"
     assert claude.shell("rm -r keys").outcome == "ask"
     assert claude.write(claude.repo.path / "notes.txt").outcome == "allow"
+
+
+@pytest.mark.parametrize(("key", "encoding"), [("approvers", "utf-16"), (r'"\u0061pprovers"', "utf-8")])
+def test_a_file_is_guarded_however_the_policy_spells_its_key(claude, alice, key, encoding):
+    claude.repo.write("skillvouch.toml", f'[policy]\n{key} = "keys"\n'.encode(encoding))
+    assert claude.write(claude.repo.write("keys", alice.line())).outcome == "ask"

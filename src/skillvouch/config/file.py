@@ -181,7 +181,3 @@ def _legs(tools: Table, tool: str) -> tuple[str, ...]:
 def _egress(row: Table) -> tuple[object, ...]:
     row.only("host", "methods", "path")
     return row.get("host", str), row.strings("methods"), row.get("path", str, "/")
-
-
-def policy_files(configs: Iterable[str]) -> list[str]:
-    return [SYSTEM_FILE, *outer_files(), *files_named_in([*outer_files(), *configs])]
