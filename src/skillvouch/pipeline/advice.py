@@ -83,7 +83,9 @@ def _for_a_change(project: Project, verdict: Verdict) -> str:
     )
     if can_lock and _only_links_changed(verdict):
         return f"Put the link back as it was, or run `{lock}` to approve the change."
-    author = likely_author(verdict) if verdict.reasons == ("changed",) else "other"
+    # No hook refuses settings for a change, so there is nothing to draft.
+    may_draft = verdict.reasons == ("changed",) and not verdict.unit.traits.configures_agent
+    author = likely_author(verdict) if may_draft else "other"
     if author == "other":
         or_lock = f"`{lock}` to approve it, or " if can_lock else ""
         return f"Run `{review}` to review the change, then {or_lock}`{fix}` to undo it."

@@ -14,9 +14,10 @@ _WIDEST_NAME = 32
 
 def render(report: Report) -> str:
     width = min(max((len(visible(verdict.name)) for verdict in report.verdicts), default=0), _WIDEST_NAME)
+    kinds = max([9, *(len(verdict.kind) for verdict in report.verdicts)])
     drafts = cast("list[dict[str, str]]", report.fields.get("drafts", []))
     drafted = {draft["path"] for draft in drafts}
-    lines = [paint(f"STATUS   KIND      LEGS  {'NAME':{width}}  PATH", "dim")]
+    lines = [paint(f"STATUS   {'KIND':{kinds}} LEGS  {'NAME':{width}}  PATH", "dim")]
     for verdict in report.worst_first:
         notes = [*verdict.reasons, *(["your draft"] if verdict.path in drafted else [])]
         why = f"  ({', '.join(notes)})" if notes else ""
@@ -24,7 +25,7 @@ def render(report: Report) -> str:
         status = paint(verdict.status.ljust(8), verdict.status)
         name, path = visible(verdict.name), visible(verdict.path)
         lines.append(
-            f"{status} {verdict.kind:9} {letters(verdict.trifecta.legs):5} {name:{width}}  {path}{why}"
+            f"{status} {verdict.kind:{kinds}} {letters(verdict.trifecta.legs):5} {name:{width}}  {path}{why}"
         )
     lines += ["", paint(KEY, "dim")]
     return "\n".join(
