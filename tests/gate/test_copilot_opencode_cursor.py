@@ -145,6 +145,13 @@ def test_copilots_skill_tool(repo, folder):
         assert (code, reply["permissionDecision"]) == (2, "deny")
 
 
+@pytest.mark.parametrize(("verb", "decision"), [("view", "deny"), ("create", None)])
+def test_copilots_older_tool_for_files(repo, verb, decision):
+    arguments = {"command": verb, "path": str(repo.skill(".github/skills/bad") / "SKILL.md")}
+    reply = copilot(repo, toolName="str_replace_editor", toolArgs=arguments)[1]
+    assert reply.get("permissionDecision") == decision
+
+
 def test_a_skill_typed_in_copilot(repo):
     locked_and_not(repo, ".github/skills")
     typed = '<skill-context name="{0}">\nBase directory for this skill: /x\n\nText\n</skill-context>'

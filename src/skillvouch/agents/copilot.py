@@ -43,7 +43,10 @@ _TOOLS = {
     "stop_bash": "KillShell",
     "list_bash": "TaskList",
     "list_agents": "ListAgents",
+    "read_agent": "TaskOutput",
     "ask_user": "AskUserQuestion",
+    # The session's own list of tasks.
+    "sql": "TodoWrite",
 }
 # Its events do not say their name, but each has a field that the ones after it lack.
 _EVENT_BY_FIELD = {
@@ -171,6 +174,9 @@ class Copilot(Agent):
         source = "startup" if fields.get("source") == "new" else fields.get("source")
         tool = fields.get("toolName", fields.get("tool_name"))
         call = tool_call(tool, fields.get("toolArgs", fields.get("tool_input")), _TOOLS)
+        if tool == "str_replace_editor":
+            # Earlier versions have this one tool for files. Its `command` is a verb.
+            call["tool_name"] = "Read" if table(call["tool_input"]).pop("command", "") == "view" else "Edit"
         return fields | {"hook_event_name": name, "session_id": session, "source": source, **call}
 
     def requests(self, event: Event) -> list[Request]:
