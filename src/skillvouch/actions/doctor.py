@@ -36,6 +36,8 @@ from skillvouch.base import userdirs
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.limits import AGENT_TIMEOUT_SECONDS
 from skillvouch.base.programs import find_program
+from skillvouch.pipeline.installed.instruction_files import with_every_prompt
+from skillvouch.pipeline.installed.instructions import judge_instructions
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
 from skillvouch.units.root import find_root
 
@@ -103,6 +105,8 @@ def refused_units(agents: list[Agent], cwd: str) -> list[JudgedUnit]:
         for entry in agent.entries(Workspace(cwd)):
             found = judging.despite_errors(entry)
             refused |= {judged.verdict.unit.location: judged for judged in found if judged.verdict.refused}
+        texts = judge_instructions(agent.name, with_every_prompt(agent, Workspace(cwd)), judging)
+        refused |= {judged.verdict.unit.location: judged for judged, stops in texts if stops}
     return sorted(refused.values(), key=lambda judged: (judged.project.user, judged.verdict.path))
 
 

@@ -57,6 +57,8 @@ def _refused_rows(refused: Sequence[JudgedUnit]) -> list[dict[str, object]]:
 
 
 def _stops(judged: JudgedUnit) -> str:
+    if judged.verdict.unit.traits.is_ambient:
+        return ". It stops every prompt until it is mended"
     stops = runs_by_itself(judged) or has_unsafe_listing(judged)
     return ". It stops every prompt until it is approved or quarantined" if stops else ""
 
