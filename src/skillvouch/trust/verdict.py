@@ -28,6 +28,9 @@ Status = Literal["ok", "warn", "refused"]
 Reason = Literal["unread", "blocked", "policy", "unlocked", "changed", "trifecta", "nested"]
 ViolationKind = Literal["denied", "source", "unsigned", "publisher"]
 
+WARNINGS_ONLY = "warnings-only"
+"""Among a waiver's findings: it covers none that blocks. Not a key, which the first release would reject."""
+
 
 class Violation(NamedTuple):
     """What a `[policy]` has against a unit. The message may quote the lock, so it is not for a model."""
@@ -208,11 +211,14 @@ def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...
         floor = policy.rule_floors.get(finding.rule)
         if finding.category == "trifecta" and policy.trifecta_mode == "off" and not floor:
             continue
-        # One written as `warn:FINGERPRINT` stops counting when the same line comes to block.
-        for name in (finding.fingerprint, f"{finding.severity}:{finding.fingerprint}"):
-            waivers = unspent.get((finding.rule, name), [])
-            if fitting := [waiver for waiver in waivers if _is_for(waiver, results.unit, finding.file)]:
-                break
+        waivers = unspent.get((finding.rule, finding.fingerprint), [])
+        waivers = waivers or unspent.get((finding.rule, f"{finding.severity}:{finding.fingerprint}"), [])
+        fitting = [
+            waiver
+            for waiver in waivers
+            if _is_for(waiver, results.unit, finding.file)
+            and (finding.severity == "warn" or WARNINGS_ONLY not in waiver.findings)
+        ]
         if not fitting or floor in ("block", finding.severity):
             unwaived.append(finding)
             continue
