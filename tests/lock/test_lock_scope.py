@@ -45,7 +45,7 @@ def locked(team):
 
 
 def test_an_upgrade_stays_green_keeps_the_format_and_hints_in_one_line(team):
-    team.run("lock", expect=0)
+    assert "skillvouch init" in team.run("lock", expect=0).stdout
     assert list(team.lock()) == [PDF] and "version = 1" in team.read("skillvouch.lock")
     [hint] = team.json(*STRICT, "--base", "HEAD", expect=0)["warnings"]
     assert "skillvouch init" in hint

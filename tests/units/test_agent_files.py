@@ -260,5 +260,6 @@ def test_a_unit_in_toml_has_its_name_and_is_never_given_frontmatter(repo):
     repo.write(".codex/agents/a.toml", text)
     repo.write(".gemini/commands/b.toml", text)
     assert {(unit["name"], unit["status"]) for unit in repo.units("scan").values()} == {("careful", "ok")}
-    repo.run("fence", "--write")
+    repo.write("CLAUDE.md", "Hi.\n")
+    assert "CLAUDE.md" not in repo.run("fence", "--write").stdout
     assert repo.read(".gemini/commands/b.toml") == text

@@ -107,6 +107,7 @@ def analyse(project: Project, queries: Sequence[str] = ()) -> Analysis:
 def fence_units(project: Project, queries: Sequence[str], *, write: bool) -> tuple[list[Fencing], list[str]]:
     """Propose fences, or write them. Also returns warnings."""
     units, warnings = chosen_units(project, project.lock(), queries)
+    units = [unit for unit in units if queries or not unit.traits.is_ambient]
     return (write_fences if write else plan_fences)(project, units), warnings
 
 

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from skillvouch.actions.lock_scope import lock_hints
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
@@ -43,9 +44,11 @@ def chosen_units(
     if queries:
         selector = Selector(project, units)
         units, named = with_nested(selector.many(queries), units), selector.each_named(queries)
-    if not as_locked:
-        units = [unit for unit in units if unit in named or project.locks(unit, lock)]
-    return without_excluded(project, units)
+    if as_locked:
+        return without_excluded(project, units)
+    hints = [] if queries else lock_hints(project, lock, without_excluded(project, units)[0])
+    units, warnings = without_excluded(project, [u for u in units if u in named or project.locks(u, lock)])
+    return units, warnings + hints
 
 
 def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], list[str]]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from skillvouch.base.paths import posix_name
 from skillvouch.base.printable import plural
@@ -13,9 +12,6 @@ from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.units.agent_files import agent_file
 from skillvouch.units.model import Snapshot, Unit
-
-if TYPE_CHECKING:
-    from skillvouch.actions.changes.base import Base
 
 
 def lock_hints(project: Project, lock: Lock, units: Iterable[Unit]) -> list[str]:
@@ -44,17 +40,17 @@ def needs_only_scans(project: Project) -> bool:
     return bool(units) and not any(project.locks(unit, {}) for unit in units)
 
 
-def changed_outside_lock(base: "Base", lock: Lock) -> frozenset[str]:
-    """The units that changed since the base, and would pass only because the lock has no entry for them."""
-    project, judge = base.project, Judge(base.project, {})
+def changed_outside_lock(project: Project, lock: Lock, ref: str, base_lock: Lock) -> frozenset[str]:
+    """The units that changed since `ref`, and would pass only because the lock has no entry for them."""
+    judge = Judge(project, {})
 
     def has_changed(unit: Unit) -> bool:
-        if base.lock and project.locks(unit, base.lock):
-            before = base.lock.get(unit.path)
+        if base_lock and project.locks(unit, base_lock):
+            before = base_lock.get(unit.path)
             return not (before and before.same_content(Entry.of(judge.snapshot(unit))))
         if not (project.config.lock_settings and _is_committed_by_mistake(unit)):
             return False
-        return not _was_committed(judge.snapshot(unit), base.ref)
+        return not _was_committed(judge.snapshot(unit), ref)
 
     return frozenset(u.path for u in project.units(lock) if not project.locks(u, lock) and has_changed(u))
 

@@ -61,7 +61,9 @@ def verify(
 
         base = Base(project, checks.base)
         project = base.project
-        project = project._replace(must_lock=changed_outside_lock(base, project.lock()))
+        project = project._replace(
+            must_lock=changed_outside_lock(project, project.lock(), base.ref, base.lock)
+        )
     lock = project.lock(required=integrity or (strict and not needs_only_scans(project)))
     judge = Judge(project, lock, use_cache=options.use_cache)
     if checks.fix:

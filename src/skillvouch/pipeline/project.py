@@ -20,7 +20,7 @@ from skillvouch.pipeline.plugin_versions import PluginVersions
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
-from skillvouch.units.agent_files import USER_FILES, owner_of
+from skillvouch.units.agent_files import owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
 from skillvouch.units.locations import home_folders, under_agent_folder, user_files
 from skillvouch.units.model import Unit
@@ -108,10 +108,7 @@ class Project(NamedTuple):
         keys = [*locked, *(key_of(self.root, os.path.abspath(path)) for path in also)]
         hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
         starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
-        own = {
-            at: usual for name in USER_FILES if self.user for at, usual in user_files(self.root, name).items()
-        }
-        found = find_units(self.root, starts, agents_own=self.user, seen_as=own)
+        found = find_units(self.root, starts, agents_own=self.user, seen_as=user_files() if self.user else {})
         return self._with_locked(found, lock or {}, locked, as_locked)
 
     def in_use(self, keys: Iterable[str]) -> list[str]:

@@ -27,13 +27,13 @@ def home_folders(home: str) -> list[str]:
     return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
 
-def user_files(home: str, agent: str) -> dict[str, str]:
+def user_files() -> dict[str, str]:
     """The user's own instructions, settings and TOML units, each with the path that says what it is."""
-    if agent in registry.NAMES:
-        folder = registry.load(agent).home()
-    else:
-        folder = os.path.join(home, *((".config", agent) if agent == "opencode" else (f".{agent}",)))
-    paths = {os.path.join(folder, name): f".{agent}/{name}" for name in USER_FILES.get(agent, ())}
+    paths = {
+        os.path.join(agent.home(), name): f".{agent.name}/{name}"
+        for agent in registry.load_all()
+        for name in USER_FILES.get(agent.name, ())
+    }
     return {path: seen_as for path, seen_as in paths.items() if os.path.lexists(path)}
 
 
