@@ -16,7 +16,7 @@ from skillvouch.config import CONFIG_NAME
 from skillvouch.config.file import read_settings
 from skillvouch.lock.compare import attributes_line
 from skillvouch.lock.lockfile import Lock, read_lock
-from skillvouch.lock.remote import without_credentials
+from skillvouch.lock.urls import without_credentials
 from skillvouch.pipeline.advice import quoted, remedy
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
