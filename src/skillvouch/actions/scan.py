@@ -68,7 +68,7 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
     """The project and paths to scan: those given or, for a git URL, a copy that lasts for the block."""
     if ref or any(":" in path for path in paths):
         from skillvouch.actions.install.source import foreign_project, open_source
-        from skillvouch.lock.remote import looks_like_url
+        from skillvouch.lock.urls import looks_like_url
 
         if ref or any(map(looks_like_url, paths)):
             if len(paths) != 1:
