@@ -117,6 +117,29 @@ def test_waiving_all_warnings_covers_no_block_now_or_later(warned):
     warned.run("scan", PDF, expect=1)
 
 
+def test_waived_warnings_are_listed_as_the_first_release_looks_for_them(warned):
+    (finding,) = warned.units("scan")[PDF]["findings"]
+    assert "Waived 1 warning in" in warned.run(*WAIVE_ALL, expect=0).stdout
+    (row,) = tomllib.loads(warned.read("skillvouch.toml"))["waivers"]
+    assert finding["fingerprint"] in row["findings"] and row.keys() == {"unit", "rule", "reason", "findings"}
+
+
+@pytest.mark.parametrize("again", [WAIVE_ALL, ("waive", "pdf", "unrestricted-roleplay", "--reason", "Read.")])
+def test_waiving_again_renews_an_expired_waiver_and_leaves_none_stale(warned, again):
+    warned.run(*WAIVE_ALL, "--expires", "2999-01-01", expect=0)
+    warned.write("skillvouch.toml", warned.read("skillvouch.toml").replace("2999", "2001"))
+    warned.run(*STRICTER, expect=1)
+    warned.run(*again, expect=0)
+    assert warned.json(*STRICTER, expect=0)["warnings"] == []
+
+
+def test_a_second_copy_of_a_waived_warning_gets_its_own_waiver(warned):
+    warned.run(*WAIVE_ALL, expect=0)
+    warned.skill(body=f"{ROLEPLAY}\n\n{ROLEPLAY}")
+    warned.run(*WAIVE_ALL, expect=0)
+    warned.run("scan", "--fail-on", "warn", expect=0)
+
+
 def test_waive_needs_a_rule_or_the_flag(warned):
     for arguments in ((), ("pdf",), ("pdf", "unrestricted-roleplay", "--all-warnings")):
         assert "either" in warned.run("waive", *arguments, "--reason", "Fine.", expect=2).stderr

@@ -13,7 +13,7 @@ from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.plugin_versions import PluginVersions
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
-from skillvouch.trust.verdict import Policy, Results, Verdict, decide
+from skillvouch.trust.verdict import WARNINGS_ONLY, Policy, Results, Verdict, decide
 
 
 class Waiving(NamedTuple):
@@ -51,9 +51,10 @@ def waive_warnings(
         names: dict[str, list[str]] = {}
         for finding in verdict.findings:
             if finding.severity == "warn":
-                names.setdefault(finding.rule, []).append(f"warn:{finding.fingerprint}")
+                names.setdefault(finding.rule, []).append(finding.fingerprint)
         new = [
-            Waiver(verdict.path, rule, reason, tuple(sorted(names[rule])), last_day) for rule in sorted(names)
+            Waiver(verdict.path, rule, reason, (*sorted(names[rule]), WARNINGS_ONLY), last_day)
+            for rule in sorted(names)
         ]
         # A waiver does nothing for a unit that was not read in full, or for a rule that a policy fixes.
         after = decide(verdict.results, policy._replace(waivers=(*policy.waivers, *new)))
@@ -127,7 +128,7 @@ def waivers_for(
 def write_waiver(path: str, *waivers: Waiver, renew: bool = False) -> None:
     """Add `waivers`, keeping the file's comments, encoding and line endings.
 
-    With `renew`, one that names the same findings gets the new reason and date instead.
+    One that names the same findings is replaced if it has expired, and with `renew` in any case.
     """
     import tomlkit
 
@@ -144,16 +145,24 @@ def _put(rows: Any, waiver: Waiver, renew: bool) -> None:
 
     fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
     expires = fields.pop("expires")
-    identity = ("unit", "rule", "findings")
-    same = [row for row in rows if all(row.get(key) == fields[key] for key in identity)] if renew else []
+    today = date.today().isoformat()
+    same = [
+        row
+        for row in rows
+        if (renew or str(row.get("expires") or today) < today) and _subject(row) == _subject(fields)
+    ]
     if not same:
         rows.append(fields)
     row = same[0] if same else rows[-1]
-    row["reason"] = waiver.reason
+    row.update({key: value for key, value in fields.items() if row[key] != value})
     if expires:
         row["expires"] = date.fromisoformat(expires)
     else:
         row.pop("expires", None)
+
+
+def _subject(row: Any) -> object:
+    return row["unit"], row["rule"], [name for name in row["findings"] if name != WARNINGS_ONLY]
 
 
 def _check_reason(reason: str) -> None:

@@ -9,6 +9,7 @@ from skillvouch.config import CONFIG_NAME
 from skillvouch.pipeline.advice import argument, quoted
 from skillvouch.pipeline.project import Project
 from skillvouch.report.views import View
+from skillvouch.trust.verdict import WARNINGS_ONLY
 
 
 def waiver_view(project: Project, done: Waiving) -> View:
@@ -22,7 +23,9 @@ def waiver_view(project: Project, done: Waiving) -> View:
 
 
 def waived_warnings_view(project: Project, done: WaivedWarnings) -> View:
-    rules = Counter(waiver.rule for waiver in done.waivers for _ in waiver.findings)
+    rules = Counter(
+        waiver.rule for waiver in done.waivers for name in waiver.findings if name != WARNINGS_ONLY
+    )
     lines = ["There is no warning to waive."]
     if rules:
         units = plural(len({waiver.unit for waiver in done.waivers}), "unit")
