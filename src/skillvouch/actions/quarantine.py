@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from skillvouch.agents.locations import children, read_json
@@ -11,7 +13,7 @@ from skillvouch.base import userdirs
 from skillvouch.base.errors import SkillvouchError, UnknownUnit
 from skillvouch.base.files import write_atomic
 from skillvouch.base.paths import is_within
-from skillvouch.lock.backup import Backup
+from skillvouch.lock.backup import RUN_NAME, Backup
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.pipeline.selection import Selector
 from skillvouch.units.model import Unit
@@ -54,6 +56,13 @@ def all_held() -> list[Held]:
     """Newest first."""
     records = [(file.path, read_json(file.path)) for file in reversed(children(_folder()))]
     return [Held(**fields)._replace(record=path) for path, fields in records if fields.get("moves")]
+
+
+def backups_in_use() -> set[str]:
+    """The names of the backups that hold a unit. A record that is damaged, or was moved, still names its."""
+    names = os.listdir(_folder()) if os.path.lexists(_folder()) else []
+    records = (Path(_folder(), name).read_bytes() for name in names if name.endswith(".json"))
+    return {run for record in records for run in re.findall(RUN_NAME, record.decode("ascii", "replace"))}
 
 
 def release(project: Project, query: str) -> Held:
