@@ -212,7 +212,6 @@ def _apply_waivers(results: Results, policy: Policy) -> tuple[tuple[Finding, ...
         if finding.category == "trifecta" and policy.trifecta_mode == "off" and not floor:
             continue
         waivers = unspent.get((finding.rule, finding.fingerprint), [])
-        waivers = waivers or unspent.get((finding.rule, f"{finding.severity}:{finding.fingerprint}"), [])
         fitting = [
             waiver
             for waiver in waivers
