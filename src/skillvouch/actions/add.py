@@ -7,6 +7,7 @@ from shlex import quote
 
 from skillvouch.actions.install.installer import Consent, Installation, Installer, has_local_edits
 from skillvouch.actions.install.offer import FOLDER_NAME, Offer, SourceSkills
+from skillvouch.actions.install.own_origins import remember_typed
 from skillvouch.actions.install.place import skills_folder
 from skillvouch.actions.install.reach import is_same_skill, link_text, other_folders
 from skillvouch.actions.install.source import open_source
@@ -37,6 +38,7 @@ def add_skills(
     if as_name and not FOLDER_NAME.fullmatch(as_name):
         raise SkillvouchError(f"{as_name} cannot name a folder.", "Give --as letters, digits and hyphens.")
     with open_source(source, ref, project, whole=False) as opened:
+        remember_typed(project, opened.origin.url)
         skills = SourceSkills(opened, project, folder)
         units = (
             skills.outermost() if every else list(dict.fromkeys(map(skills.named, names))) or [skills.only()]
@@ -71,6 +73,7 @@ def add_skills(
         installer.warn(opened.warnings)
     for offer in offers.values():
         installer.propose(offer, "installed")
+    remember_typed(project, opened.origin.url)
     return installer.finish()
 
 

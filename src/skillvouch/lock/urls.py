@@ -115,6 +115,15 @@ def check_resolved(url: str) -> None:
             remote_addresses(host_of(url), 443)
 
 
+def leads_inward(url: str) -> bool:
+    """Whether a web URL's host is this machine or on its local link, by its spelling or by look-up."""
+    try:
+        check_resolved(url)
+    except ForbiddenUrl:
+        return True
+    return _is_internal(host_of(url))
+
+
 def _is_internal(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)

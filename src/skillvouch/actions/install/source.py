@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from skillvouch.actions.install.address import Address, kind_of, parse_address
 from skillvouch.actions.install.archive import check_digest, file_layout, folder_name
 from skillvouch.actions.install.layout import Layout, TreeLayout
+from skillvouch.actions.install.own_origins import check_locked
 from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import read_regular
@@ -71,6 +72,7 @@ def open_source(
 @contextmanager
 def open_origin(project: Project, origin: Origin, ref: str = "") -> Iterator[SkillSource]:
     """What a lock's origin has now, at its own ref or at `ref`. Files come only as they are asked for."""
+    check_locked(project, origin)
     url, ref = origin.url, ref or origin.ref
     with ExitStack() as stack:
         opener = _Opener(project, stack, whole=False)
