@@ -22,12 +22,15 @@ _PAGES = (
     # Gitea and Forgejo
     rf"{_REPOSITORY}/src/(?:branch|tag|commit)/(?P<rest>.+)",
     # GitHub, and those that copied it
-    rf"{_REPOSITORY}/(?:tree|blob|commits?|releases/tag)/(?P<rest>.+)",
+    rf"{_REPOSITORY}/(?:tree|blob|commits|releases/tag)/(?P<rest>.+)",
+    # Also a common name for a skill.
+    rf"{_REPOSITORY}/commit/(?P<rest>[^/]+(?<!\.md))",
     r"(?P<url>https://bitbucket\.org/[^/]+/[^/]+)/src/(?P<rest>.+)",
 )
 _BITBUCKET_SERVER = re.compile(r"(https://.+?)/(projects|users)/([^/]+)/repos/([^/]+)(?:/browse/?(.*))?")
 _SHORTHAND = re.compile(r"(?:github:)?([A-Za-z0-9][\w-]*/\w[\w.-]*)(?:/([^@:]*))?(?:@(.+))?")
 _GITLAB_SHORTHAND = re.compile(r"gitlab:(\w[\w.-]*(?:/\w[\w.-]*)+)(?:@(.+))?")
+_BROWSER_PARAMETER = re.compile(r"(?:tab|ref_type|utm_\w+)=")
 _DOWNLOAD = re.compile(r"(?i)/\.well-known/|/-/(?:raw|archive)/|/index\.json$|\.md$")
 
 
@@ -70,8 +73,14 @@ def parse_address(text: str) -> Address:
         raise not_a_source(source)
     # A page's fragment is a heading or a line.
     if page := _page(source):
-        return page
+        return page._replace(ref=page.ref or fragment) if "/_git/" in source and "?" not in source else page
     kind = kind_of(source)
+    base, _, query = source.partition("?")
+    if query and (
+        kind == "git" or (kind == "either" and all(map(_BROWSER_PARAMETER.match, query.split("&"))))
+    ):
+        # A repository's front page. On one of its tabs, the fragment is a heading.
+        source, fragment = base, "" if "tab" in parse_qs(query) else fragment
     if kind == "download" and not fragment.startswith("sha256"):
         return Address(source, kind)
     return Address(source, kind, "" if fragment == "readme" else unquote(fragment))
@@ -106,10 +115,11 @@ def _page(url: str) -> Address | None:
         url = f"{match[1]}/scm/{owner}/{match[4]}.git"
         return Address(url, ref=parameters.get("at", ""), path=unquote(match[5] or ""))
     match = next(filter(None, (re.fullmatch(page, base) for page in _PAGES)), None)
-    if match is None:
+    if match is None or "/.well-known/" in match["url"]:
         return None
     if base.lower().endswith(ARCHIVE_SUFFIXES):
-        return Address(re.sub(r"/(?:blob|src)/", "/raw/", base, count=1), "download")
+        page = base.removeprefix(match["url"])
+        return Address(match["url"] + re.sub(r"^(/-)?/(?:blob|src)/", r"\1/raw/", page), "download")
     parts = {name: unquote(value) for name, value in match.groupdict().items()}
     return Address(
         match["url"], "git", parts.get("ref", ""), parts.get("path", ""), "", parts.get("rest", "")
