@@ -49,9 +49,9 @@ def test_every_agent_in_use_finds_the_one_locked_unit(repo, source, first):
 
 @pytest.mark.parametrize(
     ("present", "folder"),
-    [(".github/workflows", ".claude"), (".github/skills", ".github"), (".opencode", ".agents")],
+    [(".github/skills", ".claude"), (".opencode", ".claude"), (".codex", ".codex"), (".agents", ".agents")],
 )
-def test_a_skill_goes_where_the_projects_one_agent_looks(repo, source, present, folder):
+def test_with_one_agent_a_skill_lands_where_the_first_release_put_it(repo, source, present, folder):
     (repo.path / present).mkdir(parents=True)
     repo.run("add", source.path, "--yes", expect=0)
     assert {path: "via" in entry for path, entry in repo.lock().items()} == {f"{folder}/skills/pdf": False}

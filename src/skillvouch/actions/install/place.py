@@ -12,16 +12,14 @@ from skillvouch.units.kinds.skill import holds_skill
 
 SHARED = ".agents"
 _AGENTS = (".claude", SHARED, ".gemini", ".codex", ".cursor")
+"""Scripts count on where a skill lands, so a new agent gets a link, and no place here."""
 
 
 def default_folder(project: Project) -> str:
     """The folder of skills that the project has, else that of an agent it uses, else Claude Code's."""
-    homes = [_agent_folder(project, name) for name in _AGENTS]
-    usual = [os.path.join(home, "skills") for home in homes]
-    readable = [folder for folders in folders_by_agent(project) for folder in folders]
-    existing = filter(os.path.isdir, (*usual, *readable))
+    usual = [os.path.join(_agent_folder(project, name), "skills") for name in _AGENTS]
     used = (folder for folder in usual if os.path.isdir(os.path.dirname(folder)))
-    return key_of(project.root, next(chain(existing, used, readable, usual)))
+    return key_of(project.root, next(chain(filter(os.path.isdir, usual), used, usual)))
 
 
 def folders_by_agent(project: Project) -> list[list[str]]:
