@@ -144,3 +144,11 @@ def test_the_users_lock_takes_origins_from_the_global_lock_of_other_tools(repo, 
     source.commit()
     repo.run("--user", "update", "--yes", expect=0)
     assert "Newer." in (home / ".agents/skills/pdf/SKILL.md").read_text()
+
+
+def test_uncommitted_changes_in_a_local_source_are_named_only_when_there_are_some(repo, source):
+    assert not repo.json("add", source.path, "--yes", expect=0)["warnings"]
+    source.write("skills/pdf/new.md", "New.")
+    repo.run("remove", "pdf", expect=0)
+    (warning,) = repo.json("add", source.path, "--yes", expect=0)["warnings"]
+    assert "not committed" in warning

@@ -14,11 +14,12 @@ from skillvouch.actions.install.left_behind import left_behind
 from skillvouch.actions.install.source import SkillSource, foreign_project, local_url
 from skillvouch.base.errors import AmbiguousName, SkillvouchError, UnknownUnit
 from skillvouch.base.git import Repository
-from skillvouch.base.paths import is_under, is_within, key_of, posix_name, prefixes
+from skillvouch.base.paths import is_git_root, is_under, is_within, key_of, posix_name, prefixes
+from skillvouch.lock.compare import other_line_endings
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.links import can_link
 from skillvouch.lock.lockfile import Lock
-from skillvouch.lock.provenance import bundle_digest as bundle_digest
+from skillvouch.lock.provenance import bundle_digest
 from skillvouch.lock.revisions import find_revisions
 from skillvouch.lock.urls import looks_like_url
 from skillvouch.pipeline.judge import Judge
@@ -152,8 +153,8 @@ class SourceSkills:
             return is_beside or (name.count("../") == 1 and os.path.exists(place))
 
         warnings = left_behind(whole, self._layout, will_be_there)
-        if self._source.origin.commit and not looks_like_url(self._source.origin.url):
-            warnings.append("This is that commit, without any uncommitted changes in the folder.")
+        if self._has_uncommitted_changes(unit):
+            warnings.append("The source's folder has changes that are not committed. They are left out.")
         origin = self._origin(whole)._replace(digest=offer.origin.digest)
         return Offer(offer.snapshots, origin, warnings)
 
@@ -163,6 +164,22 @@ class SourceSkills:
         snapshots = list(map(Judge(self._project, {}).with_references, parts))
         digest = bundle_digest(snapshots[0].unit.path, {s.unit.path: Entry.of(s) for s in snapshots})
         return Offer(snapshots, self._source.origin._replace(digest=digest), [])
+
+    def _has_uncommitted_changes(self, unit: Unit) -> bool:
+        """By reading the files: `git status` would run what a stranger's repository names as a filter."""
+        origin = self._source.origin
+        if not origin.commit or looks_like_url(origin.url):
+            return False
+        work_tree = Layout(os.path.join(self._project.root, origin.url))
+        if not is_git_root(work_tree.folder):
+            return False
+        committed = set(self._layout.contents(unit.path))
+        unseen = set(committed)
+        for data in work_tree.contents(unit.path):
+            if committed.isdisjoint(forms := {data, *other_line_endings(data)}):
+                return True
+            unseen -= forms
+        return bool(unseen)
 
     def _files(self, unit: Unit) -> Snapshot:
         self._layout.fill([unit.path])
