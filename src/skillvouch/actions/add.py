@@ -52,15 +52,16 @@ def add_skills(
         offers: dict[str, Offer] = {}
         for unit, place in places.items():
             try:
-                offer = skills.offer(unit, place, places.values())
+                offer_at = partial(skills.offer, unit, beside=places.values(), rename=bool(as_name))
+                offer = offer_at(place)
                 # Installed for another agent before this one was in use, it only needs a link.
                 if earlier := _installed_in(installer, others, offer):
-                    offer = skills.offer(unit, earlier)
+                    offer = offer_at(earlier)
                 if place in offers:
                     message = f"{offers[place].origin.path} has the same name."
                     raise SkillvouchError(message, _take_both(project, offer, source))
                 is_new = _is_new(installer, offer, source)
-                offer = _for_other_agents(installer, offer, [folder, *others], partial(skills.offer, unit))
+                offer = _for_other_agents(installer, offer, [folder, *others], offer_at)
                 if is_new or offer.links or offer.copies:
                     offers[place] = offer._replace(warnings=offer.warnings + _name_warnings(offer, as_name))
                 else:
@@ -141,4 +142,6 @@ def _name_warnings(offer: Offer, as_name: str) -> list[str]:
     declared = describe(offer.snapshots[0]).text("name")
     if not as_name or declared in ("", as_name):
         return []
-    return [f"Only the folder is renamed. An agent that goes by the frontmatter still calls it {declared}."]
+    return [
+        f"Its SKILL.md has to stay as it is, so agents other than Claude Code may still call it {declared}."
+    ]

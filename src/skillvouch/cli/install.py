@@ -44,9 +44,7 @@ def add(
     every: bool = flag("--all", "Take every skill in the source."),
     ref: RefOption = "",
     to: Annotated[str | None, typer.Option(metavar="DIR", help="The folder of skills to install in.")] = None,
-    as_name: Annotated[
-        str, typer.Option("--as", metavar="NAME", help="Install under this folder name.")
-    ] = "",
+    as_name: Annotated[str, typer.Option("--as", metavar="NAME", help="Install under this name.")] = "",
     waive: WaiveOption = None,
     reason: ReasonOption = "",
     judge: JudgeOption = False,

@@ -13,6 +13,7 @@ from skillvouch.base.paths import ancestors, is_git_root, is_within, posix_name,
 from skillvouch.lock import store
 from skillvouch.lock.compare import other_line_endings
 from skillvouch.lock.entry import Entry, Origin
+from skillvouch.lock.renaming import renamed
 from skillvouch.lock.revisions import pathspecs
 from skillvouch.lock.submodules import cloned_submodules
 from skillvouch.lock.urls import without_credentials
@@ -73,7 +74,7 @@ class Sources:
                 if (data := store.fetch(digest)) is not None
             ),
             (Found(file.data, "the file itself") for file in snapshot.files.values()),
-            self._at_origin(entry.origin, failures),
+            self._at_origin(entry.origin, snapshot.unit.default_name, failures),
             *(self._sweep(repository, wanted) for repository in repositories),
         ]
         for search in searches:
@@ -82,10 +83,11 @@ class Sources:
             except SkillvouchError as error:
                 failures.append(error.message)
 
-    def _at_origin(self, origin: Origin | None, failures: list[str]) -> Iterator[Found]:
+    def _at_origin(self, origin: Origin | None, name: str, failures: list[str]) -> Iterator[Found]:
         if origin and self._fetch:
             source = without_credentials(origin.url)
-            yield from (Found(data, source) for data in self._fetch(origin))
+            for data in self._fetch(origin):
+                yield from (Found(form, source) for form in {data, renamed(data, name)})
             if not origin.commit:
                 failures.append(f"{source} has other bytes now, which `update` takes.")
 

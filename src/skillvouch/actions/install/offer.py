@@ -11,6 +11,7 @@ from skillvouch.actions.install.builds import build_for
 from skillvouch.actions.install.inner_links import self_contained, without_links
 from skillvouch.actions.install.layout import Layout
 from skillvouch.actions.install.left_behind import left_behind
+from skillvouch.actions.install.own_name import keeps_own_name, with_name
 from skillvouch.actions.install.source import SkillSource, foreign_project, local_url
 from skillvouch.base.errors import AmbiguousName, SkillvouchError, UnknownUnit
 from skillvouch.base.git import Repository
@@ -25,6 +26,7 @@ from skillvouch.lock.urls import looks_like_url
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import Selector
+from skillvouch.trust.policy import unit_violations
 from skillvouch.trust.verdict import Results, Verdict, decide_all
 from skillvouch.units.describe import describe
 from skillvouch.units.kinds.skill import is_skill_file
@@ -70,7 +72,7 @@ class SourceSkills:
     def __init__(self, source: SkillSource, project: Project, folder: str = "") -> None:
         """`folder` is where they would be installed, which decides between builds for several agents."""
         self._source, self._layout, self._project, self._folder = source, source.layout, project, folder
-        self._judge = Judge(foreign_project(source.folder, project), None)
+        self._judge, self._lock = Judge(foreign_project(source.folder, project), None), project.lock()
         self._layout.outline()
         found = [unit for unit in find_units(source.folder, [source.folder]) if unit.traits.installable]
         self._units = with_nesting(found)
@@ -132,18 +134,24 @@ class SourceSkills:
                 return name
         return re.sub(r"[^\w-]+", "-", unit.default_name).strip("-")[:100] or "skill"
 
-    def offer(self, unit: Unit, location: str, beside: Collection[str] = ()) -> Offer:
+    def offer(
+        self, unit: Unit, location: str, beside: Collection[str] = (), *, rename: bool = False
+    ) -> Offer:
         """`unit` with the skills nested in it, as if they were at `location`, with others `beside` it."""
-        whole = self._files(unit)
-        inner_links = self_contained(whole)
-        offer = self._offer(inner_links, location)
-        if inner_links.links:
-            plain = self._offer(without_links(inner_links), location)
-            installed = self._project.lock().get(offer.unit.path)
+        whole, installed = self._files(unit), self._lock.get(key_of(self._project.root, location))
+        files = self_contained(whole)
+        offer = self._offer(files, location)
+        rename = rename or bool(installed and keeps_own_name(files, installed, location))
+        # Under another name it has another digest, which must not get it past a ban.
+        if rename and not any(
+            unit_violations(self._project.config.policies, Entry.of(offer.snapshots[0]), None)
+        ):
+            files = with_name(files, os.path.basename(location))
+            offer = self._offer(files, location)
+        if files.links:
+            plain = self._offer(without_links(files), location)
             # Where a teammate could make no links, their copies are not a change to undo.
-            was_copied = bool(
-                installed and installed.origin and installed.origin.digest == plain.origin.digest
-            )
+            was_copied = installed and installed.origin and installed.origin.digest == plain.origin.digest
             if was_copied or not can_link(location):
                 offer = plain
 
