@@ -1,7 +1,7 @@
 """`add`: installing skills from a repository, a download or a folder."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from shlex import quote
 
@@ -63,7 +63,8 @@ def add_skills(
                 is_new = _is_new(installer, offer, source)
                 offer = _for_other_agents(installer, offer, [folder, *others], offer_at)
                 if is_new or offer.links or offer.copies:
-                    offers[place] = offer._replace(warnings=offer.warnings + _name_warnings(offer, as_name))
+                    named = _name_warnings(offer, as_name, places.values())
+                    offers[place] = offer._replace(warnings=offer.warnings + named)
                 else:
                     installer.note(offer.unit.path, "unchanged", "is already installed.")
             except SkillvouchError as error:
@@ -138,10 +139,14 @@ def _take_both(project: Project, offer: Offer, source: str) -> str:
     return f"To have both, run `{command}`."
 
 
-def _name_warnings(offer: Offer, as_name: str) -> list[str]:
-    declared = describe(offer.snapshots[0]).text("name")
-    if not as_name or declared in ("", as_name):
+def _name_warnings(offer: Offer, as_name: str, beside: Collection[str]) -> list[str]:
+    """Most agents go by the frontmatter's name, under which one skill can hide another."""
+    declared, location = describe(offer.snapshots[0]).text("name"), offer.unit.location
+    if declared.casefold() == offer.unit.default_name.casefold() or not FOLDER_NAME.fullmatch(declared):
         return []
-    return [
-        f"Its SKILL.md has to stay as it is, so agents other than Claude Code may still call it {declared}."
-    ]
+    if as_name:
+        return [f"Its SKILL.md has to stay as it is, so most agents still call it {declared}."]
+    rival = os.path.join(os.path.dirname(location), declared)
+    if rival in beside or os.path.lexists(rival):
+        return [f"It calls itself {declared}, as does the skill beside it. --as NAME gives it another name."]
+    return []

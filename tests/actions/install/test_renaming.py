@@ -35,6 +35,13 @@ def test_as_settles_a_clash_through_restore_and_update(added, second, tmp_path):
     assert "\nname: pdf\n" in added.read(f"{PDF}/SKILL.md")
 
 
+def test_a_skill_that_would_hide_another_by_its_frontmatter_is_named(added, second):
+    second.git("mv", "pdf", "forms")
+    second.commit()
+    (warning,) = added.json("add", second.path, "--yes", expect=0)["warnings"]
+    assert "calls itself pdf" in warning
+
+
 def test_another_name_does_not_get_a_skill_past_a_ban(repo, second):
     banned = digest((second.path / "pdf/SKILL.md").read_bytes())
     repo.write("skillvouch.toml", f'[policy]\ndeny = ["{banned}"]\n')
