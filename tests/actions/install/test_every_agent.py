@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -177,3 +178,17 @@ def test_a_clone_in_which_git_could_make_no_links_verifies(repo, source, tmp_pat
     assert clone.lock()[".claude/skills/pdf"]["via"]
     clone.run("remove", "pdf", expect=0)
     assert not (clone.path / ".agents/skills/pdf").exists()
+
+
+def test_an_approver_signs_a_linked_skill_as_it_is_added_and_updated(repo, source, tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    repo.write("approvers", f"ana {key.with_suffix('.pub').read_text()}")
+    repo.write("skillvouch.toml", '[policy]\napprovers = "approvers"\n')
+    use(repo, "claude", "codex")
+    repo.run("add", source.path, "--yes", "--sign", key, expect=0)
+    for body, signing, code in (("Newer.", ("--sign", key), 0), ("Newest.", (), 1)):
+        source.skill("skills/pdf", body=body)
+        source.commit()
+        repo.run("update", "--yes", *signing, expect=0)
+        repo.run("verify", "--strict", expect=code)
