@@ -64,8 +64,7 @@ def test_the_users_own_locks_count(repo, home, elsewhere):
 
 def test_branches_tags_stashes_the_index_and_worktrees_count(repo, elsewhere, tmp_path):
     repo.write(".gitignore", ".claude/\n")
-    forgotten = approve(repo, "History.")
-    repo.commit()
+    forgotten = approve(repo, "Never committed.")
     needed = []
     for ref in ("refs/heads/topic", "refs/tags/v1", "refs/remotes/origin/main", "HEAD"):
         needed.append(approve(repo, f"At {ref}."))
@@ -81,6 +80,43 @@ def test_branches_tags_stashes_the_index_and_worktrees_count(repo, elsewhere, tm
     approve(repo, "Latest.")
     elsewhere.run(*NOW, "--yes", expect=0)
     assert all(stored(*needed)) and stored(forgotten) == [False]
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+def test_an_earlier_commit_can_still_be_restored(repo, elsewhere, ignored):
+    repo.write(".gitignore", ".claude/\n" if ignored else "")
+    digests, commits = zip(*((approve(repo, f"Take {n}."), repo.commit()) for n in range(3)), strict=True)
+    repo.git("reset", "-q", "--hard", commits[1])
+    approve(repo, "Take 1.")
+    elsewhere.run(*NOW, "--yes", "--unaccounted", expect=0)
+    assert stored(*digests) == [ignored, True, ignored]
+    for commit in commits:
+        repo.git("checkout", "-qf", commit)
+        repo.skill(body="Drift.")
+        repo.run("verify", "--fix", expect=0)
+
+
+def test_a_project_that_has_moved_within_its_repository_keeps_its_bytes(repo, elsewhere):
+    repo.write("web/skillvouch.toml", "")
+    approve(Repo(repo.path / "web"), "One.")
+    repo.commit()
+    digest = approve(Repo(repo.path / "web"), "Not committed.")
+    (repo.path / "web").rename(repo.path / "app")
+    elsewhere.run(*NOW, "--yes", expect=0)
+    assert stored(digest) == [True]
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_quarantined_unit_stays(repo, damaged):
+    repo.skill(body="The only copy.")
+    repo.run("quarantine", "pdf", expect=0)
+    (record,) = Path(userdirs.data_dir(), "quarantine").iterdir()
+    whole = record.read_bytes()
+    record.write_bytes(whole[:-1] if damaged else whole)
+    assert "in quarantine" in repo.run(*NOW, "--yes", "--unaccounted", expect=0).stdout
+    record.write_bytes(whole)
+    repo.run("quarantine", "--undo", "pdf", expect=0)
+    assert "The only copy." in repo.read(f"{PDF}/SKILL.md")
 
 
 def test_a_project_below_the_top_on_a_branch_without_it(repo, elsewhere):
@@ -141,6 +177,7 @@ def test_a_backup_goes_unless_it_holds_locked_bytes_that_the_store_lacks(repo):
     shutil.rmtree(store.folder())
     assert repo.json(*NOW, "--yes")["kept"]["needed"]["backups"]["count"] == 1
     approve(repo, "Two.")
+    assert os.path.normpath(f"{PDF}/SKILL.md") in repo.run(*NOW, "--dry-run").stdout
     assert repo.json(*NOW, "--yes")["backups"] == [str(backup)] and not backup.exists()
 
 
@@ -148,7 +185,6 @@ def test_only_its_own_files_go(repo):
     approve(repo, "One.")
     others = [
         repo.write(Path(userdirs.cache_dir(), "sessions/mark"), ""),
-        repo.write(Path(userdirs.data_dir(), "quarantine/x/SKILL.md"), "x"),
         repo.write(Path(userdirs.data_dir(), "backups/notes/x"), "x"),
         repo.write(f"outside/{'0' * 62}", "x"),
     ]

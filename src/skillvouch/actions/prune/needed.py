@@ -1,5 +1,6 @@
 """The bytes that known locks need. Whatever cannot be read is an error, never an empty lock."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,9 @@ from typing import NamedTuple
 
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import GitError, Repository
+from skillvouch.base.paths import posix_name
 from skillvouch.base.userdirs import data_dir
+from skillvouch.lock import store
 from skillvouch.lock.known_locks import KnownLock, digests_in, known_locks
 from skillvouch.lock.lockfile import LOCK_NAME, read_lock
 
@@ -16,7 +19,7 @@ _DIGEST = re.compile(rb"sha256:[0-9a-f]{64}")
 
 class Needs(NamedTuple):
     by_lock: dict[str, set[str]]
-    """For a project's lock, with what its other branches and worktrees name."""
+    """For a project's lock, with what its other branches, its worktrees and its history need."""
     missing: list[KnownLock]
     """Locks that are nowhere to be found: deleted, moved, or on a disk that is not mounted."""
 
@@ -27,8 +30,11 @@ def find_needs(roots: Iterable[str]) -> Needs:
     recorded = {known.path: known for known in known_locks()}
     for path in sorted({*recorded, *(os.path.join(root, LOCK_NAME) for root in roots)}):
         digests = _on_disk(path) | _in_git(path)
-        if digests or os.path.lexists(path):
+        if os.path.lexists(path):
             needs.by_lock[path] = digests
+        elif digests:
+            # It is on another branch, or has moved within its repository.
+            needs.by_lock[path] = digests.union(recorded[path].digests if path in recorded else ())
         elif path in recorded:
             needs.missing.append(recorded[path])
     return needs
@@ -60,7 +66,7 @@ def _in_git(path: str) -> set[str]:
 
 
 def _in_repository(path: str) -> Iterator[str]:
-    """From every branch, tag, stash and worktree, and from the index."""
+    """From every branch, tag, stash and worktree, from the index, and from earlier commits."""
     repository = Repository.containing(os.path.dirname(path))
     if repository is None:
         return
@@ -74,12 +80,33 @@ def _in_repository(path: str) -> Iterator[str]:
     if absent := ids - blobs.keys():
         fetch = repository.command("cat-file", "-p", min(absent))
         raise GitError("git lacks a version of it", f"In a partial clone, `{fetch}` fetches it.")
-    for data in blobs.values():
-        # Not parsed: a branch may hold a conflict or a newer format, which nobody here can mend.
-        yield from (digest.decode() for digest in _DIGEST.findall(data.replace(b"\0", b"").lower()))
+    yield from _named_in(blobs.values())
+    yield from _not_in_git(repository, _named_in(_earlier_versions(repository, name)))
     for row in repository.run("worktree", "list", "--porcelain").splitlines():
         if row.startswith(b"worktree "):
             yield from _on_disk(os.path.join(os.fsdecode(row.removeprefix(b"worktree ")), name))
+
+
+def _named_in(locks: Iterable[bytes]) -> set[str]:
+    # Not parsed: a commit may hold a conflict or a newer format, which nobody here can mend.
+    return {digest.decode() for data in locks for digest in _DIGEST.findall(data.replace(b"\0", b"").lower())}
+
+
+def _earlier_versions(repository: Repository, name: str) -> Iterator[bytes]:
+    edits = repository.edits("--all", "--reflog", "--full-history", paths=[name])
+    ids = {changed.get(posix_name(name), "") for _, parents in edits for changed in parents}
+    return (data for _, data in repository.blobs(ids - {""}))
+
+
+def _not_in_git(repository: Repository, digests: set[str]) -> set[str]:
+    """Where git ignores a unit, going back to an earlier commit needs the store."""
+    algorithm = repository.run("rev-parse", "--show-object-format").decode().strip()
+    by_id = {
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest(): digest
+        for digest in digests
+        if (data := store.fetch(digest)) is not None
+    }
+    return {*by_id.values()} - {by_id[object_id] for object_id, _ in repository.blobs(by_id)}
 
 
 def _blob_ids(repository: Repository, commits: Iterable[str], name: str) -> set[str]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skillvouch.actions.prune.needed import Needs, find_needs
+from skillvouch.actions.quarantine import backups_in_use
 from skillvouch.base import audit, userdirs
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive, is_temporary
@@ -17,7 +18,7 @@ from skillvouch.pipeline.checkouts import find_checkouts, has_lock
 from skillvouch.units.root import find_root
 
 Area = Literal["store", "cache", "backups"]
-Why = Literal["", "needed", "recent", "unaccounted"]
+Why = Literal["", "needed", "quarantined", "recent", "unaccounted"]
 
 DEFAULT_DAYS = 30
 _DAY_SECONDS = 24 * 3600
@@ -36,6 +37,8 @@ class Item(NamedTuple):
     path: str
     size: int
     kept_as: Why
+    holds: str = ""
+    """For a backup: the file in it, or the folder that has all its files."""
 
 
 class Plan(NamedTuple):
@@ -126,16 +129,18 @@ def _folders_in(folder: str, named: str) -> list[os.DirEntry[str]]:
 
 
 def _backups(before: float, needed: set[str], perhaps: set[str]) -> Iterator[Item]:
-    """A backup stays if it holds locked bytes that the store lacks."""
+    """A backup stays if it holds a quarantined unit, or locked bytes that the store lacks."""
     runs = _folders_in(backup.backups_folder(), backup.RUN_NAME)
-    ages = [_by_age(run, before) for run in runs]
+    quarantined = backups_in_use()
+    ages: list[Why] = ["quarantined" if run.name in quarantined else _by_age(run, before) for run in runs]
     lacking = {digest for digest in needed | perhaps if store.fetch(digest) is None} if "" in ages else set()
     for run, why in zip(runs, ages, strict=True):
         paths = (os.path.join(folder, name) for folder, _, names in os.walk(run.path) for name in names)
         files = [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
         if not why and (held := _held(files, lacking)):
             why = "needed" if held & needed else "unaccounted"
-        yield Item("backups", run.path, sum(map(os.path.getsize, files)), why)
+        holds = os.path.commonpath(files or [run.path])[len(run.path) + 1 :]
+        yield Item("backups", run.path, sum(map(os.path.getsize, files)), why, holds)
 
 
 def _held(files: list[str], digests: Collection[str]) -> set[str]:

@@ -34,13 +34,15 @@ def _removed(plan: Plan, done: bool) -> Iterator[str]:
         return
     yield "Removed:" if done else "Would remove:"
     yield from (f"  {_summary(items)}" for area in _NOUNS if (items := _of(plan, area, "")))
-    yield from (f"    {visible(item.path)} ({_size(item.size)})" for item in _of(plan, "backups", ""))
+    for item in _of(plan, "backups", ""):
+        yield visible(f"    {item.path} ({_size(item.size)}){item.holds and ': '}{item.holds}")
 
 
 def _kept(plan: Plan) -> Iterator[str]:
     days = plan.limits.days
     reasons: dict[Why, str] = {
         "needed": f"needed by the {plural(len(plan.needs.by_lock), 'known lock')}",
+        "quarantined": "of what is in quarantine",
         "recent": f"from the last {plural(days, 'day')} (see --older-than)" if days else "written just now",
         "unaccounted": "that a project which is not known here may need (see --unaccounted)",
     }
