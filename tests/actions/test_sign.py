@@ -223,6 +223,7 @@ def test_a_signature_by_a_key_that_the_change_listed_hides_nothing(signed, alice
 
 def test_update_signs_what_it_installs(signed, alice, upstream):
     assert "until an approver runs" in signed.run("add", upstream.path.as_uri(), "--yes", expect=0).stdout
+    assert "until an approver runs" in signed.run("update", "--sign", alice, expect=0).stdout
     upstream.skill("mail", "Sort the mail.")
     upstream.commit()
     signed.run("update", "--dry-run", "--sign", alice)

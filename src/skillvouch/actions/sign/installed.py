@@ -17,11 +17,8 @@ def sign_installed(
     # A skill's copies for other agents are installed with it, and have no outcome of their own.
     places += [verdict.path for candidate in done.candidates for verdict in candidate.verdicts]
     lock = project.lock()
-    written = {
-        path: entry
-        for path, entry in lock.items()
-        if entry != before.get(path) and any(is_under(path, place) for place in places)
-    }
+    taken = {path: entry for path, entry in lock.items() if any(is_under(path, place) for place in places)}
+    written = {path: entry for path, entry in taken.items() if entry != before.get(path)}
     signed: Lock = {}
     if key and written:
         units = {unit: written[unit.path] for unit in project.units(lock) if unit.path in written}
@@ -37,4 +34,7 @@ def sign_installed(
         for each in done.outcomes
     ]
     warnings = signature_warnings(project, written | signed, key if signed else None)
+    if key:
+        # Nobody was shown these, so they are not signed, which `--sign` must not leave unsaid.
+        warnings += signature_warnings(project, {p: e for p, e in taken.items() if p not in written}, None)
     return done._replace(outcomes=outcomes, warnings=[*done.warnings, *warnings])
