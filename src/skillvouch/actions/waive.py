@@ -130,39 +130,32 @@ def write_waiver(path: str, *waivers: Waiver, renew: bool = False) -> None:
 
     One that names the same findings is replaced if it has expired, and with `renew` in any case.
     """
+    from datetime import date
+
     import tomlkit
 
+    today = date.today().isoformat()
     with editing_toml(path) as document:
         if not document.get("waivers"):
             document.pop("waivers", None)
             document["waivers"] = tomlkit.aot()
+        rows = document["waivers"]
+        renewable = {_subject(row): row for row in rows if renew or str(row.get("expires") or today) < today}
         for waiver in waivers:
-            _put(document["waivers"], waiver, renew)
+            fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
+            del fields["expires"]
+            if (row := renewable.pop(_subject(fields), None)) is None:
+                rows.append(fields)
+                row = rows[-1]
+            row.update({key: value for key, value in fields.items() if row[key] != value})
+            if waiver.expires:
+                row["expires"] = date.fromisoformat(waiver.expires)
+            else:
+                row.pop("expires", None)
 
 
-def _put(rows: Any, waiver: Waiver, renew: bool) -> None:
-    from datetime import date
-
-    fields: dict[str, Any] = {**waiver._asdict(), "findings": list(waiver.findings)}
-    expires = fields.pop("expires")
-    today = date.today().isoformat()
-    same = [
-        row
-        for row in rows
-        if (renew or str(row.get("expires") or today) < today) and _subject(row) == _subject(fields)
-    ]
-    if not same:
-        rows.append(fields)
-    row = same[0] if same else rows[-1]
-    row.update({key: value for key, value in fields.items() if row[key] != value})
-    if expires:
-        row["expires"] = date.fromisoformat(expires)
-    else:
-        row.pop("expires", None)
-
-
-def _subject(row: Any) -> object:
-    return row["unit"], row["rule"], [name for name in row["findings"] if name != WARNINGS_ONLY]
+def _subject(row: Any) -> tuple[str, ...]:
+    return row["unit"], row["rule"], *(name for name in row["findings"] if name != WARNINGS_ONLY)
 
 
 def _check_reason(reason: str) -> None:
