@@ -72,6 +72,14 @@ def test_a_signature_never_replaces_the_scan(signed):
     assert (unit["publisher"]["state"], unit["reasons"]) == ("verified", ["blocked"])
 
 
+def test_an_updates_new_signature_is_not_text_to_read(repo, source):
+    repo.run("add", source.path.as_uri(), "--yes", expect=0)
+    SIGNER.sign(source.skill("pdf", body="Fill in every field of the form."))
+    source.commit()
+    (change,) = repo.json("update", "--dry-run", expect=0)["changes"]
+    assert [line["file"] for line in change["attention"]] == ["SKILL.md"]
+
+
 def test_a_root_that_comes_with_the_skill_proves_nothing(signed):
     signed.write("skillvouch.toml", "")
     assert publisher(signed)["state"] == "untrusted"

@@ -42,6 +42,8 @@ def _update(installer: Installer, upstream: Upstream, unit: Unit, force: bool) -
     edited = has_local_edits(installer.project, lock, path)
     if is_new or (force and edited) or not installer.is_there(offer.unit):
         history = upstream.history(offer, unit) if is_new else None
+        if edited and force:
+            offer = offer._replace(warnings=[*offer.warnings, f"--force replaces the local edits in {path}."])
         installer.propose(offer, "updated", edited=edited and not force, history=history)
     else:
         installer.new_origins[path] = offer.origin

@@ -59,4 +59,4 @@ def outdated(units: UnitsArgument = None, ref: RefOption = "", format: FormatOpt
     for path, error in found.errors.items():
         message = f"{path} was not checked: {error.message} {error.remedy}"
         emit(f"{paint('error:', 'red')} {visible(message)}", error=True)
-    answer(format, outdated_view(project, found, ref), not found.errors, failure=2)
+    answer(format, outdated_view(project, found, units or (), ref), not found.errors, failure=2)

@@ -71,6 +71,26 @@ def test_a_pinned_skill_follows_its_ref_and_says_so(repo, source):
     assert list(repo.units("outdated", "--ref", "HEAD", expect=0)) == [PDF]
 
 
+def test_the_advised_ref_head_also_checks_a_folder(repo, source, tmp_path):
+    source.git("tag", "v1")
+    repo.run("add", source.path.as_uri(), "--ref", "v1", "--yes", expect=0)
+    folder = Repo(tmp_path / "plain")
+    repo.run("add", folder.skill("notes"), "--yes", expect=0)
+    folder.skill("notes", body="Newer.")
+    source.skill("skills/pdf", body="Newer.")
+    source.commit()
+    assert set(repo.units("outdated", "--ref", "HEAD", expect=0)) == {PDF, ".claude/skills/notes"}
+    assert "update --dry-run --ref HEAD pdf`" in repo.run("outdated", "--ref", "HEAD", "pdf").stdout
+    repo.run("update", "--ref", "HEAD", "--yes", expect=0)
+    assert repo.units("outdated", expect=0) == {}
+
+
+def test_a_forced_dry_run_says_that_local_edits_would_go(added, newer):
+    assert "local edits" not in added.run("update", "--dry-run", "--force", expect=0).stdout
+    added.skill(body="Mine.")
+    assert "replaces the local edits" in added.run("update", "--dry-run", "--force", expect=0).stdout
+
+
 def test_an_edited_skill_does_not_claim_its_origins_commit(added, source):
     commit, base = source.git("rev-parse", "HEAD"), added.commit()
     added.write(f"{PDF}/old.md", "Mine.")

@@ -1,6 +1,7 @@
 """Two versions of a unit compared: first what the change means, then the text."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -10,7 +11,7 @@ from skillvouch.actions.changes.history import History
 from skillvouch.actions.changes.textdiff import is_undecodable_text, text_diff
 from skillvouch.base.results import Finding, Line
 from skillvouch.lock.entry import Entry
-from skillvouch.lock.publisher import Publisher
+from skillvouch.lock.publisher import SIGNATURE_FILE, Publisher
 from skillvouch.lock.sources import Sources, partial_clone_hint
 from skillvouch.pipeline.judge import Judge
 from skillvouch.scanner.capabilities.facts import SHELL_COMMANDS
@@ -91,7 +92,7 @@ class Reviewer:
             if locked and file.digest != locked.resources.get(name) and is_undecodable_text(file.data)
         ]
         meanings = [Meaning(kind, masked(text)) for kind, text in meanings]
-        lines = tuple(attention(new, findings, since=old))
+        lines = tuple(filter(_is_readable, attention(new, findings, since=old)))
         return Change(new.unit.path, "changed" if locked else "added", tuple(meanings), files, lines)
 
     def recovered(self, current: Snapshot, locked: Entry) -> Snapshot:
@@ -105,6 +106,11 @@ class Reviewer:
             if digest in at_hand
         }
         return Snapshot(current.unit, files, dict(locked.links), left_out=current.left_out)
+
+
+def _is_readable(line: Line) -> bool:
+    """A publisher's signature changes with every update, and is base64 unless someone has put words in it."""
+    return line.file != SIGNATURE_FILE or bool(re.search(r"\w \w", line.excerpt))
 
 
 def _new_capabilities(was: Content, now: Content) -> Iterator[Meaning]:

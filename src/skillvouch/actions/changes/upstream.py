@@ -63,10 +63,14 @@ class Upstream(ExitStack):
         return history_between(found, old, new)
 
     def _opened(self, origin: Origin) -> tuple[SkillSource, SourceSkills]:
-        key = (origin.url, self._ref or origin.ref)
+        ref = self._ref or origin.ref
+        if ref == "HEAD" and not origin.commit:
+            # A folder or a download has no refs. Its latest is what it holds now, unless a digest pins it.
+            ref = origin.ref if origin.ref.startswith("sha256:") else ""
+        key = (origin.url, ref)
         if key not in self._sources:
             try:
-                source = self.enter_context(open_origin(self._project, origin, self._ref))
+                source = self.enter_context(open_origin(self._project, origin._replace(ref=ref)))
                 skills = SourceSkills(source, self._project)
                 skills.prefetch(each.path for each in self.origins.values() if each.url == origin.url)
                 self._sources[key] = source, skills

@@ -1,11 +1,13 @@
 """What `outdated` prints, and what `update` shows of each skill before it asks."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from skillvouch.actions.install.installer import Candidate
 from skillvouch.actions.outdated import Outdated, OutdatedUnit
 from skillvouch.base.printable import plural, visible
 from skillvouch.lock.provenance import Provenance
+from skillvouch.pipeline.advice import quoted
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.text import heading, unit_details
 from skillvouch.report.lowered import lowered_warnings
@@ -41,7 +43,7 @@ def _warning_counts(verdict: Verdict) -> str:
     return visible(f"  (in all: {counts})") if counts else ""
 
 
-def outdated_view(project: Project, found: Outdated, ref: str = "") -> View:
+def outdated_view(project: Project, found: Outdated, queries: Sequence[str], ref: str) -> View:
     lines: list[str] = []
     by_source: dict[str, list[OutdatedUnit]] = {}
     for each in found.units:
@@ -51,7 +53,7 @@ def outdated_view(project: Project, found: Outdated, ref: str = "") -> View:
     width = max((len(visible(each.unit.path)) for each in found.units), default=0)
     for source, units in by_source.items():
         lines += [paint(visible(source), "bold"), *(_row(each, width) for each in units), ""]
-    lines += _closing(project, found, ref)
+    lines += _closing(project, found, queries, ref)
     errors = [
         {"path": path, "error": error.message, "remedy": error.remedy} for path, error in found.errors.items()
     ]
@@ -75,7 +77,7 @@ def _row(each: OutdatedUnit, width: int) -> str:
     return f"  {state}  {visible(each.unit.path):{width}}  {visible('; '.join(details))}".rstrip()
 
 
-def _closing(project: Project, found: Outdated, ref: str) -> list[str]:
+def _closing(project: Project, found: Outdated, queries: Sequence[str], ref: str) -> list[str]:
     if not any(found):
         return ["No unit has an origin; `skillvouch add` records one."]
     states = Counter(each.state for each in found.units)
@@ -92,7 +94,8 @@ def _closing(project: Project, found: Outdated, ref: str) -> list[str]:
         note = f"Up to date with {', '.join(refs)} only; `--ref HEAD` compares with the default branch."
         lines.insert(0, paint(visible(note), "dim"))
     if states["changed"]:
-        command = project.command(f"update --dry-run{f' --ref {ref}' if ref else ''}")
+        words = [*(["--ref", quoted(ref)] if ref else []), *map(quoted, queries)]
+        command = project.command(" ".join(["update --dry-run", *words]))
         lines.append(visible(f"Next: `{command}` shows what the changes mean."))
     return lines
 
