@@ -27,6 +27,64 @@ class Run(NamedTuple):
     """What the user saw."""
 
 
+def _joined(runs):
+    return Run(*map("\n".join, zip(*runs, strict=True)))
+
+
+class Terminal:
+    """An interactive client on a pseudo-terminal."""
+
+    def __init__(self, client, arguments):
+        self._client, self._arguments, self._output = client, arguments, b""
+        self._heard = threading.Event()
+        self._model = ScriptedModel([self._heard.set])
+
+    def __enter__(self):
+        self._model.__enter__()
+        self._screen, self._terminal = os.openpty()
+        termios.tcsetwinsize(self._terminal, (50, 160))
+        client = self._client
+        env = client.env | client.command("", self._model.url, True)[1] | {"TERM": "xterm-256color"}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self._terminal)
+        self._process = subprocess.Popen(
+            [client.program, *self._arguments], cwd=client.project, env=env, start_new_session=True, **streams
+        )
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        return self
+
+    def __exit__(self, *_):
+        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        os.close(self._screen)
+        os.close(self._terminal)
+        self._model.__exit__()
+
+    def run(self):
+        return Run("\n".join(self._model.requests), self._output.decode(errors="replace"))
+
+    def type(self, text):
+        os.write(self._screen, text.encode())
+
+    def wait_for(self, text, seconds=PATIENCE_SECONDS + 1):
+        """Whether the text was shown before the time ran out or the model was reached."""
+        start, until = len(self._output), time.monotonic() + seconds
+        while text.encode() not in self._output[start:]:
+            if self._heard.is_set() or time.monotonic() > until:
+                return False
+            assert time.monotonic() < self._deadline, self.run().output[-3000:]
+            if select.select([self._screen], [], [], 0.05)[0]:
+                self._output += os.read(self._screen, 65536)
+        return True
+
+    def send_command(self, command, refusal="\0"):
+        """Type a slash command, and press Enter until the refusal shows or the model is reached."""
+        self.type(command)
+        # The skill's description shows once the client has loaded it as a command.
+        self.wait_for("Keeps notes")
+        while not self.wait_for(refusal, 0.5) and not self._heard.is_set():
+            self.type("\r")
+
+
 class Client:
     name = ""
 
@@ -139,45 +197,10 @@ class Gemini(Client):
 
     def run_in_terminal(self, prompt):
         """Skills are commands only in the interactive client. It is ended once it reaches the model."""
-        heard = threading.Event()
-        screen, terminal = os.openpty()
-        termios.tcsetwinsize(terminal, (50, 160))
-        with ScriptedModel([heard.set]) as model:
-            env = self.env | self.command(prompt, model.url, True)[1] | {"TERM": "xterm-256color"}
-            arguments = [self.program, "-m", "gemini-2.5-pro", "--yolo"]
-            streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-            client = subprocess.Popen(arguments, cwd=self.project, env=env, start_new_session=True, **streams)
-            try:
-                output = _type_until(screen, prompt, heard)
-            finally:
-                os.killpg(client.pid, signal.SIGKILL)
-                client.wait()
-                os.close(screen)
-                os.close(terminal)
-        return Run("\n".join(model.requests), output)
-
-
-def _type_until(screen, command, done):
-    """Type a slash command once the client offers it, and press Enter until `done` is set."""
-    output, deadline = b"", time.monotonic() + PATIENCE_SECONDS
-
-    def wait_for(text, seconds):
-        nonlocal output
-        start, until = len(output), time.monotonic() + seconds
-        while text not in output[start:] and not done.is_set() and time.monotonic() < until:
-            assert time.monotonic() < deadline, output.decode(errors="replace")[-3000:]
-            if select.select([screen], [], [], 0.05)[0]:
-                output += os.read(screen, 65536)
-        return text in output[start:]
-
-    wait_for(b"Type your message", PATIENCE_SECONDS + 1)
-    os.write(screen, command.encode())
-    # The skill's description shows once the client has loaded it as a command.
-    wait_for(b"Keeps notes", PATIENCE_SECONDS + 1)
-    while not done.is_set():
-        wait_for(b"\0", 0.5)
-        os.write(screen, b"\r")
-    return output.decode(errors="replace")
+        with Terminal(self, ["-m", "gemini-2.5-pro", "--yolo"]) as terminal:
+            terminal.wait_for("Type your message")
+            terminal.send_command(prompt)
+        return terminal.run()
 
 
 class Codex(Client):
@@ -270,6 +293,14 @@ class Copilot(Client):
         task = {"name": "help", "description": "Help", "prompt": "Go", "mode": "sync"}
         return "task", {"agent_type": name, **task}
 
+    def type_skills(self, names):
+        """Type each name in one terminal, which is ended once it reaches the model."""
+        with Terminal(self, []) as terminal:
+            terminal.wait_for("commands")
+            for name in names:
+                terminal.send_command(f"/{name}", refusal=f"skills/{name}")
+        return terminal.run()
+
 
 class OpenCode1(Client):
     name = "opencode"
@@ -292,7 +323,7 @@ class OpenCode1(Client):
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
         config = self.home / ".config/opencode/opencode.json"
         config.parent.mkdir(parents=True, exist_ok=True)
-        config.write_text(json.dumps({"model": "mock/m", "provider": {"mock": provider}}))
+        config.write_text(json.dumps({"model": "mock/m", "provider": {"mock": provider}, "snapshot": False}))
         return ["run", *self.options, prompt], {"PWD": str(self.project)}
 
     def activate(self, name):
@@ -309,6 +340,10 @@ class OpenCode1(Client):
 
     def delegate(self, name):
         return "task", {"subagent_type": name, "description": "Help", "prompt": "Go"}
+
+    def type_skills(self, names):
+        """`--command` is what its terminal does for a typed `/name`."""
+        return _joined([self.run("now", flags=["--command", name]) for name in names])
 
 
 class OpenCode2(OpenCode1):
@@ -329,3 +364,13 @@ class OpenCode2(OpenCode1):
 
     def delegate(self, name):
         return "subagent", {"agent": name, "description": "Help", "prompt": "Go"}
+
+    def type_skills(self, names):
+        """Each in a terminal of its own, because a refused prompt comes back into the input box."""
+        runs = []
+        for name in names:
+            with Terminal(self, self.options) as terminal:
+                terminal.wait_for("Build")
+                terminal.send_command(f"@{name}", refusal="skillvouch")
+            runs.append(terminal.run())
+        return _joined(runs)

@@ -1,7 +1,7 @@
 import tempfile
 
 import pytest
-from clients import Claude, Codex, Gemini
+from clients import Claude, Codex, Copilot, Gemini, OpenCode1, OpenCode2
 from world import World
 
 
@@ -24,6 +24,31 @@ def gemini():
 @pytest.fixture
 def codex():
     yield from _world(Codex)
+
+
+@pytest.fixture
+def copilot():
+    yield from _world(Copilot)
+
+
+@pytest.fixture
+def opencode1():
+    yield from _world(OpenCode1)
+
+
+@pytest.fixture
+def opencode2():
+    yield from _world(OpenCode2)
+
+
+@pytest.fixture(params=["opencode1", "opencode2"])
+def opencode(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["copilot", "opencode1", "opencode2"])
+def copilot_or_opencode(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(params=["claude", "gemini", "codex"])

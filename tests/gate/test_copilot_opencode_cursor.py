@@ -274,3 +274,23 @@ def test_the_plugin_allows_only_when_told_to(repo, program):
     command = ["node", "--input-type=module", "-e", _CALL_PLUGIN, repo.write("gate.mjs", text)]
     said = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=True).stdout
     assert said.startswith("Refused: " if program else "allowed")
+
+
+_PROMPT_VERSION_2 = """
+const hooks = {}, hook = (name, run) => (hooks[name] = run)
+const session = { hook, get: async () => ({}) }
+await (await import(process.argv[1])).default.setup({ tool: { hook }, session, location: { directory: "." } })
+await hooks.prompt({ sessionID: "s", prompt: { text: "hello" } })
+hooks["model.request"]({ sessionID: "s" })
+"""
+
+
+@posix
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_a_refused_prompt_that_opencode_2_lets_pass_reaches_no_model(repo):
+    plugin = repo.write("gate.mjs", Path(install(registry.load("opencode")).path).read_text())
+    command = ["node", "--input-type=module", "-e", _PROMPT_VERSION_2, plugin]
+    subprocess.run(command, cwd=repo.path, check=True)
+    repo.write(".opencode/skills/x/SKILL.md", f"---\nname: x\ndescription: {ATTACK}\n---\nText.\n")
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
+    assert done.returncode and "skillvouch quarantine" in done.stderr

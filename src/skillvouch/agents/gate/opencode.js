@@ -112,13 +112,26 @@ async function setup(context) {
     const skills = await served(tool === "skill" ? [input.id] : [])
     await check("tool", sessionID, { tool_name: tool, tool_input: input, skills })
   })
+
+  // Of a throw for a prompt, the user would see only a status of 500. A skill that does not exist stops the
+  // prompt too, and its name is shown. Should a later version let that pass, the model is still not called.
+  const refused = new Map()
+  await context.session.hook("model.request", ({ sessionID }) => {
+    if (refused.has(sessionID)) throw refused.get(sessionID)
+  })
   await context.session.hook("prompt", async ({ sessionID, prompt }) => {
-    await check("prompt", sessionID, {
-      prompt: prompt.text,
-      attached_paths: paths((prompt.files ?? []).map((file) => file.uri)),
-      agents: (prompt.agents ?? []).map((agent) => agent.name),
-      skills: await served((prompt.skills ?? []).map((skill) => skill.id)),
-    })
+    try {
+      await check("prompt", sessionID, {
+        prompt: prompt.text,
+        attached_paths: paths((prompt.files ?? []).map((file) => file.uri)),
+        agents: (prompt.agents ?? []).map((agent) => agent.name),
+        skills: await served((prompt.skills ?? []).map((skill) => skill.id)),
+      })
+      refused.delete(sessionID)
+    } catch (refusal) {
+      refused.set(sessionID, refusal)
+      Object.assign(prompt, { files: [], skills: [{ id: refusal.message }] })
+    }
   })
 }
 
