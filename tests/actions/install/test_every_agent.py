@@ -116,6 +116,12 @@ def test_no_link_is_made_over_another_skill_or_with_to(repo, source):
     assert list(tree(repo.path / ".agents")) == ["skills/pdf/SKILL.md"]
 
 
+def test_a_name_does_not_remove_a_skill_from_every_package(added, source):
+    added.run("add", source.path.as_uri(), "--to", "web/.claude/skills", "--yes", expect=0)
+    assert "ambiguous" in added.run("remove", "pdf", expect=2).stderr
+    assert len(added.lock()) == 2
+
+
 def test_the_users_agents_are_all_served_too(repo, source, home):
     for name in (".claude", ".codex", ".copilot", ".config/opencode"):
         (home / name).mkdir(parents=True)

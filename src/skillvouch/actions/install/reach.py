@@ -53,5 +53,7 @@ def with_copies(lock: Lock, queries: Iterable[str]) -> list[str]:
         origins = {path: entry.origin for path, entry in lock.items() if posixpath.basename(path) == query}
         first, *others = origins.values() or [None]
         are_copies = first and others and all(other and is_same_skill(first, other) for other in others)
-        expanded += list(origins) if are_copies else [query]
+        # Copies are made in agents' folders at the top. What a package further down holds is its own.
+        are_at_top = all(path.startswith(".") or os.path.isabs(path) for path in origins)
+        expanded += list(origins) if are_copies and are_at_top else [query]
     return expanded
