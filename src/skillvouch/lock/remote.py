@@ -14,16 +14,7 @@ from skillvouch.base.files import storage_error
 from skillvouch.base.git import GitError, Repository, run_git
 from skillvouch.lock import urls
 from skillvouch.lock.git_config import users_git_config
-from skillvouch.lock.urls import UrlCheck, any_url, looks_like_url, remote_url, without_credentials
-
-__all__ = [
-    "Remote",
-    "connect",
-    "fetch_blob",
-    "looks_like_url",
-    "remote_url",
-    "without_credentials",
-]
+from skillvouch.lock.urls import UrlCheck, any_url, remote_url, without_credentials
 
 _REF = re.compile(r"\w[\w./+@-]*")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
