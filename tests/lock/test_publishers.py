@@ -72,6 +72,14 @@ def test_a_signature_never_replaces_the_scan(signed):
     assert (unit["publisher"]["state"], unit["reasons"]) == ("verified", ["blocked"])
 
 
+@pytest.mark.parametrize("format", ["github", "gitlab", "sarif", "markdown"])
+def test_a_broken_signature_reaches_the_formats_of_ci(signed, format):
+    assert "publisher-signature" not in signed.run("scan", "--format", format, expect=0).stdout
+    signed.write(f"{PDF}/extra.md", "More.")
+    report = signed.run("scan", "--format", format, expect=0).stdout
+    assert "publisher-signature" in report and "extra.md" in report
+
+
 def test_an_updates_new_signature_is_not_text_to_read(repo, source):
     repo.run("add", source.path.as_uri(), "--yes", expect=0)
     SIGNER.sign(source.skill("pdf", body="Fill in every field of the form."))

@@ -10,9 +10,13 @@ from skillvouch.base.paths import git_root, key_of
 from skillvouch.pipeline.advice import describe_mismatch, remedy, unit_causes
 from skillvouch.pipeline.project import Project
 from skillvouch.report.formats.text import one_line
+from skillvouch.report.publishers import publisher_lines
 from skillvouch.trust.verdict import Verdict
 
 Level = Literal["error", "warning"]
+
+PUBLISHER_RULE = "publisher-signature"
+PUBLISHER_REMEDY = "Install a version that the publisher signed."
 
 
 class Row(NamedTuple):
@@ -73,3 +77,8 @@ def _rows(report: Report, verdict: Verdict) -> Iterator[Row]:
     entry = path(verdict.results.current.entry_file or ".")
     for cause in unit_causes(verdict):
         yield Row("unit-refused", refusing, entry, 1, 1, cause, "", mend, f"{unit.path} {cause}")
+    publisher = verdict.results.publisher
+    if publisher.state != "verified" and (lines := [*publisher_lines(publisher)]):
+        message = " ".join(f"{line.strip().removesuffix('.')}." for line in lines)
+        identity = f"{unit.path} {PUBLISHER_RULE}"
+        yield Row(PUBLISHER_RULE, "warning", entry, 1, 1, message, "", PUBLISHER_REMEDY, identity)

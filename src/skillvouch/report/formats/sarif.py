@@ -10,7 +10,7 @@ from skillvouch.base.printable import visible
 from skillvouch.base.version import __version__
 from skillvouch.report.formats.json import inert
 from skillvouch.report.lowered import all_warnings
-from skillvouch.report.rows import Row, rows
+from skillvouch.report.rows import PUBLISHER_REMEDY, PUBLISHER_RULE, Row, rows
 from skillvouch.scanner.rules import Rule, load_rules
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -40,7 +40,10 @@ def render(report: Report) -> str:
 
 
 def _unit_rule(rule: str) -> Rule:
-    """Refusals that come from the lock or the policy, and not from `patterns/`."""
+    """What comes from the lock, a signature or the policy, and not from `patterns/`."""
+    if rule == PUBLISHER_RULE:
+        message = "The publisher's signature does not vouch for these files."
+        return Rule(rule, "warn", "integrity", message=message, remedy=PUBLISHER_REMEDY)
     if rule.startswith("integrity/"):
         why = "Only bytes that someone approved may load."
         remedy = "Review it with `skillvouch diff`, then run `skillvouch lock` or `skillvouch verify --fix`."
