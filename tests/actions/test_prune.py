@@ -164,6 +164,8 @@ def test_a_store_from_before_locks_were_recorded_is_kept(repo, elsewhere, tmp_pa
     other = Repo.create(tmp_path / "other")
     assert approve(other, "One.") == digest != approve(other, "Two.")
     assert "--unaccounted" in elsewhere.run(*NOW, "--yes", expect=0).stdout
+    assert "may need 1 stored file" in elsewhere.run(*NOW, "--dry-run", "--unaccounted").stdout
+    assert "may need" not in elsewhere.run(*NOW, "--dry-run", "--unaccounted", repo.path).stdout
     elsewhere.run(*NOW, "--yes", "--unaccounted", repo.path, expect=0)
     assert stored(digest) == [True]
 

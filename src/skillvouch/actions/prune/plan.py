@@ -45,6 +45,8 @@ class Plan(NamedTuple):
     limits: Limits
     items: list[Item]
     needs: Needs
+    at_risk: int
+    """How many stored files go only because of `limits.unaccounted`."""
 
     @property
     def removable(self) -> list[Item]:
@@ -60,17 +62,19 @@ def plan_prune(limits: Limits) -> Plan:
     before = time.time() - limits.days * _DAY_SECONDS
     needs = _needs(limits)
     needed = {digest for digests in needs.by_lock.values() for digest in digests}
-    perhaps = set() if limits.unaccounted else {digest for known in needs.missing for digest in known.digests}
-    accounted_for, items = store.accounted_for(), []
+    perhaps = {digest for known in needs.missing for digest in known.digests}
+    accounted_for, items, at_risk = store.accounted_for(), [], 0
     for digits, file in _hashed_files(store.folder()):
         digest, why = f"sha256:{digits}", _by_age(file, before)
         if digest in needed:
             why = "needed"
-        elif digits and (digest in perhaps or not (limits.unaccounted or digest in accounted_for)):
-            why = "unaccounted"
+        elif digits and (digest in perhaps or digest not in accounted_for):
+            why = why if limits.unaccounted else "unaccounted"
+            at_risk += not why
         items.append(_item("store", file, why))
     items += [_item("cache", file, _by_age(file, before)) for _, file in _hashed_files(userdirs.cache_dir())]
-    return Plan(limits, [*items, *_backups(before, needed, perhaps)], needs)
+    items += _backups(before, needed, set() if limits.unaccounted else perhaps)
+    return Plan(limits, items, needs, at_risk)
 
 
 def prune(agreed: Plan) -> Plan:

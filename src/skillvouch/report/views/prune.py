@@ -21,7 +21,11 @@ def prune_view(plan: Plan, *, done: bool) -> View:
         "locks": list(plan.needs.by_lock),
         "missing_locks": [known.path for known in plan.needs.missing],
     }
-    return "\n".join([*_removed(plan, done), *_kept(plan), *_missing(plan)]), fields
+    lines = [*_removed(plan, done), *_kept(plan), *_missing(plan)]
+    if plan.at_risk and not done:
+        risk = f"A project which is not known here may need {plural(plan.at_risk, 'stored file')} of those."
+        lines += warning_lines([f"{risk} To be safe, give every folder that holds your projects as PATH."])
+    return "\n".join(lines), fields
 
 
 def outcome(plan: Plan) -> str:
