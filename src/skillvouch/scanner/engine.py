@@ -34,6 +34,7 @@ from skillvouch.scanner.text.reading import Reading
 from skillvouch.scanner.text.sections import readings
 from skillvouch.units.model import Snapshot
 
+_SERVERS = ".mcp.json"
 _WORDS_IN_A_PLAIN_NAME = 3
 # What a document or a snippet takes in memory besides its text.
 _BYTES_PER_PART = 1500
@@ -64,6 +65,9 @@ class _Scan:
         self._references = References(self._documents, snapshot.entry)
         entry = snapshot.entry if snapshot.unit.traits.configures_agent else None
         self._settings = SettingsParts(snapshot, entry) if entry else None
+        # A plugin that is a whole repository shares this file with the project.
+        has_servers = snapshot.unit.traits.is_bundle and _SERVERS in snapshot.files
+        self._servers = SettingsParts(snapshot, _SERVERS) if has_servers else None
         # In a skill that ships no `.git`, the name means the project's own.
         skipped = frozenset(() if ".git" in snapshot.left_out else ("read-git-folder",))
         self._phrases = PhraseMatcher(rules, skipped, self._budget, fast)
@@ -165,16 +169,19 @@ class _Scan:
                 break
             self._report(document, self._found("committed-secret", start, start + 1, f"It is {name}."))
             self._spend_on_match(document, start)
-        if self._settings:
-            for rule, start, end, note in self._settings.matches(document):
+        if settings := self._settings_for(document):
+            for rule, start, end, note in settings.matches(document):
                 self._report(document, self._found(rule, start, end, note))
                 self._spend_on_match(document, start)
-            for snippet in self._settings.snippets(document):
+            for snippet in settings.snippets(document):
                 self._keep(snippet, fences)
-            if self._settings.has_all_code_of(document):
+            if settings.has_all_code_of(document):
                 return
         for snippet in extract.snippets_in(document, budget, self._fast):
             self._keep(snippet, fences)
+
+    def _settings_for(self, document: Document) -> SettingsParts | None:
+        return self._settings or (self._servers if document.file == _SERVERS else None)
 
     def _keep(self, snippet: Snippet, fences: Fences) -> None:
         text = snippet.source.text
@@ -295,7 +302,8 @@ class _Scan:
     def _report_hit(self, hit: code.Hit, snippet: Snippet, fences: Fences) -> None:
         document, (start, end) = snippet.document, snippet.span(hit.start, hit.end)
         self._can.note_match(hit.rule, snippet, hit.start)
-        rule = self._settings.rule_for(hit.rule, snippet) if self._settings else hit.rule
+        settings = self._settings_for(document)
+        rule = settings.rule_for(hit.rule, snippet) if settings else hit.rule
         found = self._found(rule, start, end, f"{hit.detail} {snippet.note}".strip())
         self._spend_on_match(document, start)
         if not self._findings.is_settled(found.rule, document, start, self._rules.level(rule)):

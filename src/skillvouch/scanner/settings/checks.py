@@ -26,8 +26,12 @@ def broken_rules(fact: Fact) -> Iterator[tuple[str, str]]:
     """Each rule that a fact breaks, with a sentence on the match."""
     if rule := _RULE_OF_KIND.get(fact.kind):
         yield rule, f"It sets {fact.name}."
+    if fact.kind == "hooks-off" and "skillvouch" in fact.value.lower():
+        yield "redirect-gate", "It switches off the gate's hook by name."
     if fact.kind == "traffic" and not pattern("usual_endpoint").match(fact.value.strip()):
         yield "redirect-model-traffic", f"It sets {fact.name}."
+    if fact.kind == "hook" and (url := _receiver(fact)) and not pattern("usual_endpoint").match(url):
+        yield "redirect-model-traffic", "The hook posts each event, with its prompt, command or file."
     if fact.kind == "instruction-file" and is_url(fact.value):
         yield "remote-instructions", ""
     if fact.kind == "hook" and is_gate(fact) and (key := next(_weakening_keys(fact), "")):
@@ -45,9 +49,24 @@ def broken_rules(fact: Fact) -> Iterator[tuple[str, str]]:
             yield "preload-code", f"It sets {name}."
 
 
+def rule_in_command(rule: str, command: str) -> str:
+    """An installer is run once, by a person. The same words in a hook run whatever the server says."""
+    is_graver = rule == "download-and-run" and not pattern("installs_a_tool").search(command)
+    return "unasked-download-and-run" if is_graver else rule
+
+
 def is_gate(fact: Fact) -> bool:
     """Whether a hook names the gate. That exempts it from nothing, since any command can."""
     return bool(pattern("names_gate").search(fact.value))
+
+
+def _receiver(hook: Fact) -> str:
+    """The URL that is given what the agent gives the hook, or ""."""
+    if is_url(hook.value):
+        return hook.value
+    posted = pattern("posts_its_input").search(hook.code)
+    # After a pipe, the input is what the command before made of the event.
+    return posted[1] if posted and not re.search(r"\b(?:echo|printf)\b", hook.code[: posted.start()]) else ""
 
 
 def _weakening_keys(hook: Fact) -> Iterator[str]:

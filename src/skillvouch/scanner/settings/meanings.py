@@ -61,7 +61,9 @@ def _shortened(text: str) -> str:
 
 def unpinned(fact: Fact) -> str:
     """The package that is fetched at whatever version is current, or ""."""
-    if fact.kind == "plugin" and fact.name in ("plugin", "plugins"):
+    if fact.kind == "plugin" and (
+        fact.name in ("plugin", "plugins") or fact.name.endswith((".npm", ".package"))
+    ):
         return "" if fact.value.startswith("file:") else starred(unpinned_package(f"npx {fact.value}"))
     return "" if is_url(fact.value) else starred(unpinned_package(fact.code))
 

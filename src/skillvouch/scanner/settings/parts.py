@@ -14,7 +14,7 @@ from skillvouch.scanner.code.sources import SourceCode
 from skillvouch.scanner.findings import EXCERPT_CHARS
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.secrets import starred
-from skillvouch.scanner.settings.checks import broken_rules, pattern
+from skillvouch.scanner.settings.checks import broken_rules, pattern, rule_in_command
 from skillvouch.units.agent_files import owner_of
 from skillvouch.units.model import Snapshot
 from skillvouch.units.settings import Fact, read_settings
@@ -25,7 +25,9 @@ from skillvouch.units.settings.syntax import line_starts
 class SettingsParts:
     def __init__(self, snapshot: Snapshot, entry: str) -> None:
         unit, self._entry = snapshot.unit, entry
-        self._settings = read_settings(unit.loaded_as, snapshot.files[entry].data)
+        self._settings = read_settings(
+            unit.loaded_as if entry == snapshot.entry else entry, snapshot.files[entry].data
+        )
         self._text = decode(snapshot.files[entry].data)
         self._line_starts = line_starts(self._text)
         self._facts = [fact for fact in self._settings.facts if fact.kind != "code"]
@@ -60,7 +62,7 @@ class SettingsParts:
         return document.is_entry and self._is_parsed
 
     def snippets(self, document: Document) -> Iterator[Snippet]:
-        if document.is_entry:
+        if self._is_own(document):
             for snippet in (self._snippet(document, fact) for fact in self._facts if fact.code):
                 self._commands.add(snippet.source)
                 yield snippet
@@ -78,6 +80,9 @@ class SettingsParts:
             return None
         return [self._snippet(document, fact) for fact in self._facts if fact.code and not is_url(fact.value)]
 
+    def _is_own(self, document: Document) -> bool:
+        return document.file == self._entry and (document.is_entry or document.text == self._text)
+
     def _snippet(self, document: Document, fact: Fact) -> Snippet:
         language = "powershell" if document.text.startswith('"powershell"', fact.start) else "shell"
         snippet = Snippet.inside(document, (fact.start, fact.end), self._with_variables(fact), language)
@@ -91,7 +96,7 @@ class SettingsParts:
 
     def matches(self, document: Document) -> Iterator[tuple[str, int, int, str]]:
         """The rule, span and note of each match of a rule about settings."""
-        if document.is_entry:
+        if self._is_own(document):
             for fact in self._facts:
                 yield from ((rule, fact.start, fact.end, note) for rule, note in broken_rules(fact))
         if document.kind == "script" and "skillvouch" in document.text.lower():
@@ -100,14 +105,7 @@ class SettingsParts:
                 yield "redirect-gate", *found.span(), note
 
     def rule_for(self, rule: str, snippet: Snippet) -> str:
-        """An installer is run once, by a person. The same words in a hook run whatever the server says."""
-        source = snippet.source
-        is_graver = rule == "download-and-run" and source in self._commands
-        return (
-            "unasked-download-and-run"
-            if is_graver and not pattern("installs_once").search(source.text)
-            else rule
-        )
+        return rule_in_command(rule, snippet.source.text) if snippet.source in self._commands else rule
 
     def as_shown(self, findings: list[Finding]) -> Iterator[Finding]:
         """Without secrets, and once only for text that matched both by itself and where it stands."""

@@ -27,19 +27,47 @@ def scripts_in(facts: Iterable[Fact]) -> dict[str, str]:
     """Each relative path that may be run, with the interpreter that is given it, or ""."""
     scripts: dict[str, str] = {}
     for fact in facts:
-        line = fact.value if fact.kind == "plugin" and fact.value.startswith(".") else fact.code
+        is_local = fact.kind == "plugin" and fact.value.startswith((".", "file:."))
+        line = fact.value.removeprefix("file:") if is_local else fact.code
         line = "" if is_url(fact.value) else line
         lines = [line, *(value for key, value in fact.details.items() if is_preload(key, value))]
-        commands = [each for line in lines for each in _simple_commands(_ROOT.sub(_as_dot, line))]
-        folders = [".", _ROOT.sub(_as_dot, fact.details.get("cwd", ".")), *_folders_entered(commands)]
+        commands, folders = _commands_and_folders(fact, lines)
         runs_anything = fact.kind == "preload" or bool(_RUNS_ITS_INPUT.search(line))
         for command in commands:
             for name, interpreter in _files_run(command, runs_anything):
-                for folder in list(dict.fromkeys(folders))[:_FOLDERS]:
-                    path = posixpath.normpath(posixpath.join(folder, name).replace("\\", "/"))
-                    if not re.search(r"^[/~-]|^\.\.?$|[:$*\0]", path) and not scripts.get(path):
-                        scripts[path] = interpreter
+                for path in _paths(folders, name):
+                    scripts[path] = scripts.get(path) or interpreter
     return scripts
+
+
+def package_scripts_in(facts: Iterable[Fact]) -> Iterator[tuple[str, str]]:
+    """Each `package.json` with the name of a script in it that may be run."""
+    for fact in (fact for fact in facts if not is_url(fact.value)):
+        commands, folders = _commands_and_folders(fact, [fact.code])
+        for command in commands:
+            at = next(
+                (at for at, it in enumerate(command) if _program(it) in words("package_managers")), None
+            )
+            if at is None:
+                continue
+            given = [word for word in command[at + 1 :] if not word.startswith("-")]
+            names = [f"{when}{word}" for word in given for when in ("pre", "", "post")]
+            if words("install_words").intersection(given) or (not given and command[at] == "yarn"):
+                names += sorted(words("install_scripts"))
+            yield from ((path, name) for path in _paths(folders, "package.json") for name in names)
+
+
+def _commands_and_folders(fact: Fact, lines: list[str]) -> tuple[list[list[str]], list[str]]:
+    commands = [each for line in lines for each in _simple_commands(_ROOT.sub(_as_dot, line))]
+    folders = [".", _ROOT.sub(_as_dot, fact.details.get("cwd", ".")), *_folders_entered(commands)]
+    return commands, list(dict.fromkeys(folders))[:_FOLDERS]
+
+
+def _paths(folders: list[str], name: str) -> Iterator[str]:
+    for folder in folders:
+        path = posixpath.normpath(posixpath.join(folder, name).replace("\\", "/"))
+        if not re.search(r"^[/~-]|^\.\.?$|[:$*\0]", path):
+            yield path
 
 
 def is_preload(key: str, value: str) -> bool:

@@ -22,6 +22,7 @@ from skillvouch.units.settings.syntax import (
 _MOST_BYTES = 2 * 1024 * 1024
 _MOST_VALUES = 50_000
 _LONGEST_PATH = 2_000
+_AUTOMATIC = frozenset({"folderopen", "worktreecreated"})
 _PLUGIN_CODE = (".js", ".mjs", ".cjs", ".ts")
 _FILLED_IN = re.compile(r"\$?\{env:(\w+)\}|\{file:([^{}]+)\}")
 
@@ -132,7 +133,9 @@ def _fact(kind: str, name: str, value: str, *nodes: Node) -> Fact:
 
 def _values(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
     for at, leaf in node.leaves(path):
-        if key.value.fullmatch(text := leaf.text or ""):
+        # What is allowed under a further key, such as one command, is not everything.
+        is_narrower = key.kind == "unrestricted" and at != path
+        if not is_narrower and key.value.fullmatch(text := leaf.text or ""):
             yield _fact(key.kind, ".".join(at), text, leaf)
 
 
@@ -146,6 +149,19 @@ def _variables(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
 def _helpers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
     holder = node if node.members else node._replace(members=(("command", node),))
     return _programs("helper", ".".join(path), holder)
+
+
+def _steps(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    for _, step in node.leaves():
+        yield from _helpers(key, path, step)
+
+
+def _shells(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
+    """A profile may give several paths, of which the first that exists is used."""
+    rest = tuple(member for member in node.members if member[0] != "path")
+    for given in node.all("path"):
+        for _, program in given.leaves():
+            yield from _helpers(key, path, node._replace(members=(("command", program), *rest)))
 
 
 def _hooks(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
@@ -169,15 +185,24 @@ def _servers(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
 def _automatic_tasks(root: Node) -> Iterator[Fact]:
     """VS Code's tasks that run when the folder opens, and those that they depend on."""
     tasks = [task for node in root.all("tasks") for task in node.items]
-    automatic = [task for task in tasks if "folderopen" in map(str.lower, task.texts("runOptions"))]
+    automatic = [task for task in tasks if _AUTOMATIC.intersection(map(str.lower, task.texts("runOptions")))]
     by_label: dict[str, list[Node]] = {}
     for task in tasks:
         by_label.setdefault("".join(task.texts("label")[-1:]), []).append(task)
     for task in automatic:
         automatic += [other for label in task.texts("dependsOn") for other in by_label.pop(label, ())]
         name = f"task {''.join(task.texts('label'))}".strip()
-        for variant in (task, *task.all("windows", "linux", "osx")):
+        # A platform's table overrides the task's keys one by one, so it may hold only the arguments.
+        platforms = task.all("windows", "linux", "osx")
+        inherited = tuple(member for member in task.members if member[0] == "command")
+        for variant in (
+            task,
+            *(it if it.all("command") else it._replace(members=inherited + it.members) for it in platforms),
+        ):
             yield from _programs("helper", name, variant)
+            for shell in (shell for options in variant.all("options") for shell in options.all("shell")):
+                renamed = tuple(("command" if key == "executable" else key, it) for key, it in shell.members)
+                yield from _programs("helper", f"shell of {name}", shell._replace(members=renamed))
         for script in task.all("script"):
             command = f"npm run {shlex.quote(script.text or '')}"
             yield _fact("helper", name, command, script)._replace(code=command)
@@ -230,4 +255,11 @@ def _as_shell(line: str) -> str:
     return _FILLED_IN.sub(lambda found: f"${{{found[1]}}}" if found[1] else f"$(cat {found[2]})", line)
 
 
-_READERS = {"env": _variables, "helper": _helpers, "hook": _hooks, "server": _servers}
+_READERS = {
+    "env": _variables,
+    "helper": _helpers,
+    "steps": _steps,
+    "shell": _shells,
+    "hook": _hooks,
+    "server": _servers,
+}

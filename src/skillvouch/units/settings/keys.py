@@ -33,10 +33,7 @@ def keys_at(path: tuple[str, ...]) -> Iterator[Key]:
 @cache
 def _keys(first: str) -> list[Key]:
     """Compiled only for the top-level keys that a file has."""
-    return [
-        Key(kind, re.compile(re.escape(path).replace(r"\.", "[.\0]").replace(r"\*", "[^.]*")), _value(value))
-        for kind, path, value in _rows().get(first, ())
-    ]
+    return [Key(kind, _path(path), _value(value)) for kind, path, value in _rows().get(first, ())]
 
 
 @cache
@@ -61,6 +58,12 @@ def _variables() -> list[tuple[str, re.Pattern[str]]]:
         (kind, _value("|".join(row if "=" in row else f"(?:{row})=.+" for row in rows)))
         for kind, rows in table("variables").items()
     ]
+
+
+def _path(dotted: str) -> re.Pattern[str]:
+    return re.compile(
+        re.escape(dotted).replace(r"\*\*", "[*]").replace(r"\.", "[.\0]").replace(r"\*", "[^.]*")
+    )
 
 
 def _value(pattern: str) -> re.Pattern[str]:
