@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from skillvouch.actions.judging import (
     DEFAULTS,
@@ -28,6 +29,8 @@ from skillvouch.trust.verdict import Verdict
 from skillvouch.units.model import Unit
 from skillvouch.units.walk import find_units
 
+_SUBMODULES = "Submodules were not fetched. To cover them, clone with them and scan the folder."
+
 
 def scan(
     project: Project,
@@ -43,7 +46,7 @@ def scan(
     # A stranger's own skillvouch.toml must not be able to hide what their settings run.
     excluded = judged(judge, _excluded_settings(project, paths, units), options) if warnings else []
     if project.foreign and os.path.lexists(project.location(".gitmodules")):
-        warnings.append("Submodules were not fetched. To cover them, clone with them and scan the folder.")
+        warnings.append(_SUBMODULES)
     first = next(filter(fails_scan, verdicts), None)
     report = Report(
         "scan",
@@ -63,9 +66,19 @@ def scan_each(project: Project, paths: Sequence[str], options: RunOptions = DEFA
     return stream_verdicts(judge, _units(project, paths)[0], options)
 
 
+class Target(NamedTuple):
+    project: Project
+    paths: list[str]
+    warnings: tuple[str, ...] = ()
+    """What the source has and the copy lacks."""
+
+    def noted_in(self, report: Report) -> Report:
+        return report._replace(warnings=[*self.warnings, *report.warnings])
+
+
 @contextmanager
-def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tuple[Project, list[str]]]:
-    """The project and paths to scan: those given or, for a git URL, a copy that lasts for the block."""
+def open_target(project: Project, paths: list[str], ref: str = "") -> Iterator[Target]:
+    """What to scan: the paths given or, for a URL, a copy that lasts for the block."""
     if ref or any(":" in path for path in paths):
         from skillvouch.actions.install.source import foreign_project, open_source
         from skillvouch.lock.urls import looks_like_url
@@ -76,9 +89,17 @@ def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tu
                     "A git source is scanned on its own.", "Give one URL and no other path."
                 )
             with open_source(paths[0], ref, project) as source:
-                yield foreign_project(source.folder, project), [source.folder]
+                has_submodules = os.path.lexists(os.path.join(source.folder, ".gitmodules"))
+                warnings = (*source.warnings, *([_SUBMODULES] if has_submodules else ()))
+                yield Target(foreign_project(source.folder, project), [source.folder], warnings)
             return
-    yield project, paths
+    yield Target(project, paths)
+
+
+@contextmanager
+def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tuple[Project, list[str]]]:
+    with open_target(project, paths, ref) as target:
+        yield target.project, target.paths
 
 
 def _excluded_settings(project: Project, paths: Sequence[str], kept: list[Unit]) -> list[Unit]:

@@ -1,7 +1,7 @@
 """The part of a scan's report that lists what would run with no question asked."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from skillvouch.actions.report import Report, Section
 from skillvouch.base.paths import is_git_root
@@ -13,6 +13,9 @@ _TITLES = {
     "start": "Runs unasked in an agent that is started here",
     "use": "Runs unasked once its skill, command, subagent or plugin is in use",
 }
+_NOT_SCANNED = (
+    "Not scanned: packages, images, remote servers, and the targets of make and other task runners."
+)
 _LABELS = {"helper": "command", "code": "plugin", "unknown": "UNKNOWN"}
 
 
@@ -21,20 +24,31 @@ def with_unasked(report: Report, paths: Sequence[str], excluded: Iterable[Verdic
     tops = {report.project.root, *map(os.path.realpath, paths)}
     verdicts = sorted((*report.verdicts, *excluded), key=lambda verdict: verdict.path)
     rows = [(_when(verdict, row, tops), verdict, row) for verdict in verdicts for row in _rows(verdict)]
-    fields = [
-        {"unit": verdict.path, "when": when, **row._asdict(), "file": verdict.unit.path_of(row.file)}
-        for when, verdict, row in rows
-    ]
+    fields = [row for verdict in verdicts for row in unasked_fields(verdict, tops)]
     sections = [
         Section(title, lines)
         for when, title in _TITLES.items()
         if paths and (lines := list(_lines((verdict, row) for at, verdict, row in rows if at == when)))
     ]
+    if sections:
+        sections.append(Section(_NOT_SCANNED, ()))
     if not rows and (report.project.foreign or any(map(is_git_root, paths))):
         sections.append(Section("No hook, server or other command here would run unasked.", ()))
     return report._replace(
         sections=[*report.sections, *sections], fields={**report.fields, "runs_unasked": fields}
     )
+
+
+def unasked_fields(verdict: Verdict, tops: Collection[str] = ()) -> list[dict[str, object]]:
+    return [
+        {
+            "unit": verdict.path,
+            "when": _when(verdict, row, tops),
+            **row._asdict(),
+            "file": verdict.unit.path_of(row.file),
+        }
+        for row in _rows(verdict)
+    ]
 
 
 def _rows(verdict: Verdict) -> list[Unasked]:
@@ -44,9 +58,11 @@ def _rows(verdict: Verdict) -> list[Unasked]:
     return rows
 
 
-def _when(verdict: Verdict, row: Unasked, tops: set[str]) -> str:
+def _when(verdict: Verdict, row: Unasked, tops: Collection[str]) -> str:
     """A plugin's `.mcp.json` is also the project's, where the plugin is the whole repository."""
-    is_projects = verdict.unit.location in tops and agent_file(row.file) and not owner_of(row.file)
+    location = verdict.unit.location
+    is_top = verdict.path == "." or location in tops or is_git_root(location)
+    is_projects = is_top and agent_file(row.file) and not owner_of(row.file)
     return "start" if verdict.unit.traits.configures_agent or is_projects else "use"
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from skillvouch.actions.scan import local_copy
+from skillvouch.actions.scan import open_target
 from skillvouch.cli.checks import run_scan
 from skillvouch.cli.common import (
     TEXT_REPORT,
@@ -72,5 +72,5 @@ def review(
     from skillvouch.actions.review import review
 
     options, opinion = run_options(no_cache, jobs), second_opinion(judge, no_cache)
-    with local_copy(current_project(), paths or [], ref) as (project, paths):
-        finish(review(project, paths, options, opinion), format, output)
+    with open_target(current_project(), paths or [], ref) as target:
+        finish(target.noted_in(review(target.project, target.paths, options, opinion)), format, output)
