@@ -3,6 +3,7 @@
 import json
 
 from skillvouch.actions.report import Report
+from skillvouch.actions.unasked import unasked_fields
 from skillvouch.report.formats.json import SCHEMA, inert, unit_fields
 from skillvouch.report.lowered import lowered_fields
 from skillvouch.trust.settings import LoweredRule
@@ -16,4 +17,5 @@ def render(report: Report) -> str:
 
 def line(verdict: Verdict, show_stripped: bool, lowered: tuple[LoweredRule, ...]) -> str:
     fields = unit_fields(verdict, show_stripped) | lowered_fields(lowered)
+    fields["runs_unasked"] = unasked_fields(verdict)
     return inert(json.dumps({"schema": SCHEMA, **fields}))
