@@ -48,7 +48,8 @@ def update(
     consent = consent_from(project, format, yes, waive, reason)._replace(show=show, dry_run=dry_run)
     signed = signing_step(project, sign, yes, format)
     done = update_skills(project, consent, units or (), ref, force, second_opinion(judge))
-    finish(project, signed(done), format)
+    # The gate lets a model preview unasked, so a preview signs nothing, whatever changes the lock meanwhile.
+    finish(project, done if dry_run else signed(done), format)
 
 
 @app.command()

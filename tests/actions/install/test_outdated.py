@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -143,6 +144,18 @@ def test_a_dry_run_records_neither_a_ref_nor_a_waiver(added, source):
     assert "ignore-instructions" in added.run("update", "--dry-run", expect=1).stdout
     added.run("update", "--dry-run", "--waive", "ignore-instructions", "--reason", "A sample.", expect=0)
     assert written(added) == before
+
+
+def test_a_dry_run_signs_nothing_though_the_lock_changes_meanwhile(added, newer, tmp_path, monkeypatch):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+
+    def pull(*_, **__):
+        added.write("skillvouch.lock", added.read("skillvouch.lock").replace("path = ", 'ref = "x"\npath = '))
+
+    monkeypatch.setattr("skillvouch.cli.pager.show", pull)
+    added.run("update", "--dry-run", "--sign", key, "--yes", expect=0)
+    assert 'ref = "x"' in added.read("skillvouch.lock") and "signatures" not in added.read("skillvouch.lock")
 
 
 def test_a_rewritten_history_is_said(added, source):
