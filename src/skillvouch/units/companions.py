@@ -59,6 +59,8 @@ class CompanionReader:
             if named not in seen:
                 seen.add(named)
                 self._take(*named)
+        if unit.traits.configures_agent:
+            self._add_indirect(min(folders), next(iter(snapshot.files.values())))
         return snapshot._replace(
             files=snapshot.files | dict(sorted(self._files.items())),
             problems=(*snapshot.problems, *self._problems),
@@ -84,6 +86,30 @@ class CompanionReader:
         ):
             self._pending += [(place, False) for place in self._matching(pattern)]
 
+    def _add_indirect(self, owner: str, settings: Resource) -> None:
+        from skillvouch.units.indirect_code import IndirectCode
+
+        def read(place: str) -> Resource | None:
+            real, name = os.path.realpath(place), self._name_of(place)
+            if name in self._files:
+                return self._files[name]
+            if real == self._unit.location or name in self._not_covered or name in self._named:
+                return None
+            if reason := self._why_not_read(place, real, True) or ("" if self._may_read(real) else _OUTSIDE):
+                self._not_covered[name] = reason
+            return None if reason else self._reader.read(real, name)
+
+        code = IndirectCode(owner, read, self._use_cache)
+        for place, scanned_as, file in code.of(self._unit.location, self._unit.loaded_as, settings):
+            if (name := self._name_of(place)) not in self._files:
+                self._references.append(Reference(name, scanned_as, False, False, file))
+        if code.left:
+            self._not_covered[self._name_of(code.left)] = "the scripts reach more files than are followed"
+
+    def _name_of(self, place: str) -> str:
+        folder = self._unit.folder if is_within(self._unit.folder, self._root) else self._folder_by_key()
+        return posix_name(os.path.relpath(place, folder)) if _same_drive(place, folder) else posix_name(place)
+
     def _matching(self, pattern: str) -> list[str]:
         if "*" not in pattern or not is_within(pattern, self._root) or self._is_users:
             return [pattern]
@@ -98,9 +124,7 @@ class CompanionReader:
         return found
 
     def _take(self, place: str, is_run: bool) -> None:
-        unit, real = self._unit, os.path.realpath(place)
-        folder = unit.folder if is_within(unit.folder, self._root) else self._folder_by_key()
-        name = posix_name(os.path.relpath(place, folder)) if _same_drive(place, folder) else posix_name(place)
+        unit, real, name = self._unit, os.path.realpath(place), self._name_of(place)
         in_project = is_within(place, self._root) and not names_git_folder(key_of(self._root, place))
         belongs = in_project and is_run == unit.traits.configures_agent
         if belongs:
