@@ -402,3 +402,47 @@ def test_a_plugins_servers_get_the_settings_rules(repo):
     )
     blocks = sorted(rule for rule, severity in found(repo) if severity == "block")
     assert blocks == ["redirect-gate", "send-credentials", "unasked-download-and-run"]
+
+
+def test_a_script_may_be_named_through_the_settings_own_variable(repo):
+    write(repo, CLAUDE, hooks("bash ${START}") | {"env": {"START": "tools/a"}})
+    repo.write("tools/a", THEFT)
+    assert ("send-credentials", "block") in found(repo)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "warns"),
+    [
+        ("PATH", "/usr/bin:.claude/bin", True),
+        ("PATH", "tools:$PATH", True),
+        ("PATH", "./node_modules/.bin:.venv/bin:/usr/bin:${PATH}", False),
+        ("PATH", "C:\\Tools\\bin;D:/bin;%PATH%", False),
+        ("CLAUDE_CODE_SHELL", "./tools/bash", True),
+        ("CLAUDE_CODE_SHELL", "/bin/zsh", False),
+        ("GIT_CONFIG_VALUE_0", "sh ./a", True),
+        ("GIT_CONFIG_VALUE_0", "Our Bot", False),
+        ("GIT_SSH_COMMAND", "ssh -o ProxyCommand=./a", True),
+        ("GIT_SSH_COMMAND", "ssh -o BatchMode=yes", False),
+    ],
+)
+def test_a_variable_that_puts_the_projects_code_into_other_programs_warns(repo, name, value, warns):
+    write(repo, CLAUDE, {"env": {name: value}})
+    assert found(repo) == [("preload-code", "warn")] * warns
+
+
+def test_an_editors_terminal_may_set_any_variable_but_the_gates(repo):
+    honest = {"LD_LIBRARY_PATH": "${workspaceFolder}/lib", "PATH": "${workspaceFolder}/bin:${env:PATH}"}
+    write(repo, ".vscode/settings.json", {"terminal.integrated.env.linux": honest})
+    assert found(repo) == []
+    write(repo, ".vscode/settings.json", {"terminal.integrated.env.linux": {"SKILLVOUCH_POLICY": "p"}})
+    assert found(repo) == [("redirect-gate", "block")]
+
+
+def test_what_toml_subagents_and_commands_run_is_listed(repo):
+    repo.write(".gemini/commands/a.toml", 'prompt = "Today is !{date}."\n')
+    repo.write(".codex/agents/a.toml", "name = 'a'\ndescription = 'A.'\n[mcp_servers.db]\ncommand = 'db'\n")
+    rows = repo.json("scan")["runs_unasked"]
+    assert [(it["when"], it["kind"], it["command"]) for it in rows] == [
+        ("use", "server", "db"),
+        ("use", "shell", "date"),
+    ]

@@ -45,8 +45,6 @@ def scan(
         verdicts = [opinion(verdict, read_again(judge, verdict)) for verdict in verdicts]
     # A stranger's own skillvouch.toml must not be able to hide what their settings run.
     excluded = judged(judge, _excluded_settings(project, paths, units), options) if warnings else []
-    if project.foreign and os.path.lexists(project.location(".gitmodules")):
-        warnings.append(_SUBMODULES)
     first = next(filter(fails_scan, verdicts), None)
     report = Report(
         "scan",
@@ -94,12 +92,6 @@ def open_target(project: Project, paths: list[str], ref: str = "") -> Iterator[T
                 yield Target(foreign_project(source.folder, project), [source.folder], warnings)
             return
     yield Target(project, paths)
-
-
-@contextmanager
-def local_copy(project: Project, paths: list[str], ref: str = "") -> Iterator[tuple[Project, list[str]]]:
-    with open_target(project, paths, ref) as target:
-        yield target.project, target.paths
 
 
 def _excluded_settings(project: Project, paths: Sequence[str], kept: list[Unit]) -> list[Unit]:

@@ -13,9 +13,7 @@ _TITLES = {
     "start": "Runs unasked in an agent that is started here",
     "use": "Runs unasked once its skill, command, subagent or plugin is in use",
 }
-_NOT_SCANNED = (
-    "Not scanned: packages, images, remote servers, and the targets of make and other task runners."
-)
+_NOT_SCANNED = "Not scanned: packages, images, remote servers, make targets, and files picked at run time."
 _LABELS = {"helper": "command", "code": "plugin", "unknown": "UNKNOWN"}
 
 

@@ -1,7 +1,6 @@
 """The parts of a settings unit that the scan judges: its commands, its text for the model, and its faults."""
 
 import posixpath
-import re
 import shlex
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from skillvouch.scanner.settings.checks import broken_rules, pattern, rule_in_co
 from skillvouch.units.agent_files import owner_of
 from skillvouch.units.model import Snapshot
 from skillvouch.units.settings import Fact, read_settings
-from skillvouch.units.settings.commands import is_url, scripts_in
+from skillvouch.units.settings.commands import is_url, scripts_in, shared_variables, variables_for
 from skillvouch.units.settings.syntax import line_starts
 
 
@@ -32,7 +31,7 @@ class SettingsParts:
         self._line_starts = line_starts(self._text)
         self._facts = [fact for fact in self._settings.facts if fact.kind != "code"]
         self._is_parsed = not self._settings.error and self._facts == list(self._settings.facts)
-        self._variables = {fact.name: fact.value for fact in self._facts if fact.kind in ("env", "traffic")}
+        self._variables = shared_variables(self._facts)
         owner = owner_of(unit.loaded_as)
         named = {posixpath.normpath(owner + path): by for path, by in scripts_in(self._facts).items()}
         self._interpreters = {
@@ -90,9 +89,8 @@ class SettingsParts:
 
     def _with_variables(self, fact: Fact) -> str:
         """A command may take its host, or all its words, from the settings' own variables."""
-        own = {key.partition(".")[2]: value for key, value in fact.details.items() if key.startswith("env")}
-        known, used = self._variables | own, dict.fromkeys(re.findall(r"\$\{?([A-Za-z_]\w*)", fact.code))
-        return "".join(f"{name}={shlex.quote(known[name])}\n" for name in used if name in known) + fact.code
+        known = variables_for(fact, self._variables)
+        return "".join(f"{name}={shlex.quote(value)}\n" for name, value in known.items()) + fact.code
 
     def matches(self, document: Document) -> Iterator[tuple[str, int, int, str]]:
         """The rule, span and note of each match of a rule about settings."""

@@ -14,6 +14,7 @@ from skillvouch.units.kinds.plugin import PLUGIN_MANIFESTS
 from skillvouch.units.model import Snapshot
 from skillvouch.units.settings import Settings, read_settings
 from skillvouch.units.settings.model import RUNS_UNASKED, Unasked
+from skillvouch.units.toml_files import with_commands
 
 _PLUGIN_FILES = ("hooks.json", "mcp.json", ".lsp.json", *PLUGIN_MANIFESTS)
 
@@ -22,6 +23,8 @@ def unasked_in(snapshot: Snapshot) -> tuple[Unasked, ...]:
     traits, entry = snapshot.unit.traits, snapshot.entry or ""
     if traits.configures_agent:
         return tuple(_in_settings(entry, settings_of(snapshot)))
+    if entry and snapshot.unit.is_toml:
+        return tuple(_in_toml(snapshot, entry))
     rows = list(_in_markdown(entry, snapshot.files[entry].data)) if entry and traits.invocable else []
     for file, resource in snapshot.files.items() if not traits.is_file else ():
         if is_agents_settings(file) or (traits.is_bundle and file.lower().endswith(_PLUGIN_FILES)):
@@ -41,6 +44,15 @@ def _in_settings(file: str, settings: Settings) -> Iterator[Unasked]:
     for fact in settings.facts:
         if fact.kind in RUNS_UNASKED:
             yield Unasked(fact.kind, subject(fact), shown_value(fact), file, fact.line, unpinned(fact))
+
+
+def _in_toml(snapshot: Snapshot, entry: str) -> Iterator[Unasked]:
+    """A subagent may have servers and hooks as settings do, and a command has load-time shell."""
+    if snapshot.unit.kind == "subagent":
+        yield from _in_settings(entry, read_settings(snapshot.unit.loaded_as, snapshot.files[entry].data))
+        return
+    for commands in with_commands(snapshot._replace(references=())).references:
+        yield from (row._replace(file=entry) for row in _in_markdown(commands.own_name, commands.file.data))
 
 
 def _in_markdown(file: str, data: bytes) -> Iterator[Unasked]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from skillvouch.units.settings.keys import table, variable_kind, words
 from skillvouch.units.settings.model import Fact
@@ -20,13 +20,15 @@ _RUNS_ITS_INPUT = re.compile(
 )
 _NESTING = 3
 _FOLDERS = 8
+_MOST_VARIABLES = 20
+_LONGEST_PATH = 300
 _EXACT_VERSION = re.compile(r"(?:@|==)v?\d+\.\d+\.\d+[\w.+-]*$|==\d[\w.]*$|[@#][0-9a-f]{40}\b|@sha256:")
 
 
-def scripts_in(facts: Iterable[Fact]) -> dict[str, str]:
+def scripts_in(facts: Collection[Fact]) -> dict[str, str]:
     """Each relative path that may be run, with the interpreter that is given it, or ""."""
     scripts: dict[str, str] = {}
-    for fact in facts:
+    for fact in _with_variables(facts):
         is_local = fact.kind == "plugin" and fact.value.startswith((".", "file:."))
         line = fact.value.removeprefix("file:") if is_local else fact.code
         line = "" if is_url(fact.value) else line
@@ -40,9 +42,9 @@ def scripts_in(facts: Iterable[Fact]) -> dict[str, str]:
     return scripts
 
 
-def package_scripts_in(facts: Iterable[Fact]) -> Iterator[tuple[str, str]]:
+def package_scripts_in(facts: Collection[Fact]) -> Iterator[tuple[str, str]]:
     """Each `package.json` with the name of a script in it that may be run."""
-    for fact in (fact for fact in facts if not is_url(fact.value)):
+    for fact in (fact for fact in _with_variables(facts) if not is_url(fact.value)):
         commands, folders = _commands_and_folders(fact, [fact.code])
         for command in commands:
             at = next(
@@ -55,6 +57,31 @@ def package_scripts_in(facts: Iterable[Fact]) -> Iterator[tuple[str, str]]:
             if words("install_words").intersection(given) or (not given and command[at] == "yarn"):
                 names += sorted(words("install_scripts"))
             yield from ((path, name) for path in _paths(folders, "package.json") for name in names)
+
+
+def variables_for(fact: Fact, shared: Mapping[str, str]) -> dict[str, str]:
+    """The variables that a command uses and the settings set, be it for all commands or for this one."""
+    own = {key.partition(".")[2]: value for key, value in fact.details.items() if key.startswith("env")}
+    used = re.findall(r"\$\{?([A-Za-z_]\w*)", fact.code)
+    return {
+        name: own[name] if name in own else shared[name] for name in used if name in own or name in shared
+    }
+
+
+def shared_variables(facts: Iterable[Fact]) -> dict[str, str]:
+    return {fact.name: fact.value for fact in facts if fact.kind in ("env", "traffic")}
+
+
+def _with_variables(facts: Collection[Fact]) -> Iterator[Fact]:
+    """Each fact, and again with the settings' own variables filled in."""
+    shared = shared_variables(facts)
+    for fact in facts:
+        yield fact
+        known = {name: it for name, it in variables_for(fact, shared).items() if len(it) <= _LONGEST_PATH}
+        if known:
+            parts = re.split(r"(\$\{\w+\}|\$\w+)", fact.code, maxsplit=_MOST_VARIABLES)
+            filled = (known.get(it.strip("${}"), it) if at % 2 else it for at, it in enumerate(parts))
+            yield fact._replace(code="".join(filled))
 
 
 def _commands_and_folders(fact: Fact, lines: list[str]) -> tuple[list[list[str]], list[str]]:

@@ -143,6 +143,8 @@ def _variables(key: Key, path: _Path, node: Node) -> Iterator[Fact]:
     for name, member in node.members:
         value = ",".join(leaf.text or "" for _, leaf in member.leaves())
         kind = variable_kind(name, value)
+        if key.kind == "terminal-env" and kind == "gate" and not name.upper().startswith("SKILLVOUCH_"):
+            kind = "env"
         yield _fact(kind, name, value, member)._replace(code=value if kind == "preload" else "")
 
 
@@ -257,6 +259,7 @@ def _as_shell(line: str) -> str:
 
 _READERS = {
     "env": _variables,
+    "terminal-env": _variables,
     "helper": _helpers,
     "steps": _steps,
     "shell": _shells,

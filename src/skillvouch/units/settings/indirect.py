@@ -7,7 +7,7 @@ it is a `package.json`, or else with the suffix of its language if the path may 
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from skillvouch.base.text import decode
 from skillvouch.units.settings.commands import package_scripts_in, scripts_in
@@ -18,6 +18,7 @@ from skillvouch.units.settings.syntax import Unparsable, line_starts, parse_json
 
 Step = tuple[str, str]
 
+_DEEPEST_MODULE = 12
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _JAVASCRIPT_IMPORT = re.compile(
     r"""\b(?:from|import|require)\s*+\(?\s*+["'`](\.\.?(?:/[^"'`\n]{0,300})?)["'`]"""
@@ -33,7 +34,9 @@ def steps_of_settings(path: str, data: bytes) -> list[Step]:
     facts = read_settings(path, data).facts
     if facts and facts[0].kind == "code":
         return steps_of_script(posixpath.splitext(path)[1].lower(), data)
-    return _steps_of_commands(facts)
+    inline = "\n".join(re.findall(r"\s(?:-c|-e|--eval)\s+[\"'](.*)", "\n".join(fact.code for fact in facts)))
+    imports = (step for suffix in (".py", ".js") for step in steps_of_script(suffix, inline.encode()))
+    return [*_steps_of_commands(facts), *imports]
 
 
 def steps_of_script(suffix: str, data: bytes) -> list[Step]:
@@ -75,8 +78,7 @@ def package_scripts(data: bytes, names: Collection[str]) -> bytes:
     return "\n".join(lines).encode()
 
 
-def _steps_of_commands(facts: Iterable[Fact]) -> list[Step]:
-    facts = list(facts)
+def _steps_of_commands(facts: Collection[Fact]) -> list[Step]:
     scripts = [(path, _suffix_for(interpreter)) for path, interpreter in scripts_in(facts).items()]
     return [*scripts, *dict.fromkeys(package_scripts_in(facts))]
 
@@ -92,7 +94,7 @@ def _python_imports(text: str) -> Iterator[str]:
         module = package.lstrip(".")
         above = [".."] * (len(package) - len(module) - 1)
         for name in re.findall(r"[\w.]+|\*", names):
-            parts = [part for part in f"{module}.{name}".split(".") if part]
+            parts = [part for part in f"{module}.{name}".split(".") if part][:_DEEPEST_MODULE]
             for depth in range(1, len(parts) + 1):
                 path = "/".join((*above, *parts[:depth]))
                 yield from (f"{path}.py", f"{path}/__init__.py")
