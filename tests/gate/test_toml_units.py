@@ -83,3 +83,17 @@ def test_only_a_subagents_description_stops_the_prompt(codex, field, outcome):
     codex.repo.write(SUBAGENT, subagent(**{field: ATTACK}))
     assert codex.prompt().outcome == outcome
     assert "ignore-instructions" in codex.call("spawn_agent", agent_type="reviewer").reason
+
+
+def test_an_upgrade_refuses_no_committed_command_until_init(gemini):
+    gemini.skill()
+    gemini.lock()
+    gemini.repo.write(COMMAND, 'prompt = "Review."')
+    gemini.repo.commit()
+    assert gemini.prompt("Review.").outcome == "allow"
+    gemini.repo.write(COMMAND, f'prompt = "{ATTACK}"')
+    assert gemini.prompt(ATTACK).outcome == "deny"
+    gemini.repo.write(COMMAND, 'prompt = "Review."')
+    gemini.repo.run("init", expect=0)
+    gemini.repo.write(COMMAND, 'prompt = "Look."')
+    assert gemini.prompt("Look.").outcome == "deny"

@@ -203,3 +203,7 @@ def test_a_changed_script_is_not_taken_for_a_new_hook(locked):
     locked.write(".claude/hooks/a.sh", "echo other\n")
     output = locked.run("diff").stdout
     assert "+echo other" in output and "new hook" not in output
+
+
+def test_init_says_once_that_teammates_must_upgrade(team):
+    assert [team.run("init", expect=0).stdout.count("Upgrade CI") for _ in range(2)] == [1, 0]

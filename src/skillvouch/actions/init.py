@@ -7,7 +7,7 @@ from importlib import metadata
 from skillvouch.actions.approve import ApprovalPlan, approve, clone_warnings, plan_approval
 from skillvouch.actions.install.place import default_folder
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
-from skillvouch.actions.lock_scope import turn_on
+from skillvouch.actions.lock_scope import UPGRADE_FIRST, turn_on
 from skillvouch.actions.report import Report, Section
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular, write_atomic
@@ -62,7 +62,7 @@ def init_project(
     if not os.path.lexists(project.config_path):
         write_atomic(project.config_path, _CONFIG.format(lock=_LOCK_SETTINGS if turns_on else "").encode())
         written.append(CONFIG_NAME)
-    before = project
+    before, had_approvals = project, bool(lock)
     if turns_on:
         before, project, written = project.locking_settings(None), turn_on(project), [CONFIG_NAME]
     every_unit = chosen_units(project, lock, None)[0]
@@ -88,11 +88,12 @@ def init_project(
         report = _with_scans(report, [unit for unit in every_unit if unit not in units], options)
         written.insert(0, "skillvouch.lock")
     commit = f"Commit {', '.join(written)}." if written and not project.user else ""
+    upgrade = UPGRADE_FIRST if turns_on and had_approvals else ""
     if not report.verdicts:
         commit += f" `{project.command('add SOURCE')}` adds a skill; with none, `verify --strict` fails."
     return report._replace(
         sections=[] if project.user else _lines_to_add(),
-        warnings=[*report.warnings, *filter(None, [linked])],
+        warnings=[*dict.fromkeys(filter(None, [*report.warnings, linked, upgrade]))],
         next_step=commit.strip() if report.ok else report.next_step,
         fields={**report.fields, "written": written},
     )

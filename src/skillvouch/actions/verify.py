@@ -62,7 +62,7 @@ def verify(
         base = Base(project, checks.base)
         project = base.project
         project = project._replace(
-            must_lock=changed_outside_lock(project, project.lock(), base.ref, base.lock)
+            must_lock=changed_outside_lock(project, project.lock(), base.lock, base.read)
         )
     lock = project.lock(required=integrity or (strict and not needs_only_scans(project)))
     judge = Judge(project, lock, use_cache=options.use_cache)

@@ -12,6 +12,7 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
+from skillvouch.base.tracked import tracked_files
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config.file import outer_policies, read_settings
 from skillvouch.lock.links import is_placeholder
@@ -145,15 +146,18 @@ class Project(NamedTuple):
 
     def excludes(self, unit: Unit) -> bool:
         at_root = unit.traits.is_ambient and not owner_of(unit.loaded_as)
-        loaded = self.user or at_root or bool(unit.via) or under_agent_folder(unit.path)
+        loaded = self.user or at_root or bool(unit.via) or under_agent_folder(unit.loaded_as)
         return excludes(self.config, unit.path, loaded=loaded)
 
     def locks(self, unit: Unit, lock: Lock) -> bool:
         """Whether a unit is held to the lock. Any other needs only a clean scan."""
         is_named = unit.path in lock or unit.path in self.must_lock
-        # The lock of an earlier release is spared so that CI stays green, and CI runs neither of these.
-        spared = {} if self.user or self.in_hook else lock
-        return is_named or is_locked_by_default(unit, self.config, spared, self._is_personal)
+        # The lock of an earlier release is spared so that CI stays green. No CI checks the user's.
+        if is_named or is_locked_by_default(unit, self.config, {} if self.user else lock, self._is_personal):
+            return True
+        # The hook spares only what is in git, and so is what CI has passed.
+        is_spared = self.in_hook and unit.traits.lock_need == "always"
+        return is_spared and not tracked_files(unit.location)
 
     def would_lock(self, unit: Unit, lock: Lock) -> bool:
         """Whether `init` would start to hold a unit to the lock."""
@@ -165,7 +169,11 @@ class Project(NamedTuple):
         return self._replace(config=self.config._replace(lock_settings=on))
 
     def _is_personal(self, unit: Unit) -> bool:
-        return self.user or is_ignored(self.location(unit.path))
+        place = self.location(unit.path)
+        if self.user or is_ignored(place):
+            return True
+        # It is where API keys go, and a lock would put a copy in the store.
+        return unit.path.lower().endswith(".env") and bool(git_root(place)) and not tracked_files(place)
 
     def scope(self, unit: Unit, *, whole: bool = False, home_reach: Sequence[str] | None = None) -> Scope:
         """`whole` is for `scan`, which reads more of a unit at the project root than its lock covers."""

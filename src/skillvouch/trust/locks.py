@@ -10,7 +10,7 @@ Invariants:
 - Only an administrator's units and an agent's own load without a lock, unless the settings allow all.
 - Instruction files and personal settings need a lock only once the lock has them.
 - What an earlier release did not lock needs a lock only once `[lock] settings` is true, so that an
-  upgrade fails no project.
+  upgrade fails no project. The hook spares only what git tracks.
 - Under `--base`, a change cannot get past the lock by dropping an entry that would not be needed.
 """
 

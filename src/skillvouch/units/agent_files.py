@@ -110,6 +110,8 @@ AGENT_FILES = (
     AgentFile(".opencode/agent/**.md", "subagent", "opencode"),
 )
 
+_SEARCHED_FOLDERS = tuple({row.glob.partition("**")[0] for row in AGENT_FILES if "**" in row.glob})
+
 USER_FILES = {
     "claude": ("CLAUDE.md", "rules", "settings.json", "settings.local.json"),
     "codex": ("AGENTS.md", "AGENTS.override.md", "config.toml", "hooks.json", "agents"),
@@ -131,8 +133,8 @@ def glob_start(glob: str, path: str) -> int:
 
     A glob may have one `*`, which stays within a name, or one `**`, which is any path.
     """
-    head, star, tail = glob.lower().partition("*")
-    path = f"/{path.lower()}"
+    head, star, tail = glob.casefold().partition("*")
+    path = f"/{path.casefold()}"
     if not star:
         return len(path) - len(head) - 1 if path.endswith(f"/{head}") else -1
     start = path.rfind(f"/{head}")
@@ -147,9 +149,20 @@ def agent_file(path: str) -> AgentFile | None:
 def owner_of(path: str) -> str:
     """The folder that a file is loaded for, with its final `/`: `web/` for `web/.claude/settings.json`."""
     row = agent_file(path)
-    # Counted in names, since lower-casing may change a path's length.
-    depth = path.lower()[: glob_start(row.glob, path)].count("/") if row else path.count("/")
+    # Counted in names, since case folding may change a path's length.
+    depth = path.casefold()[: glob_start(row.glob, path)].count("/") if row else path.count("/")
     return "".join(f"{name}/" for name in path.split("/")[:depth])
+
+
+def may_hold_agent_files(folder: str) -> bool:
+    """Whether a glob can match below a path that starts with an agent's folder."""
+    path = f"{folder.casefold()}/"
+    return is_loaded_whole(folder) or any(row.glob.casefold().startswith(path) for row in AGENT_FILES)
+
+
+def is_loaded_whole(path: str) -> bool:
+    """Whether it starts with a folder, such as `.claude/rules`, that is searched to any depth."""
+    return f"{path.casefold()}/".startswith(_SEARCHED_FOLDERS)
 
 
 def globs_of(kind: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from skillvouch.agents.locations import is_path
 from skillvouch.base import cache
 from skillvouch.base.paths import git_root, is_within, key_of, names_git_folder, posix_name
 from skillvouch.base.results import Problem
+from skillvouch.base.tracked import tracked_files
 from skillvouch.base.userdirs import home
 from skillvouch.units.agent_files import agent_file, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS
@@ -21,6 +22,7 @@ from skillvouch.units.model import Reference, Resource, Snapshot
 from skillvouch.units.snapshot import UNREAD_RULES, NamedFiles
 
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
+_GIT_TOP = b"--show-toplevel"
 _OUTSIDE = "it lies outside the project"
 
 
@@ -53,14 +55,17 @@ class CompanionReader:
         folders = {os.path.dirname(path) for path in (unit.location, found_at, *links)}
         if unit.traits.configures_agent:
             folders = {os.path.join(self._root, owner_of(unit.loaded_as))}
-        self._add_named(unit.traits, next(iter(snapshot.files.values())), sorted(folders))
+        own = next(iter(snapshot.files.values()))
+        # A command may count from the top of the repository, whichever folder the settings are for.
+        top = git_root(unit.location) if unit.traits.configures_agent and _GIT_TOP in own.data else None
+        self._add_named(unit.traits, own, sorted(folders | {top} if top else folders))
         seen = set()
         for named in self._pending:
             if named not in seen:
                 seen.add(named)
                 self._take(*named)
         if unit.traits.configures_agent:
-            self._add_indirect(min(folders), next(iter(snapshot.files.values())))
+            self._add_indirect(min(folders), own)
         return snapshot._replace(
             files=snapshot.files | dict(sorted(self._files.items())),
             problems=(*snapshot.problems, *self._problems),
@@ -147,21 +152,33 @@ class CompanionReader:
         return os.path.dirname(os.path.join(self._root, self._unit.path))
 
     def _why_not_read(self, place: str, real: str, is_run: bool) -> str:
-        types = {file_type(key_of(self._root, path)) for path in (place, real)}
         if not self._may_read(place) and not is_within(place, self._root):
             return _OUTSIDE
-        if file_type(key_of(self._root, place)) == "credentials" or (
-            "credentials" in types and self._may_read(real)
-        ):
-            return "it may hold credentials"
-        if "settings" in types:
-            return "it holds settings"
+        if (secret := self._may_be_secret(place, real)) and not self._is_shared(real, is_run):
+            return secret
         is_package = not DEPENDENCY_FOLDERS.isdisjoint(key_of(self._root, place).split("/"))
         if is_run and is_package and (self._is_ignored(place) or not git_root(place)):
             return "it is an installed package"
         if is_run and self._is_left_out_of_clones(place):
             return "git ignores it"
-        return _OUTSIDE if not self._may_read(real) and self._is_ignored(place) else ""
+        if self._may_read(real):
+            return ""
+        # Notes that are shared between checkouts are no more than an import from outside.
+        is_notes = not is_run and file_type(posix_name(real)) == "markdown"
+        return _OUTSIDE if is_notes or self._is_ignored(place) else ""
+
+    def _may_be_secret(self, place: str, real: str) -> str:
+        named, reached = (file_type(key_of(self._root, path)) for path in (place, real))
+        if named == "credentials" or (reached == "credentials" and self._may_read(real)):
+            return "it may hold credentials"
+        return "it holds settings" if "settings" in (named, reached) else ""
+
+    def _is_shared(self, real: str, is_run: bool) -> bool:
+        """Whether everyone gets this file, so that its name must not keep it from the scan."""
+        if self._is_users or not self._may_read(real):
+            return False
+        is_script = is_run and file_type(f"a{os.path.splitext(real)[1]}") == "script"
+        return (is_script and not self._is_ignored(real)) or bool(tracked_files(real))
 
     def _is_left_out_of_clones(self, place: str) -> bool:
         """Whether a clone has the unit and not this file."""

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
+from skillvouch.base.paths import posix_name
+from skillvouch.units.agent_files import agent_file
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
@@ -23,6 +25,19 @@ def holds_dependencies(folder: str, siblings: Collection[str]) -> bool:
     return (
         os.path.basename(parent).lower() != "skills" and not holds_skill(folder) and not holds_plugin(folder)
     )
+
+
+def committed_instructions(folder: str) -> list[str]:
+    """Those in a folder of dependencies. A commit can make any folder look like one."""
+    from skillvouch.base.errors import SkillvouchError
+    from skillvouch.base.tracked import tracked_files
+
+    try:
+        paths = tracked_files(folder)
+    except SkillvouchError:
+        paths = [os.path.join(inner, name) for inner, _, names in os.walk(folder) for name in names]
+    texts = (path for path in paths if path.casefold().endswith(KINDS["instructions"].suffixes))
+    return [path for path in texts if (row := agent_file(posix_name(path))) and row.kind == "instructions"]
 
 
 def looks_like_collection(folder: str) -> bool:

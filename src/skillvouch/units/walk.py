@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
 from skillvouch.base.results import Kind
 from skillvouch.base.userdirs import data_dir, home
 from skillvouch.units import folders
-from skillvouch.units.agent_files import glob_start
+from skillvouch.units.agent_files import agent_file, glob_start, is_loaded_whole, may_hold_agent_files
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.plugin import holds_plugin
@@ -36,7 +37,7 @@ class _Node(NamedTuple):
     in_unit: bool = False
     """In a skill or plugin that locks what is here, so no pattern makes a unit of it."""
     seen_as: str = ""
-    """The path by which an agent gets here, from its last dot folder on. Links do not change it."""
+    """The path by which an agent gets here, from the agent's dot folder on. Links do not change it."""
     claimed: bool = False
     """A pattern gave it its kind."""
     alias: str = ""
@@ -84,6 +85,8 @@ class _Walk:
         self._claimed_links: dict[str, set[tuple[str, str]]] = {}
         self._claimed_units: set[str] = set()
         self._seen: set[tuple[object, ...]] = set()
+        self._cut_short: list[_Node] = []
+        """Where the search for skills ends, and an agent's search for its own files may not."""
 
     def start_at(self, path: str, agents_own: bool) -> None:
         """Step down to `path` as the walk would, so that it gets the same key from any start."""
@@ -118,13 +121,32 @@ class _Walk:
                 links, self._links = sorted(self._links, key=lambda link: link.key, reverse=True), []
                 for link in links:
                     self._follow(link)
+        self._claim_the_rest()
         return with_nesting(unit._replace(via=self._via(unit)) for unit in self._units.values())
+
+    def _claim_the_rest(self) -> None:
+        """Go on past `_cut_short` for what a pattern claims, and only inside the project."""
+        seen = set()
+        for node in self._cut_short:
+            real = os.path.realpath(node.location)
+            real = self._root if is_within(self._root, real) else real
+            if node.claimed:
+                self._take(self._resolve(node) if os.path.islink(node.location) else node)
+            elif is_within(real, self._root) and may_hold_agent_files(node.seen_as):
+                context = (real, _agent_folders(node.seen_as))
+                if context in seen or real in self._not_the_projects:
+                    continue
+                seen.add(context)
+                parent = _Node(real, key_of(self._root, real), seen_as=node.seen_as, alias=node.alias)
+                with suppress(NotADirectoryError, FileNotFoundError):
+                    names = sorted(set(os.listdir(real)) - {".git"})
+                    self._cut_short += [self._child(parent, name, collects=False) for name in names]
 
     def _take(self, node: _Node) -> None:
         if os.path.isdir(node.location):
             self._pending.append(node)
         elif node.claimed:
-            if os.path.exists(node.location) or not self._may_follow(node):
+            if os.path.exists(node.location) or not self._is_harmless_if_dangling(node):
                 self._add(node, node.file_kind)
         elif node.file_kind and folders.is_markdown_file(node.location):
             self._add(node, node.file_kind)
@@ -133,11 +155,14 @@ class _Walk:
         alias = node.alias if node.claimed and node.alias != node.key else ""
         if node.claimed and node.location not in self._units:
             self._claimed_units.add(node.location)
-        self._units.setdefault(node.location, Unit(node.key, kind, node.location, alias=alias))
+        unit = self._units.setdefault(node.location, Unit(node.key, kind, node.location, alias=alias))
+        # A link must not pass a file that needs a lock off as one that does not.
+        if alias and unit.kind == kind and _lock_rank(alias) > _lock_rank(unit.loaded_as):
+            self._units[node.location] = unit._replace(alias=alias)
 
     def _visit(self, node: _Node) -> None:
-        agent_folder = tuple(node.seen_as.split("/")[:2])
-        context = (node.location, node.search_all, node.in_skill, node.file_kind, agent_folder)
+        agent_folders = _agent_folders(node.seen_as)
+        context = (node.location, node.search_all, node.in_skill, node.file_kind, agent_folders)
         if context in self._seen:
             return
         self._seen.add(context)
@@ -155,6 +180,8 @@ class _Walk:
             self._add(node, kinds[0].name)
             if node.location != self._root:
                 node = _Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests, in_unit=True)
+        if not node.levels:
+            self._cut_short.append(node)
         for child, entry in self._children(node, entries, kinds):
             if entry.is_symlink():
                 if not child.in_skill:
@@ -173,10 +200,12 @@ class _Walk:
         for name, entry in entries.items() if node.levels else ():
             if name == ".git" or entry.path in self._not_the_projects:
                 continue
-            may_be_unit = node.file_kind or node.seen_as or name.lower() in self._plain_names
+            may_be_unit = node.file_kind or node.seen_as or name.casefold() in self._plain_names
             if not may_be_unit and entry.is_file(follow_symlinks=False):
                 continue
             if not (node.search_all or node.file_kind) and folders.holds_dependencies(entry.path, entries):
+                for path in folders.committed_instructions(entry.path):
+                    self.start_at(path, agents_own=False)
                 continue
             # A skill's own `agents/` folder is just its files, at the project root too.
             collects = (is_plugin or not is_skill) and self._collects(node, name, is_plugin)
@@ -210,7 +239,7 @@ class _Walk:
 
     def _claimed(self, node: _Node, name: str) -> _Node:
         """Mark a file that is a unit by its path alone. One in `commands/` is a command all the same."""
-        if not (node.seen_as or name.lower() in self._plain_names):
+        if not (node.seen_as or name.casefold() in self._plain_names):
             return node
         path = node.seen_as or name
         glob = next((glob for glob in self._patterns if glob_start(glob, path) >= 0), "")
@@ -232,6 +261,14 @@ class _Walk:
         is_namesake = name == os.path.basename(link.location).lower()
         return is_within(target, self._root) or is_namesake or name.endswith(".md") or self._root == home()
 
+    def _is_harmless_if_dangling(self, link: _Node) -> bool:
+        """On another machine it may lead to something, such as a key."""
+        from skillvouch.units.mentions import file_type
+
+        target = os.path.realpath(link.location)
+        is_ordinary = is_within(target, self._root) and file_type(key_of(self._root, target)) != "credentials"
+        return is_ordinary or self._may_follow(link)
+
     def _resolve(self, link: _Node) -> _Node:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
@@ -246,6 +283,7 @@ class _Walk:
     def _follow(self, link: _Node) -> None:
         target = os.path.realpath(link.location)
         if os.path.isdir(target) and is_within(self._root, target) and not holds_skill(target):
+            self._cut_short.append(link)
             return
         levels = _LEVELS_BEHIND_LINK if link.search_all or link.file_kind else 1
         self._take(
@@ -278,5 +316,17 @@ def _below(key: str, name: str) -> str:
 def _from_dot_folder(path: str) -> str:
     """`.claude/rules/a.md` for `web/.claude/rules/a.md`, or "" for a path through no agent's folder."""
     parts = path.split("/")
-    starts = [at for at, part in enumerate(parts) if part.lower() in _SETTINGS_FOLDERS]
-    return "/".join(parts[starts[-1] :]) if starts else ""
+    ends = ["/".join(parts[at:]) for at, part in enumerate(parts) if part.casefold() in _SETTINGS_FOLDERS]
+    return next(filter(is_loaded_whole, ends), ends[-1]) if ends else ""
+
+
+def _agent_folders(seen_as: str) -> frozenset[tuple[str, ...]]:
+    """As much of the path as decides which patterns can match below it, and little, so that loops end."""
+    parts = seen_as.casefold().split("/")
+    starts = [at for at, part in enumerate(parts) if part in _SETTINGS_FOLDERS]
+    return frozenset(tuple(parts[at : at + 2]) for at in (*starts[:1], *starts[-1:]))
+
+
+def _lock_rank(path: str) -> int:
+    row = agent_file(path)
+    return 2 if not (row and row.optional) else int(row.personal)

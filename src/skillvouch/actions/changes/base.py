@@ -41,7 +41,7 @@ class Base:
             remedy = "Fetch it first. In CI, check out with the full history (`fetch-depth: 0`)."
             raise SkillvouchError(f"--base {ref} names no commit in this repository.", remedy)
         self.ref, self._repository, self._commit, self._root = ref, repository, commit, project.root
-        config = self._read(CONFIG_NAME)
+        config = self.read(CONFIG_NAME)
         settings = {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._named_file)
         self.project = project._replace(config=for_project(project.user_config, settings, trusted=True))
         ignored = (
@@ -76,14 +76,14 @@ class Base:
 
     @cached_property
     def lock(self) -> Lock:
-        data = self._read(LOCK_NAME)
+        data = self.read(LOCK_NAME)
         return {} if data is None else parse_lock(data, f"{self.ref}:{LOCK_NAME}")
 
     def _version(self, judge: Judge, now: Snapshot) -> Snapshot:
         """The unit as the base locked it or, where the base had not, as it was committed there."""
 
         def committed(name: str, file: Resource) -> Resource | None:
-            data = self._read(now.unit.path_of(name))
+            data = self.read(now.unit.path_of(name))
             return None if data is None else file._replace(data=data, digest=digest_of(data))
 
         locked = self.lock.get(now.unit.path)
@@ -104,7 +104,7 @@ class Base:
             ),
         )
 
-    def _read(self, name: str) -> bytes | None:
+    def read(self, name: str) -> bytes | None:
         """A file of the base commit. Links are followed as far as they stay in that commit."""
         path = posixpath.normpath(self._repository.relative(os.path.join(self._root, name)))
         for _ in range(_MOST_LINKS):
@@ -136,7 +136,7 @@ class Base:
             ) from None
 
     def _named_file(self, name: str) -> bytes:
-        data = self._read(name)
+        data = self.read(name)
         if data is None:
             message = f"{self.ref}:{CONFIG_NAME} names the file {name}, which that commit lacks."
             raise ConfigError(message, "Commit that file on the base branch.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from skillvouch.units.agent_files import globs_of
+from skillvouch.units.agent_files import agent_file, globs_of
 from skillvouch.units.kinds.base import UnitKind
 
 
@@ -23,7 +23,10 @@ class Settings(UnitKind):
     def texts(self, path: str, data: bytes) -> Collection[str]:
         from skillvouch.units.settings import read_settings
 
-        return [fact.value for fact in read_settings(path, data).facts if fact.kind == "instruction-file"]
+        facts = [fact for fact in read_settings(path, data).facts if fact.kind == "instruction-file"]
+        # A file *name* counts in every subfolder. The usual ones are units there anyway.
+        names = [f.value for f in facts if "filename" in f.name.lower() and not agent_file(f.value)]
+        return [*(fact.value for fact in facts), *(f"**/{name}" for name in names)]
 
     def entry_among(self, names: Collection[str]) -> str | None:
         beside = [name for name in names if "/" not in name]
