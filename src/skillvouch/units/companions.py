@@ -108,8 +108,7 @@ class CompanionReader:
         for place, scanned_as, file in code.of(self._unit.location, self._unit.loaded_as, settings):
             if (name := self._name_of(place)) not in self._files:
                 self._references.append(Reference(name, scanned_as, False, False, file))
-        if code.left:
-            self._not_covered[self._name_of(code.left)] = "the scripts reach more files than are followed"
+        self._not_covered |= {self._name_of(place): reason for place, reason in code.left.items()}
 
     def _name_of(self, place: str) -> str:
         folder = self._unit.folder if is_within(self._unit.folder, self._root) else self._folder_by_key()

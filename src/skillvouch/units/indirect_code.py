@@ -10,7 +10,11 @@ from skillvouch.base import cache
 from skillvouch.units.model import Resource
 
 _MOST_FILES = 200
+_MOST_PACKAGE_SCRIPTS = 300
+# A larger file is a bundle or a program, and the scan's limits would refuse an honest project for it.
+_MOST_BYTES = 512 * 1024
 _PACKAGE = "package.json"
+_TOO_MANY = "the scripts reach more files than are followed"
 
 _Step = tuple[str, str]
 
@@ -23,14 +27,14 @@ class IndirectCode:
         self._files: dict[str, Resource | None] = {}
         self._scripts: dict[str, str] = {}
         self._packages: dict[str, set[str]] = {}
-        self.left: str = ""
-        """The first file that was past the limit."""
+        self.left: dict[str, str] = {}
+        """By place, why it was not followed."""
 
     def of(self, place: str, loaded_as: str, file: Resource) -> Iterator[tuple[str, str, Resource]]:
         """Each place that is reached, a name that tells its language, and the code that it holds."""
         self._add(place, loaded_as, file, is_settings=True)
         done: set[_Step] = set()
-        while not self.left and (steps := [step for step in self._pending if step not in done]):
+        while steps := [step for step in self._pending if step not in done]:
             done.update(steps)
             for step in steps:
                 self._follow(*step)
@@ -42,17 +46,24 @@ class IndirectCode:
                 yield at, "script.sh", commands
 
     def _follow(self, place: str, detail: str) -> None:
-        if place not in self._files and not self.left and os.path.isfile(place):
-            if len(self._files) < _MOST_FILES:
-                self._files[place] = self._read(place)
+        if place not in self._files and os.path.isfile(place):
+            if len(self._files) >= _MOST_FILES:
+                if _TOO_MANY not in self.left.values():
+                    self.left[place] = _TOO_MANY
+            elif os.path.getsize(place) > _MOST_BYTES:
+                self._files[place], self.left[place] = None, "it is too large to be followed"
             else:
-                self.left = place
+                self._files[place] = self._read(place)
         if not (file := self._files.get(place)):
             return
         from skillvouch.units.settings.indirect import suffix_of
 
         if os.path.basename(place) == _PACKAGE:
-            self._packages.setdefault(place, set()).add(detail)
+            names = self._packages.setdefault(place, set())
+            if len(names) >= _MOST_PACKAGE_SCRIPTS:
+                self.left[place] = "more of its scripts are named than are followed"
+                return
+            names.add(detail)
             self._add(place, ".sh", self._commands(place, {detail}))
         elif suffix := suffix_of(place, file.data, detail):
             self._scripts[place] = suffix
