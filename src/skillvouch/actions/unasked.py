@@ -1,13 +1,18 @@
 """The part of a scan's report that lists what would run with no question asked."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from skillvouch.actions.report import Report, Section
 from skillvouch.base.paths import is_git_root
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.agent_files import agent_file, owner_of
-from skillvouch.units.settings.model import Unasked
+
+if TYPE_CHECKING:
+    from skillvouch.units.settings.model import Unasked
 
 _TITLES = {
     "start": "Runs unasked in an agent that is started here",
@@ -50,6 +55,9 @@ def unasked_fields(verdict: Verdict, tops: Collection[str] = ()) -> list[dict[st
 
 
 def _rows(verdict: Verdict) -> list[Unasked]:
+    # The settings reader is slow to import, and `verify` shares this module's callers.
+    from skillvouch.units.settings.model import Unasked
+
     rows = list(map(Unasked._make, verdict.results.content.unasked_rows))
     if not rows and verdict.unit.traits.configures_agent and not verdict.results.complete:
         return [Unasked("unknown", "not read", "", ".", 1)]
