@@ -1,3 +1,6 @@
+import re
+import subprocess
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,6 +34,7 @@ def test_every_spelling_of_a_place_matches(url):
         "https://evil.invalid/git.example.invalid/skills/pdf",
         "https://evil.invalid/x?https://git.example.invalid/skills/pdf",
         "/git.example.invalid/skills/pdf",
+        "evil.invalid:x@git.example.invalid:skills/pdf",
     ],
 )
 def test_another_place_does_not(url):
@@ -51,6 +55,9 @@ def test_another_place_does_not(url):
         "https://evil.invalid#@git.example.invalid/skills/pdf",
         "https://evil.invalid\\@git.example.invalid/skills/pdf",
         "https://git.example.invalid/skills/pdf\n",
+        "ssh://evil.invalid%2Fx@git.example.invalid/skills/pdf",
+        "ssh://[evil.invalid]@git.example.invalid/skills/pdf",
+        "[evil.invalid]@git.example.invalid:skills/pdf",
     ],
 )
 def test_a_doubtful_url_is_neither_allowed_nor_let_past_a_ban(url):
@@ -84,3 +91,16 @@ pieces = st.lists(st.sampled_from([*"/:@?#.%\\*[]", "https://", "ssh://", "file:
 @given(pieces.map("".join), pieces.map("".join))
 def test_whatever_a_glob_allows_it_would_also_ban(url, glob):
     assert may_match(url, [glob]) or not matches(url, [glob])
+
+
+@given(
+    st.lists(st.sampled_from(["evil.invalid", "git", ":", "@", "[", "]", "%2F", "%40", "/"]), max_size=4),
+    st.sampled_from(["ssh://{}@git.example.invalid/skills/a", "{}@git.example.invalid:skills/a"]),
+)
+def test_an_allowed_ssh_url_leads_git_to_the_allowed_host(repo, user, form):
+    if matches(url := form.format("".join(user)), OURS):
+        # With this option git only says how it splits the URL.
+        said = subprocess.run(
+            ["git", "fetch-pack", "--diag-url", url], capture_output=True, text=True, cwd=repo.path
+        )
+        assert re.search(r"userandhost=(.*)", said.stdout)[1].endswith("@git.example.invalid")

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 _URL = r"(?s)([^:/]+)://([^/]*)(.*)"
-_SCP_STYLE = r"(?s)([^/]*@)?([^/:@]{2,}):(.*)"
+_SCP_STYLE = r"(?s)([^/:]{2,}):(.*)"
 _LOCAL = r"[/\\]|\.\.?(?:[/\\]|\Z)|[A-Za-z]:[/\\]"
 _AUTHORITY = r"(?:[^@?#\\]*@)?([\w.*?-]+|\[[0-9a-f:.]+\])(?::([0-9]{0,5}|\*))?"
 _DEFAULT_PORTS = {"https": "443", "http": "80", "ssh": "22"}
@@ -30,7 +30,7 @@ def normalised(url: str, *, is_glob: bool = False) -> Place | None:
     if parts := re.fullmatch(_URL, url):
         scheme, authority, path = parts[1].lower(), parts[2], parts[3]
     elif parts := re.fullmatch(_SCP_STYLE, url):
-        scheme, authority, path = "ssh", parts[2], parts[3]
+        scheme, authority, path = "ssh", parts[1], parts[2]
     else:
         scheme, (authority, _, path) = "https", url.partition("/")
     if scheme == "file":
@@ -41,6 +41,9 @@ def normalised(url: str, *, is_glob: bool = False) -> Place | None:
 def _remote(scheme: str, authority: str, path: str, is_glob: bool) -> Place | None:
     parts = re.fullmatch(_AUTHORITY, authority, re.ASCII)
     if parts is None or (not is_glob and re.search(r"[*?]", authority)):
+        return None
+    # Git decodes any other URL before it splits it, and takes what stands in brackets for the host.
+    if scheme not in ("https", "http") and re.search(r"[%\[].*@", authority):
         return None
     if scheme in ("https", "http") and not is_glob:
         path = re.split(r"[?#]", path)[0]
