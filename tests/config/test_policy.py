@@ -194,8 +194,9 @@ def test_a_missing_or_broken_policy_is_an_error(locked, tmp_path, text, cause):
     ("line", "cause"),
     [
         ("{key}", "lacks a name"),
-        ("a cert-authority {key}", "certificate authority"),
-        ("a valid-before=soon {key}", "YYYYMMDD"),
+        ('a valid-before="soon" {key}', "YYYYMMDD"),
+        ('a valid-before="20200101",valid-before="29990101" {key}', "twice"),
+        ("a namespaces=git,skillvouch {key}", "an option other than"),
         ("a no-touch {key}", "an option other than"),
     ],
 )

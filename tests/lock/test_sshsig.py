@@ -46,6 +46,22 @@ def test_a_damaged_signature_is_no_error_and_names_no_key(signature, at, bit):
     assert signing_key(signature[:at], MESSAGE, "ours") is None
 
 
+@pytest.mark.parametrize(
+    "public",
+    [
+        pack(b"ecdsa-sha2-nistp256", b"nistp256", b""),
+        pack(b"ecdsa-sha2-nistp256", b"nistp256", b"\2" * 33),
+        pack(b"ssh-rsa", b"", b""),
+        pack(b"ssh-dss", b"\1", b"\1", b"\1", b"\1"),
+        pack(b"sk-ssh-ed25519@openssh.com"),
+        b"",
+    ],
+)
+def test_a_signature_with_a_malformed_key_is_no_error(public):
+    signature = b"SSHSIG\0\0\0\1" + pack(public, b"ours", b"", b"sha512", pack(b"kind", b"raw"))
+    assert signing_key(signature, MESSAGE, "ours") is None
+
+
 def test_a_short_rsa_key_does_not_count(tmp_path):
     assert signing_key(sign(Key(tmp_path, "key", "rsa", "-b", "1024")), MESSAGE, "ours") is None
 

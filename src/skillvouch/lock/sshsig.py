@@ -28,7 +28,8 @@ def signing_key(signature: bytes, message: bytes, namespace: str) -> bytes | Non
             return None
         digest = _MESSAGE_HASHES[hash_name](message).digest()
         _verify(key, inner, _MAGIC + pack(signed_for, b"", hash_name, digest))
-    except (ValueError, KeyError, InvalidSignature, UnsupportedAlgorithm):
+    # `cryptography` answers a compressed point with NotImplementedError, and an empty one with IndexError.
+    except (ValueError, LookupError, NotImplementedError, InvalidSignature, UnsupportedAlgorithm):
         return None
     return key
 
@@ -38,7 +39,7 @@ def _verify(key: bytes, signature: bytes, data: bytes) -> None:
     algorithm, rest = take(signature)
     raw, rest = take(rest)
     is_hardware = kind.startswith(b"sk-")
-    if len(rest) != (_FLAGS_AND_COUNTER if is_hardware else 0) or b"-cert-" in kind:
+    if len(rest) != (_FLAGS_AND_COUNTER if is_hardware else 0) or b"-cert-" in kind or kind == b"ssh-dss":
         raise InvalidSignature
     public = load_ssh_public_key(kind + b" " + b2a_base64(key, newline=False))
     if is_hardware:
