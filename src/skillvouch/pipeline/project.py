@@ -23,6 +23,7 @@ from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_us
 from skillvouch.trust.verdict import Policy
 from skillvouch.units.agent_files import owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
+from skillvouch.units.known_folders import KnownFolders
 from skillvouch.units.locations import home_folders, under_agent_folder, user_files
 from skillvouch.units.model import Unit
 from skillvouch.units.root import enclosing_root, find_root, installed_under
@@ -116,13 +117,14 @@ class Project(NamedTuple):
         """Less the units of plugins that are no longer installed, and that no running agent has loaded."""
         return list(filterfalse(PluginVersions(self.root).is_out_of_use, keys) if self.user else keys)
 
-    def units_at(self, path: str, lock: Lock) -> list[Unit]:
+    def units_at(self, path: str, lock: Lock, known: KnownFolders | None = None) -> list[Unit]:
         """The units at and under a path that an agent loads from, without walking the whole project."""
-        found = find_units(self.root, [path], agents_own=True)
+        known = known or KnownFolders(self.root, lock)
+        found = find_units(self.root, [path], agents_own=True, known=known)
         if os.path.isdir(path):
             found = [unit for unit in found if not unit.traits.is_ambient]
-        inner = tuple(f"{unit.path}/".removeprefix("./") for unit in found if unit.traits.nests)
-        return self._with_locked(found, lock, [key for key in lock if key.startswith(inner)], True)
+        inner = {key for unit in found if unit.traits.nests for key in known.locked_inside(unit.path)}
+        return self._with_locked(found, lock, inner, True)
 
     def units_sharing(self, path: str, lock: Lock) -> list[Unit]:
         """The units that have locked a shared file at or under a path."""

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
 from skillvouch.base.results import Kind
-from skillvouch.base.userdirs import data_dir, home
+from skillvouch.base.userdirs import home
 from skillvouch.units import folders
 from skillvouch.units.agent_files import agent_file, glob_start, is_loaded_whole, may_hold_agent_files
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
-from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
+from skillvouch.units.known_folders import KnownFolders
 from skillvouch.units.locations import AGENT_FOLDERS, under_agent_folder
 from skillvouch.units.model import Unit
 
@@ -45,14 +45,19 @@ class _Node(NamedTuple):
 
 
 def find_units(
-    root: str, starts: Iterable[str], *, agents_own: bool = False, seen_as: Mapping[str, str] = {}
+    root: str,
+    starts: Iterable[str],
+    *,
+    agents_own: bool = False,
+    seen_as: Mapping[str, str] = {},
+    known: KnownFolders | None = None,
 ) -> list[Unit]:
     """Every unit at or under the absolute paths in `starts`, each once, however many links reach it.
 
     `agents_own` says that an agent loads from these paths, whatever they are called.
     `seen_as` holds more starts, each with the path that it stands for, as `.claude/rules`.
     """
-    walk = _Walk(root)
+    walk = _Walk(root, known or KnownFolders(root))
     for start in starts:
         walk.start_at(start, agents_own)
     for start, usual_path in seen_as.items():
@@ -71,13 +76,13 @@ def with_nesting(units: Iterable[Unit]) -> list[Unit]:
 
 
 class _Walk:
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, known: KnownFolders) -> None:
+        self._root, self._known = root, known
         self._collections = {kind.collection: kind.name for kind in KINDS.values() if kind.collection}
         self._folder_kinds = [kind for kind in KINDS.values() if not kind.is_file]
         self._patterns = {glob: kind.name for kind in KINDS.values() for glob in kind.patterns}
         self._plain_names = {glob.lower() for glob in self._patterns if "/" not in glob}
-        self._not_the_projects = {os.path.realpath(data_dir()), *folders.linked_worktrees(root)}
+        self._not_the_projects = known.not_the_projects
         self._units: dict[str, Unit] = {}
         self._pending: list[_Node] = []
         self._links: list[_Node] = []
@@ -95,9 +100,10 @@ class _Walk:
         key = key_of(self._root, top)
         node = _Node(top, key, agents_own or under_agent_folder(key), seen_as=_from_dot_folder(key))
         for name in names if names != ["."] else []:
-            if node.location != self._root and (holds_skill(node.location) or holds_plugin(node.location)):
+            is_plugin = self._known.holds_plugin(node.location)
+            if node.location != self._root and (is_plugin or self._known.holds_skill(node.location)):
                 node = node._replace(in_unit=True)
-            node = self._child(node, name, self._collects(node, name, holds_plugin(node.location)))
+            node = self._child(node, name, self._collects(node, name, is_plugin))
             if os.path.islink(node.location):
                 node = self._resolve(node)
         self._take(node)
@@ -241,10 +247,12 @@ class _Walk:
         """Mark a file that is a unit by its path alone. One in `commands/` is a command all the same."""
         if not (node.seen_as or name.casefold() in self._plain_names):
             return node
+        if os.path.isdir(node.location):
+            return node
         path = node.seen_as or name
         glob = next((glob for glob in self._patterns if glob_start(glob, path) >= 0), "")
         kind = self._patterns.get(glob, "")
-        if not kind or os.path.isdir(node.location):
+        if not kind:
             return node
         if node.file_kind and folders.is_markdown_file(node.location):
             return node

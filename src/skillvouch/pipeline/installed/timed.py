@@ -7,6 +7,7 @@ from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Content, Results
+from skillvouch.units.known_folders import KnownFolders
 from skillvouch.units.model import Snapshot, Unit
 
 
@@ -23,6 +24,7 @@ class TimedJudge(Judge):
     def __init__(self, project: Project, lock: Lock | None, deadline: float | None) -> None:
         super().__init__(project, lock)
         self.deadline = deadline
+        self.known_folders = KnownFolders(project.root, lock or ())
 
     def results(self, snapshot: Snapshot) -> Results:
         try:
