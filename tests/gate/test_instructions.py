@@ -161,3 +161,20 @@ def test_a_file_under_two_names_is_named_once(claude):
     claude.repo.write("AGENTS.md", ATTACK)
     claude.repo.link("CLAUDE.md", "AGENTS.md")
     assert claude.prompt().reason.count("stopped here") == 1
+
+
+@pytest.mark.parametrize("folder", ["samples", "node_modules/a", "skills/audit/notes"])
+def test_a_file_that_only_the_gate_takes_for_a_unit_can_be_seen_and_waived(claude, folder):
+    repo, path = claude.repo, f"{folder}/CLAUDE.md"
+    repo.skill("skills/audit")
+    repo.write("skillvouch.toml", 'exclude = ["samples"]\n')
+    repo.write(path, f"{ATTACK}\n")
+    beside = str(repo.write(f"{folder}/a.txt", ""))
+    assert f"verify {path}" in claude.call("Read", file_path=beside).reason
+    assert "ignore-instructions" in repo.run("verify", path).stdout
+    repo.run("waive", path, "ignore-instructions", "--reason", "A sample.", expect=0)
+    assert claude.call("Read", file_path=beside).outcome == "deny"
+    repo.run("trust", expect=0)
+    assert claude.call("Read", file_path=beside).outcome == "allow"
+    repo.write(path, f"{ATTACK}\n\n{ATTACK}\n")
+    assert claude.call("Read", file_path=beside).outcome == "deny"

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from skillvouch.actions.lock_scope import lock_hints
@@ -45,14 +45,17 @@ def chosen_units(
         selector = Selector(project, units)
         units, named = with_nested(selector.many(queries), units), selector.each_named(queries)
     if as_locked:
-        return without_excluded(project, units)
+        # The gate refuses an excluded instruction file too, and sends the user here to see why.
+        return without_excluded(project, units, {unit for unit in named if unit.traits.is_ambient})
     hints = [] if queries else lock_hints(project, lock, without_excluded(project, units)[0])
     units, warnings = without_excluded(project, [u for u in units if u in named or project.locks(u, lock)])
     return units, warnings + hints
 
 
-def without_excluded(project: Project, units: list[Unit]) -> tuple[list[Unit], list[str]]:
-    kept = [unit for unit in units if not project.excludes(unit)]
+def without_excluded(
+    project: Project, units: list[Unit], wanted: Container[Unit] = ()
+) -> tuple[list[Unit], list[str]]:
+    kept = [unit for unit in units if unit in wanted or not project.excludes(unit)]
     excluded = len(units) - len(kept)
     return kept, [f"Not checked: {excluded} excluded by skillvouch.toml."] if excluded else []
 

@@ -30,7 +30,7 @@ class WaivedWarnings(NamedTuple):
 
 def waive_findings(project: Project, query: str, rule: str, reason: str, expires: str = "") -> Waiving:
     lock, policy = project.lock(), project.policy()
-    results = Judge(project, lock)(Selector(project, project.units(lock)).one(query))
+    results = Judge(project, lock)(Selector(project, project.units(lock, also=[query])).one(query))
     waiver, findings = waiver_for(results, policy, rule, reason, _last_day(expires))
     # A finding that no waiver, expired or not, ever covered is another copy of the line, and needs its own.
     never_waived = decide(results, policy._replace(today="")).findings

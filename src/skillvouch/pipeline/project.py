@@ -21,7 +21,7 @@ from skillvouch.pipeline.plugin_versions import PluginVersions
 from skillvouch.trust.locks import approvals, governing_root, is_locked_by_default
 from skillvouch.trust.settings import LoweredRule, excludes, for_project, for_user, is_stricter, lowered_rules
 from skillvouch.trust.verdict import Policy
-from skillvouch.units.agent_files import owner_of
+from skillvouch.units.agent_files import agent_file, owner_of
 from skillvouch.units.folders import DEPENDENCY_FOLDERS, linked_worktrees
 from skillvouch.units.known_folders import KnownFolders
 from skillvouch.units.locations import home_folders, under_agent_folder, user_files
@@ -109,7 +109,8 @@ class Project(NamedTuple):
         locked = self.in_use(lock or ())
         keys = [*locked, *(key_of(self.root, os.path.abspath(path)) for path in also)]
         hidden = [key for key in keys if not DEPENDENCY_FOLDERS.isdisjoint(key.split("/")[:-1])]
-        starts += [self.location(key) for key in hidden if not os.path.isabs(key) and under_agent_folder(key)]
+        loaded = [key for key in hidden if under_agent_folder(key) or agent_file(key)]
+        starts += [self.location(key) for key in loaded if not os.path.isabs(key)]
         found = find_units(self.root, starts, agents_own=self.user, seen_as=user_files() if self.user else {})
         return self._with_locked(found, lock or {}, locked, as_locked)
 

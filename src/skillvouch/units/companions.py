@@ -128,12 +128,14 @@ class CompanionReader:
         return found
 
     def _take(self, place: str, is_run: bool) -> None:
-        unit, real, name = self._unit, os.path.realpath(place), self._name_of(place)
+        unit, name = self._unit, self._name_of(place)
         in_project = is_within(place, self._root) and not names_git_folder(key_of(self._root, place))
         belongs = in_project and is_run == unit.traits.configures_agent
         if belongs:
             self._named.add(name)
-        if real == unit.location or name in self._snapshot.files or not os.path.isfile(real):
+        if name in self._snapshot.files or not os.path.isfile(place):
+            return
+        if (real := os.path.realpath(place)) == unit.location:
             return
         if reason := self._why_not_read(place, real, is_run):
             self._not_covered[name] = reason

@@ -6,11 +6,14 @@ from skillvouch.agents.locations import Loadable
 from skillvouch.base import limits
 from skillvouch.base.errors import ConfigError, LockError
 from skillvouch.base.files import read_regular
-from skillvouch.base.paths import posix_name
+from skillvouch.base.paths import ancestors, is_within, posix_name
 from skillvouch.base.results import Finding
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
-from skillvouch.trust.instructions import stops_prompt
+from skillvouch.trust.instructions import is_waived_in, stops_prompt
+from skillvouch.trust.verdict import Verdict
 from skillvouch.units.agent_files import agent_file
+from skillvouch.units.kinds.plugin import holds_plugin
+from skillvouch.units.kinds.skill import holds_skill
 
 
 def judge_instructions(
@@ -40,7 +43,17 @@ def _each(
             if entry.kind == "command":
                 yield judged, judged.verdict.refused and _is_used(entry, judged.text, prompt)
             else:
-                yield judged, stops_prompt(judged.verdict, _reaches_model(agent, judged))
+                stops = stops_prompt(judged.verdict, _reaches_model(agent, judged))
+                yield judged, stops and not is_waived_in(judged.verdict, _units_around(judged, units))
+
+
+def _units_around(judged: JudgedUnit, units: InstalledUnits) -> Iterator[Verdict]:
+    """Of the skills and plugins that hold the file. Commands know it as theirs, and so do waivers."""
+    root = judged.project.root
+    for folder in ancestors(judged.verdict.unit.location)[1:]:
+        if folder != root and is_within(folder, root) and (holds_skill(folder) or holds_plugin(folder)):
+            around = units.despite_errors(Loadable("skill", folder, "", judged.entry.location))
+            yield from (each.verdict for each in around)
 
 
 def _is_used(command: Loadable, text: bytes | None, prompt: str | None) -> bool:
