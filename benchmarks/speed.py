@@ -113,48 +113,67 @@ def verify(space: Workspace, project: Path) -> None:
     print(f"verify --integrity {ours * 1000:.0f} ms, hash loop {loop * 1000:.0f} ms: {ours / loop:.1f}x")
 
 
+class Hook:
+    """Claude Code's installed hook, in one session of a project."""
+
+    def __init__(self, space: Workspace, project: Path) -> None:
+        self._space, self._project = space, project
+        space.run(SKILLVOUCH, "hook", "install", "--agent", "claude", cwd=project, codes=(0,))
+        settings = json.loads((space.home / ".claude/settings.json").read_text())
+        self._command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+
+    def call(self, name: str, **fields: object) -> Run:
+        project = self._project
+        event = {"session_id": project.name, "cwd": str(project), "hook_event_name": name, **fields}
+        done = self._space.run("sh", "-c", self._command, cwd=project, stdin=json.dumps(event), codes=(0,))
+        if done.output and name != "SessionStart":
+            sys.exit(f"The hook said: {done.output}")
+        return done
+
+    def prompt(self) -> Run:
+        return self.call("UserPromptSubmit", prompt="Hello.")
+
+
 def hook(space: Workspace, project: Path) -> None:
-    space.run(SKILLVOUCH, "hook", "install", "--agent", "claude", cwd=project, codes=(0,))
-    settings = json.loads((space.home / ".claude/settings.json").read_text())
-    command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    trusted = next(
-        unit["path"] for unit in space.report("list", cwd=project)["units"] if unit["status"] == "ok"
-    )
-
-    def call(name: str, **fields: object) -> Run:
-        event = {"session_id": "benchmark", "cwd": str(project), "hook_event_name": name, **fields}
-        done = space.run("sh", "-c", command, cwd=project, stdin=json.dumps(event), codes=(0,))
-        return (
-            done if name == "SessionStart" or not done.output else sys.exit(f"The hook said: {done.output}")
-        )
-
-    call("SessionStart", source="startup")
-    skill, other, python = medians(
-        41,
-        lambda: call("PreToolUse", tool_name="Skill", tool_input={"skill": Path(trusted).name}),
-        lambda: call("PreToolUse", tool_name="Bash", tool_input={"command": "npm test"}),
+    gate, units = Hook(space, project), space.report("list", cwd=project)["units"]
+    trusted = Path(next(unit["path"] for unit in units if unit["status"] == "ok")).name
+    gate.call("SessionStart", source="startup")
+    *calls, python = medians(
+        31,
+        lambda: gate.call("PreToolUse", tool_name="Skill", tool_input={"skill": trusted}),
+        lambda: gate.call("PreToolUse", tool_name="Bash", tool_input={"command": "npm test"}),
+        gate.prompt,
         lambda: space.run(sys.executable, "-c", "", cwd=project),
     )
-    for label, seconds in (("a trusted skill", skill), ("a call that concerns no skill", other)):
+    labels = ("a trusted skill", "a call that concerns no skill", "a prompt")
+    for label, seconds in zip(labels, calls, strict=True):
         times = f"{seconds * 1000:.0f} ms, python {python * 1000:.0f} ms"
         print(f"hook, {label} {times}: {seconds / python:.1f}x its time")
 
 
-def scale(space: Workspace, corpus: Path) -> None:
-    project = space.folder / "tenfold"
+def scale(space: Workspace, project: Path) -> None:
+    """The same skills ten times over, each copy with a line of its own so that no result is shared."""
+    tenfold = space.folder / "tenfold"
     for number in range(10):
-        copy(corpus, project / str(number))
-        for folder in skill_folders(project / str(number)):
-            if not (folder / "SKILL.md").is_symlink():
-                with (folder / "SKILL.md").open("a") as file:
-                    file.write(f"\nCopy {number}.\n")
-    command = (sys.executable, "-c", PEAK_MEMORY, SKILLVOUCH, "scan", "--no-cache", "--format", "json")
-    once, tenfold = (space.run(*command, cwd=folder) for folder in (project / "0", project))
+        for folder in skill_folders(project):
+            target = tenfold / ".claude" / "skills" / f"{folder.name}-{number}"
+            copy(folder, target)
+            with (target / "SKILL.md").open("a") as file:
+                file.write(f"\nCopy {number}.\n")
+    metered = (sys.executable, "-c", PEAK_MEMORY, SKILLVOUCH)
+    once = space.run(*metered, "scan", "--no-cache", "--format", "json", cwd=project)
+    whole = space.run(*metered, "scan", "--format", "json", cwd=tenfold)
     print(
-        f"scan of {len(skill_folders(project)):,} skills {tenfold.seconds:.1f} s, "
-        f"of a tenth {once.seconds:.1f} s: {tenfold.seconds / once.seconds:.1f}x the time, "
-        f"{int(tenfold.output) / 1000:.0f} MB at the peak"
+        f"scan of {len(skill_folders(tenfold)):,} skills {whole.seconds:.1f} s, "
+        f"of a tenth {once.seconds:.1f} s: {whole.seconds / once.seconds:.1f}x the time, "
+        f"{int(whole.output) / 1000:.0f} MB at the peak"
     )
+    space.run(SKILLVOUCH, "lock", cwd=tenfold)
+    gate = Hook(space, tenfold)
+    gate.call("SessionStart", source="startup")
+    print(f"  hook, a prompt {medians(5, gate.prompt)[0]:.2f} s")
+    shutil.rmtree(space.home / ".cache")
+    print(f"  hook, a prompt with an empty cache {gate.prompt().seconds:.1f} s")
 
 
 def install_peers(folder: Path, names: list[str]) -> None:
@@ -192,7 +211,7 @@ def main() -> None:
         if "scan" in arguments.only:
             scan(space, project, arguments.peers, not arguments.skip_cisco)
         if "scale" in arguments.only:
-            scale(space, arguments.corpus)
+            scale(space, project)
 
 
 if __name__ == "__main__":
