@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillvouch.actions.changes.compare import Change, Reviewer
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged, name_clashes
+from skillvouch.actions.lock_scope import newer_lock_warnings
 from skillvouch.actions.merge import by_name_advice
 from skillvouch.actions.report import Report
 from skillvouch.actions.sign.key import SigningKey
@@ -221,7 +222,7 @@ def _with_approver(project: Project, verdict: Verdict, entry: Entry | None) -> V
 def _write_entries(plan: ApprovalPlan, entries: dict[Unit, Entry], dropped: list[str]) -> list[str]:
     """Returns warnings about what a clone would find."""
     project = plan.judge.project
-    warnings: list[str] = []
+    warnings = [] if plan.local else newer_lock_warnings(project, entries.values())
     entries = {unit: entries[unit]._replace(revision=at) for unit, at in find_revisions(entries).items()}
     personal = record(project, {unit.path: entry for unit, entry in entries.items()}, dropped, plan.local)
     if plan.local:
