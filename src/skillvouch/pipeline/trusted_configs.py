@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from skillvouch.base import limits, userdirs
 from skillvouch.base.digests import digest_of
-from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.errors import ConfigError, SkillvouchError
 from skillvouch.base.files import read_regular, write_atomic
-from skillvouch.config import Config
-from skillvouch.config.file import parse_settings, read_beside
-from skillvouch.pipeline.project import Project, open_project
-from skillvouch.trust.settings import for_project, trust_record
+from skillvouch.config import Config, PolicyTable
+from skillvouch.config.file import outer_policies, parse_settings, read_beside, read_settings
+from skillvouch.pipeline.project import Project, open_project, user_config_path, without_settings
+from skillvouch.trust.settings import for_project, for_user, trust_record
 
 
 def project_for_hooks(start: str, owner: str | None = None) -> Project:
@@ -19,6 +19,16 @@ def project_for_hooks(start: str, owner: str | None = None) -> Project:
     if data is not None and is_trusted(project, data):
         return project._replace(config=full_config(project, data))
     return project
+
+
+def broken_project(start: str | None, owner: str | None) -> Project:
+    """One whose lock or config cannot be read. Breaking either must not lift a policy from outside it."""
+    policies: list[PolicyTable] = []
+    with suppress(ConfigError):
+        policies += outer_policies()
+    with suppress(ConfigError):
+        policies += read_settings(user_config_path()).get("policies", ())
+    return without_settings(start, owner)._replace(config=for_user({}, tuple(policies)))
 
 
 def has_untrusted_settings(project: Project) -> bool:

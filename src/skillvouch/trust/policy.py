@@ -20,6 +20,7 @@ _IN_BRIEF: dict[ViolationKind, str] = {
     "denied": "a policy bans it",
     "source": "a policy does not allow its origin",
     "unsigned": "no approver has signed it as it is",
+    "runtime": "a change commits files that no signature covers",
     "publisher": "a policy requires its publisher's signature",
 }
 _REMOVE = "Remove the unit, or ask whoever keeps that policy."
@@ -63,6 +64,13 @@ def dropped_origin_violation(policies: Sequence[PolicyTable], was: Origin) -> Vi
             return Violation("source", message, "Put the origin back in the lock, or remove the unit.")
     violation = origin_violation(policies, was.url, was.path)
     return violation and violation._replace(remedy=_REMOVE)
+
+
+def shipped_runtime_violations(policies: Iterable[PolicyTable], files: Sequence[str]) -> Iterator[Violation]:
+    """A signature allows a runtime path for what the unit writes there, and not for what a change commits."""
+    if files and needs_signatures(policies):
+        message = f"The change commits {files[0]} in a `runtime` path, where no signature covers it."
+        yield Violation("runtime", message, "Take it out of git, or the path out of `runtime`.")
 
 
 def needs_signatures(policies: Iterable[PolicyTable]) -> bool:

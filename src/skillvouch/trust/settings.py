@@ -9,6 +9,7 @@ Invariants:
 - An untrusted project's settings count only where they make a check stricter.
 - Policies only add up, trusted or not, and no setting lowers a rule below a policy's level for it.
 - Under `--base` the project's settings are those of the base commit, so a change cannot waive itself.
+  Where approvers sign `runtime` paths, those are the change's own, and are held to the signatures.
 - `exclude` is for samples and test data. It cannot hide what an agent would load.
 - Someone else's repository or upload sets nothing, and no setting that names one of our paths applies to it.
 """
@@ -52,6 +53,19 @@ def for_project(user: Config, project: Settings, *, trusted: bool) -> Config:
     # Under one name, whether it was read from the disk or from a commit.
     project = project | {"policies": tuple(p._replace(file=CONFIG_NAME) for p in project.get("policies", ()))}
     return _layered(user, project if trusted else _only_tightening(user, project))
+
+
+def for_change(user: Config, base: Settings, left_behind: tuple[PolicyTable, ...], change: Config) -> Config:
+    """Under `--base`. `left_behind` governed the folder at the base, from a root that it no longer has."""
+    from skillvouch.trust.policy import needs_signatures
+
+    config = for_project(user._replace(policies=user.policies + left_behind), base, trusted=True)
+    if not needs_signatures(config.policies):
+        return config
+    # Nothing would check the signature of an excluded unit.
+    paths = [path for path in {**config.units, **change.units} if not excludes(config, path, loaded=False)]
+    signed = {path: config.for_unit(path)._replace(runtime=change.for_unit(path).runtime) for path in paths}
+    return config._replace(units={**config.units, **signed})
 
 
 def for_foreign_source(ours: Config) -> Config:

@@ -26,7 +26,7 @@ from skillvouch.units.model import Unit
 
 Status = Literal["ok", "warn", "refused"]
 Reason = Literal["unread", "blocked", "policy", "unlocked", "changed", "trifecta", "nested"]
-ViolationKind = Literal["denied", "source", "unsigned", "publisher"]
+ViolationKind = Literal["denied", "source", "unsigned", "runtime", "publisher"]
 
 WARNINGS_ONLY = "warnings-only"
 """Among a waiver's findings: it covers none that blocks. Not a key, which the first release would reject."""
