@@ -8,6 +8,7 @@ import typer
 from skillvouch.actions import quarantine as holding
 from skillvouch.actions.doctor import diagnose, other_agents
 from skillvouch.actions.edit import drafts_here
+from skillvouch.actions.policies import policies_here
 from skillvouch.actions.trust import revoke_trust, trust_config
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.cli.common import Format, FormatOption, answer, flag
@@ -17,6 +18,7 @@ from skillvouch.gate.messages import causes
 from skillvouch.report.views import notices
 from skillvouch.report.views.drafts import with_drafts
 from skillvouch.report.views.hooks import doctor_view, refused_lines
+from skillvouch.report.views.policies import with_policies
 
 app = typer.Typer()
 
@@ -29,6 +31,7 @@ def doctor(agent: AgentOption = None, format: FormatOption = Format.text) -> Non
     view = doctor_view(
         checkups, others, refused, refused_lines(refused, current_project, causes) if refused else []
     )
+    view = with_policies(view, policies_here("."))
     answer(format, with_drafts(view, drafts_here(".")), all(each.active for each in checkups))
 
 
