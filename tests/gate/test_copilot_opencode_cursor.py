@@ -294,3 +294,137 @@ def test_a_refused_prompt_that_opencode_2_lets_pass_reaches_no_model(repo):
     repo.write(".opencode/skills/x/SKILL.md", f"---\nname: x\ndescription: {ATTACK}\n---\nText.\n")
     done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
     assert done.returncode and "skillvouch quarantine" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("opencode.json", '{"plugins": ["-skillvouch"]}'),
+        ("opencode.json", '\ufeff{"plugin": ["-*", "acme"]}'),
+        (".opencode/opencode.jsonc", '{\r\n// Off\r\n"plugins": ["{env:UNSET}-skillvouch",],}'),
+    ],
+)
+def test_a_config_that_switches_opencodes_gate_off(repo, file, text):
+    install(registry.load("opencode"))
+    repo.write(file, text)
+    assert "switches the gate off" in checkup(repo, "opencode")["problems"][0]
+    repo.write(file, '{"plugins": ["-*", "skillvouch", "-acme"]}')
+    assert checkup(repo, "opencode")["problems"] == []
+
+
+@pytest.mark.parametrize(("entry", "code"), [("-skillvouch", 1), ("-acme.reviewer", 0)])
+def test_the_scan_blocks_a_config_that_removes_opencodes_gate(repo, entry, code):
+    repo.write("opencode.json", json.dumps({"plugins": [entry]}))
+    repo.run("scan", "opencode.json", expect=code)
+
+
+def test_opencodes_config_with_trailing_commas_and_variables(repo):
+    repo.write("opencode.jsonc", '{"a": ",]", "skills": {"paths": ["{env:UNSET}more",],},}')
+    repo.skill("more/notes")
+    repo.run("lock", "more/notes", expect=0)
+    assert opencode(repo, tool_name="skill", tool_input={"name": "notes"})["decision"] == "allow"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "~/.copilot/hooks/other.json",
+        "~/.config/opencode/plugins/other.js",
+        "~/.opencode/opencode.json",
+        ".opencode/plugin/other.ts",
+    ],
+)
+def test_what_could_undo_a_gate_is_protected(claude, home, path):
+    assert claude.write(path.replace("~", str(home))).outcome == "ask"
+
+
+def test_a_spare_argument_hides_nothing(repo):
+    locked_and_not(repo, ".opencode/skills")
+    for arguments in ({"id": "good", "name": "bad"}, {"id": "bad", "name": "good"}):
+        assert opencode(repo, tool_name="skill", tool_input=arguments)["decision"] == "deny"
+    harmless = PATCH.replace("skillvouch.lock", "other")
+    patches = {"input": harmless, "patchText": PATCH}
+    assert opencode(repo, tool_name="apply_patch", tool_input=patches)["decision"] == "deny"
+    edit = {"file_path": "skillvouch.lock", "patch": harmless}
+    assert cursor(repo, "preToolUse", tool_name="Edit", tool_input=edit)[1]["permission"] == "deny"
+
+
+def test_only_the_hook_for_claude_code_takes_another_agents_events(repo):
+    repo.skill(".github/skills/bad")
+    reply = copilot(repo, toolName="skill", toolArgs={"skill": "bad"}, cursor_version="3")[1]
+    assert reply["permissionDecision"] == "deny"
+
+
+def test_a_namesake_of_a_skill_that_opencode_ships(repo):
+    elsewhere = repo.skill("elsewhere/report")
+    for folder, decision in (("/builtin", "allow"), (".", "allow"), (str(elsewhere), "deny")):
+        skills = [{"name": "report", "folder": folder}]
+        assert opencode(repo, "prompt", prompt="", skills=skills)["decision"] == decision
+
+
+@pytest.mark.parametrize("manifest", ["plugin.json", ".plugin/plugin.json", ".github/plugin/plugin.json"])
+def test_a_plugin_of_copilots_that_names_its_own_skills_folder(repo, home, manifest):
+    plugin = Repo(home / ".copilot/installed-plugins/_direct/tools")
+    plugin.write(manifest, '{"name": "tools", "skills": "more/"}')
+    plugin.skill("more/notes")
+    install(registry.load("copilot"))
+    assert copilot(repo, toolName="skill", toolArgs={"skill": "notes"})[0] == 2
+    repo.run("--user", "lock", expect=0)
+    assert copilot(repo, toolName="skill", toolArgs={"skill": "notes"}) == (0, {})
+
+
+def test_a_file_of_cursors_that_holds_no_gate_is_not_in_the_way(repo, home):
+    text = '{\n  // Mine\n  "version": 1\n}'
+    theirs = Repo(home).write(".cursor/hooks.json", text)
+    repo.run("hook", "install", "--agent", "cursor", expect=2)
+    repo.run("hook", "uninstall", expect=0)
+    assert theirs.read_text() == text
+    shutil.rmtree(theirs.parent)
+    repo.write(".cursor/hooks.json", text)
+    install(registry.load("claude"))
+    assert "Cursor: not gated" in repo.run("doctor", expect=0, env={"PATH": ""}).stdout
+
+
+def test_a_projects_files_alone_bring_no_hook_that_a_cloud_agent_would_run(repo, home):
+    for file in (".github/copilot-instructions.md", ".cursor/rules/style.mdc", ".gemini/GEMINI.md"):
+        repo.write(file, "Be brief.")
+    (home / ".cursor").mkdir()
+    rows = repo.json("hook", "install", "--project", env={"PATH": ""})["agents"]
+    assert [row["agent"] for row in rows] == ["gemini", "cursor"]
+
+
+def test_a_plugin_with_a_bom_and_crlf_is_the_same_plugin(repo):
+    file = Path(install(registry.load("opencode")).path)
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert checkup(repo, "opencode")["problems"] == []
+    repo.run("hook", "uninstall", expect=0)
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("name", ["copilot", "cursor"])
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"], ids=["plain", "bom"])
+def test_uninstall_keeps_later_edits_and_line_endings(repo, name, mark):
+    file = Path(registry.load(name).settings_path())
+    file.parent.mkdir(parents=True)
+    theirs = mark + b'{\r\n\t"version": 1,\r\n\t"hooks": {\r\n\t\t"stop": [{"command": "a"}]\r\n\t}\r\n}\r\n'
+    file.write_bytes(theirs)
+    install(registry.load(name))
+    file.write_bytes(file.read_bytes().replace(b'"a"', b'"b"'))
+    repo.run("hook", "uninstall", expect=0)
+    assert file.read_bytes() == theirs.replace(b'"a"', b'"b"')
+
+
+@posix
+def test_uninstall_leaves_no_dangling_link(repo, home):
+    target = Repo(home).write("dotfiles/hooks.json", '{"version": 1, "hooks": {}}')
+    Repo(home).link(".cursor/hooks.json", target)
+    install(registry.load("cursor"))
+    target.write_text(target.read_text() + "\n")
+    repo.run("hook", "uninstall", expect=0)
+    assert json.loads(target.read_text()) == {"version": 1}
+
+
+def test_a_hook_file_without_its_version(repo):
+    file = Path(install(registry.load("cursor")).path)
+    file.write_text(file.read_text().replace('"version": 1,', ""))
+    assert '"version": 1' in checkup(repo, "cursor")["problems"][0]

@@ -24,13 +24,14 @@ from skillvouch.actions.hooks.install import (
     chosen_agents,
     handlers_in,
     hook_group,
+    may_hold_gate,
     our_hooks,
 )
-from skillvouch.actions.hooks.plugin import command_in, plugin_text
+from skillvouch.actions.hooks.plugin import as_written, command_in, plugin_text
 from skillvouch.actions.hooks.samples import try_samples
 from skillvouch.agents import registry
 from skillvouch.agents.base import Agent
-from skillvouch.agents.locations import Workspace, table
+from skillvouch.agents.locations import Workspace, read_json, table
 from skillvouch.agents.settings_file import parse, read_bytes
 from skillvouch.base import userdirs
 from skillvouch.base.errors import SkillvouchError
@@ -130,7 +131,7 @@ def _outdated(agent: Agent, path: str) -> str:
 
 def _examine_plugin(agent: Agent, path: str, cwd: str) -> Checkup | None:
     try:
-        installed = read_bytes(path)
+        installed = as_written(read_bytes(path) or b"")
     except OSError as error:
         return Checkup(agent, path, [f"{path} cannot be read: {error.strerror}."], [])
     if not (command := command_in(installed)):
@@ -148,7 +149,10 @@ def _examine_plugin(agent: Agent, path: str, cwd: str) -> Checkup | None:
 
 
 def _examine_hooks(agent: Agent, path: str, cwd: str) -> Checkup | None:
+    for_project = path != agent.settings_path()
     try:
+        if for_project and not may_hold_gate(read_bytes(path)):
+            return None
         hooks = _hooks_in(agent, path)
     except (SkillvouchError, OSError):
         return Checkup(
@@ -156,13 +160,17 @@ def _examine_hooks(agent: Agent, path: str, cwd: str) -> Checkup | None:
         )
     if not hooks:
         return None
-    for_project = path != agent.settings_path()
     reinstall = _reinstall(agent, path)
     handler = _handler(hooks[0])
     command = command_of(handler)
     installed = HookCommand(command, _script_text(command))
     problems, notes = _shell_risks(agent, handler, cwd, reinstall)
     problems += [*bom_problems(agent, path), *agent.obstacles(path, hooks, cwd)]
+    problems += [
+        f'The file lacks "{key}": {value}, without which {agent.title} may skip it. Add that.'
+        for key, value in agent.settings_header.items()
+        if read_json(path).get(key) != value
+    ]
     problems += _replacements(agent, path, hooks, cwd)
     notes += filter(None, [agent.caveat(in_project=for_project)])
     if for_project and any(group.get("matcher") == "" for *_, group in hooks):

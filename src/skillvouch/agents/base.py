@@ -20,6 +20,7 @@ REFUSED = 2
 SCRIPT_NAME = "skillvouch-gate.sh"
 """The hook of an agent that starts programs without a shell."""
 STATUS_OPTION = "--refusal-status"
+CLOUD_CAVEAT = "Do not commit the hook: it would stop the cloud agent."
 LOADER_PREFIXES = ("LD_", "DYLD_", "GCONV_PATH")
 """Variables that run code in a program, or end it with exit 0, before its own first line."""
 
@@ -37,7 +38,9 @@ class Agent:
     plugin_template = ""
     """For an agent with plugins instead of hooks: the file in `gate/` that `settings_name` is made from."""
     other_settings: tuple[str, ...] = ()
-    """More files in the agent's folder that can switch the gate off."""
+    """More files and folders in the agent's folder that can switch the gate off."""
+    runs_in_cloud = False
+    """Whether a cloud agent runs a project's hooks too, where this machine's gate could only refuse."""
     reads_shared_skills = False
     """Whether it loads from `.agents/skills`."""
     allows_comments = False
@@ -101,7 +104,7 @@ class Agent:
         return os.path.join(self.folder(project) if project else self.home(), *self.settings_name.split("/"))
 
     def project_settings(self, project: str) -> list[str]:
-        """The files in which a project can define hooks."""
+        """The files in which a project can define hooks, or switch them off."""
         return [self.settings_path(project)]
 
     def outside_settings(self) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.base import Agent
+from skillvouch.agents.base import CLOUD_CAVEAT, Agent
 from skillvouch.agents.events import Request, text, tool_call
 from skillvouch.agents.locations import (
     Location,
@@ -47,6 +47,8 @@ _TOOLS = {
     "ask_user": "AskUserQuestion",
     # The session's own list of tasks.
     "sql": "TodoWrite",
+    "update_todo": "TodoWrite",
+    "tool_search_tool": "ToolSearch",
 }
 # Its events do not say their name, but each has a field that the ones after it lack.
 _EVENT_BY_FIELD = {
@@ -69,6 +71,7 @@ class Copilot(Agent):
     # Hooks run in bash, and whatever else it prints turns a refused prompt into an allowed one.
     hook_env: Mapping[str, str] = {"BASH_ENV": "", "SHELLOPTS": ""}
     needs_json = True
+    runs_in_cloud = True
     stages: Mapping[str, Stage] = {
         "sessionStart": "start",
         "userPromptSubmitted": "prompt",
@@ -96,6 +99,10 @@ class Copilot(Agent):
     def is_used_in(self, project: str) -> bool:
         names = ("skills", "agents", "hooks", "copilot", "copilot-instructions.md")
         return any(os.path.exists(os.path.join(self.folder(project), name)) for name in names)
+
+    def outside_settings(self) -> list[str]:
+        # A hook in another file can change a call after the gate has passed it.
+        return [os.path.join(self.home(), "hooks")]
 
     def plugin_stores(self) -> list[str]:
         return [os.path.join(self.home(), "installed-plugins")]
@@ -216,7 +223,7 @@ class Copilot(Agent):
 
     def caveat(self, *, in_project: bool) -> str:
         trusted = "It runs a project's hooks only in folders that you have trusted in it."
-        return f"{trusted} Do not commit the file: it would stop Copilot's cloud agent." if in_project else ""
+        return f"{trusted} {CLOUD_CAVEAT}" if in_project else ""
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
         projects = (layer for project in Workspace(cwd).projects for layer in self._settings_in(project))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.base import Agent
+from skillvouch.agents.base import CLOUD_CAVEAT, Agent
 from skillvouch.agents.events import Request, text, tool_call
 from skillvouch.agents.locations import Location, is_path, several, table
 from skillvouch.base import userdirs
@@ -38,6 +38,7 @@ class Cursor(Agent):
     settings_header: Mapping[str, object] = {"version": 1}
     windows_shell = "pipeline"
     needs_json = True
+    runs_in_cloud = True
     stages: Mapping[str, Stage] = {
         "sessionStart": "start",
         "beforeSubmitPrompt": "prompt",
@@ -132,7 +133,8 @@ class Cursor(Agent):
         return {"hook_event_name": "preToolUse", **call}
 
     def caveat(self, *, in_project: bool) -> str:
-        return "Untested: the hook follows Cursor's documentation, and has not been run in Cursor."
+        untested = "Untested: the hook follows Cursor's documentation, and has not been run in Cursor."
+        return f"{untested} {CLOUD_CAVEAT}" if in_project else untested
 
 
 AGENT = Cursor()

@@ -66,9 +66,10 @@ def tool_call(tool: object, arguments: object, names: Mapping[str, str]) -> dict
         except (ValueError, RecursionError):
             arguments = {"input": arguments}
     patches = (table(arguments).get(key) for key in ("input", "patch", "patchText"))
-    patch = next((each for each in patches if isinstance(each, str) and "*** Begin Patch" in each), "")
-    if patch and tool in ("apply_patch", "ApplyPatch", "patch", "Edit") and "path" not in table(arguments):
-        return {"tool_name": "apply_patch", "tool_input": {"command": patch}}
+    patch = "\n".join(each for each in patches if isinstance(each, str) and "*** Begin Patch" in each)
+    if patch and tool in ("apply_patch", "ApplyPatch", "patch", "Edit"):
+        # Every argument counts, or a stray one would hide the one that the tool heeds.
+        return {"tool_name": "apply_patch", "tool_input": table(arguments) | {"command": patch}}
     name = names.get(tool, tool) if isinstance(tool, str) else tool
     return {"tool_name": name, "tool_input": {} if arguments is None else arguments}
 

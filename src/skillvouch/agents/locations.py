@@ -146,6 +146,15 @@ def parse_json(data: str | bytes) -> Any:
     return json.loads(data)
 
 
+def parse_jsonc(text: str) -> Any:
+    """With comments and trailing commas."""
+    import re
+
+    from skillvouch.base.jsonc import STRING, blank_comments
+
+    return parse_json(re.sub(rf"({STRING})|,(?=\s*[]}}])", r"\1", blank_comments(text)))
+
+
 def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dict[str, Any]:
     """An agent's own record or a manifest. One that is absent or broken declares nothing to the agent.
 
@@ -153,11 +162,7 @@ def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dic
     """
     try:
         text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")
-        if comments:
-            from skillvouch.base.jsonc import blank_comments
-
-            text = blank_comments(text)
-        return table(parse_json(text))
+        return table(parse_jsonc(text) if comments else parse_json(text))
     except (OSError, ValueError, RecursionError) as error:
         if not (strict and os.path.isfile(path)):
             return {}

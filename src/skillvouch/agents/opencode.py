@@ -6,8 +6,19 @@ import os
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request, text, tool_call
-from skillvouch.agents.locations import Loadable, Location, children, folders_named, read_json, several, table
+from skillvouch.agents.locations import (
+    Loadable,
+    Location,
+    children,
+    folders_named,
+    parse_jsonc,
+    several,
+    table,
+)
 from skillvouch.base import userdirs
+from skillvouch.base.files import read_regular
+from skillvouch.base.limits import SETTINGS_BYTES
+from skillvouch.base.paths import ancestors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +48,8 @@ _TOOLS = {
     "question": "AskUserQuestion",
 }
 _CONFIGS = ("opencode.json", "opencode.jsonc")
+_INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_PLUGIN_ID = "skillvouch"
 _SKILLS = ("skills", "skill")
 _FILES: dict[str, Kind] = {
     "commands": "command",
@@ -52,7 +65,8 @@ class OpenCode(Agent):
     home_variable = "OPENCODE_CONFIG_DIR"
     settings_name = "plugins/skillvouch.js"
     plugin_template = "opencode.js"
-    other_settings = _CONFIGS
+    # A config can switch the gate off, and another plugin can change a call after the gate has passed it.
+    other_settings = (*_CONFIGS, "plugins", "plugin")
     stages: Mapping[str, Stage] = {"start": "start", "prompt": "prompt", "command": "typed", "tool": "tool"}
     shell_tools = ("Bash",)
     patch_tool = "apply_patch"
@@ -73,6 +87,13 @@ class OpenCode(Agent):
 
     def is_used_in(self, project: str) -> bool:
         return any(os.path.exists(os.path.join(project, name)) for name in (".opencode", *_CONFIGS))
+
+    def project_settings(self, project: str) -> list[str]:
+        return _configs([project, self.folder(project)])
+
+    def outside_settings(self) -> list[str]:
+        named = filter(None, [os.environ.get("OPENCODE_CONFIG")])
+        return [*(os.path.join(home, name) for home in self.homes() for name in self.other_settings), *named]
 
     def homes(self) -> list[str]:
         # Version 1 reads all three, wherever the variable points.
@@ -119,9 +140,9 @@ class OpenCode(Agent):
         skills = [table(skill) for skill in several(event.fields.get("skills"))]
         requests += [Request("skill", text(each, "name"), folder=text(each, "folder", "")) for each in skills]
         if event.tool == "Skill" and not skills:
-            requests.append(
-                Request("skill", text(event.arguments, "id", "") or text(event.arguments, "name"))
-            )
+            # Version 1 heeds `name` and version 2 `id`, whatever else the model passes.
+            keys = [key for key in ("id", "name") if key in event.arguments] or ["name"]
+            requests += [Request("skill", text(event.arguments, key)) for key in keys]
         if event.stage == "typed":
             requests.append(Request("skill", text(event.fields, "command"), certain=False))
         return requests
@@ -134,11 +155,50 @@ class OpenCode(Agent):
 
     def obstacles(self, path: str, hooks: list[tuple[str, int, int, dict[str, Any]]], cwd: str) -> list[str]:
         switches = ["OPENCODE_PURE"] + ["OPENCODE_DISABLE_PROJECT_CONFIG"] * (path != self.settings_path())
-        return [
+        found = [
             f"The environment sets {name}, under which the plugin is not loaded. Remove it."
             for name in switches
             if os.environ.get(name, "").lower() in ("1", "true")
         ]
+        above = (file for folder in ancestors(cwd) for file in self.project_settings(folder))
+        files = (*_configs(self.homes()), os.environ.get("OPENCODE_CONFIG", ""), *above)
+        layers = {file: _read_config(file) for file in files if file}
+        layers[_INLINE_CONFIG] = _parsed(os.environ.get(_INLINE_CONFIG, ""))
+        return found + [
+            f"{layer} switches the gate off in OpenCode 2, through `plugins`. Remove that entry, "
+            f'or put "{_PLUGIN_ID}" after it.'
+            for layer, settings in layers.items()
+            if _removes_gate(settings)
+        ]
+
+
+def _removes_gate(settings: dict[str, Any]) -> bool:
+    """In `plugins`, `-ID` removes a plugin and `ID` brings it back. `*` stands for all."""
+    entries = map(str, (*several(settings.get("plugin")), *several(settings.get("plugins"))))
+    about_gate = [entry for entry in entries if entry.removeprefix("-") in ("*", _PLUGIN_ID)]
+    return bool(about_gate) and about_gate[-1].startswith("-")
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    try:
+        return _parsed(read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace"))
+    except OSError:
+        return {}
+
+
+def _parsed(config: str) -> dict[str, Any]:
+    """OpenCode fills in `{env:NAME}` before it parses."""
+    import re
+
+    filled = re.sub(r"\{env:([^{}]+)\}", lambda found: os.environ.get(found[1], ""), config)
+    try:
+        return table(parse_jsonc(filled))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _configs(folders: list[str]) -> list[str]:
+    return [os.path.join(folder, name) for folder in folders for name in _CONFIGS]
 
 
 def _xdg_folder(variable: str, default: str) -> str:
@@ -148,8 +208,7 @@ def _xdg_folder(variable: str, default: str) -> str:
 
 def _configured(folders: list[str], base: str) -> list[str]:
     """The folders of skills that the settings add: `skills.paths` in version 1, `skills` in version 2."""
-    paths = (os.path.join(folder, name) for folder in folders for name in _CONFIGS)
-    settings = (read_json(path, comments=True).get("skills") for path in paths)
+    settings = (_read_config(path).get("skills") for path in _configs(folders))
     return folders_named(
         (path for each in settings for path in several(table(each).get("paths", each))), base
     )

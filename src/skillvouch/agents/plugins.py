@@ -16,10 +16,22 @@ if TYPE_CHECKING:
     from skillvouch.base.results import Kind
 
 _COLLECTIONS: dict[str, Kind] = {"commands": "command", "agents": "subagent"}
+PLAIN_MANIFESTS = ("plugin.json", ".plugin/plugin.json")
+"""Copilot CLI's. The names are too common to tell a plugin by, outside its store."""
+_COPILOTS = (*PLAIN_MANIFESTS, ".github/plugin/plugin.json")
+
+
+def in_copilots_store(root: str) -> bool:
+    return root.split(os.sep)[-3:-2] == ["installed-plugins"]
+
+
+def _read(root: str, names: tuple[str, ...]) -> list[dict[str, Any]]:
+    return [manifest for name in names if (manifest := read_json(os.path.join(root, name)))]
 
 
 def manifests(root: str) -> list[dict[str, Any]]:
-    return [manifest for name in PLUGIN_MANIFESTS if (manifest := read_json(os.path.join(root, name)))]
+    found = _read(root, PLUGIN_MANIFESTS)
+    return found if found and not in_copilots_store(root) else found + _read(root, _COPILOTS)
 
 
 def plugin_names(known_as: str, root: str) -> list[str]:
@@ -63,14 +75,18 @@ def plugin_entries(
 
 def runs_hooks(root: str) -> bool:
     """Whether the plugin has hooks, which the agent runs without anyone activating anything."""
-    has_file = os.path.lexists(os.path.join(root, "hooks", "hooks.json"))
+    has_file = any(map(os.path.lexists, (os.path.join(root, "hooks", "hooks.json"), *_root_hooks(root))))
     return has_file or any(manifest.get("hooks") for manifest in manifests(root))
 
 
 def hook_files(root: str) -> list[str]:
     """The declarations of the plugin's hooks, and the scripts kept beside them."""
     places = _places(root, "hooks", manifests(root))
-    return [*places, *(child.path for place in places for child in children(place))]
+    return [*_root_hooks(root), *places, *(child.path for place in places for child in children(place))]
+
+
+def _root_hooks(root: str) -> list[str]:
+    return [os.path.join(root, "hooks.json")] if in_copilots_store(root) else []
 
 
 def _places(root: str, key: str, declarations: list[dict[str, Any]]) -> list[str]:

@@ -39,12 +39,13 @@ def load(name: str) -> Agent:
 
 def sender_of(fields: Mapping[str, object], installed_for: str) -> Agent:
     """The agent that sent an event. Cursor and Copilot CLI also run the hooks of Claude Code."""
+    if installed_for != "claude":
+        return load(installed_for)
     if "cursor_version" in fields:
         return load("cursor")
     # The variable alone would mistake a Claude Code that was started from Copilot's shell.
-    if installed_for == "claude" and "COPILOT_CLI" in os.environ and "transcript_path" not in fields:
-        return load("copilot" if "timestamp" in fields else installed_for)
-    return load(installed_for)
+    from_copilot = "COPILOT_CLI" in os.environ and "timestamp" in fields and "transcript_path" not in fields
+    return load("copilot" if from_copilot else "claude")
 
 
 def load_all() -> list[Agent]:

@@ -17,7 +17,7 @@ from skillvouch.actions.hooks.command import (
     is_script,
     script_path,
 )
-from skillvouch.actions.hooks.plugin import command_in, wanted_plugin
+from skillvouch.actions.hooks.plugin import as_written, command_in, wanted_plugin
 from skillvouch.agents import registry
 from skillvouch.agents.base import Agent
 from skillvouch.agents.locations import read_json, table
@@ -49,7 +49,10 @@ def agents_found(project: str | None) -> list[Agent]:
 
 
 def chosen_agents(names: Sequence[str], root: str | None) -> list[Agent]:
-    chosen = [registry.load(name.lower()) for name in dict.fromkeys(names)] if names else agents_found(root)
+    """Those named, or else found. A project's own files are no reason for a hook that a cloud agent runs."""
+    chosen = [registry.load(name) for name in dict.fromkeys(map(str.lower, names))] or [
+        agent for agent in agents_found(root) if not agent.runs_in_cloud or agent in agents_found(None)
+    ]
     if not chosen:
         raise SkillvouchError("No agent was found.", f"Name one with --agent {'|'.join(registry.NAMES)}.")
     return chosen
@@ -63,6 +66,11 @@ def our_hooks(settings: SettingsFile) -> list[Hook]:
         for index, handler in enumerate(handlers_in(group))
         if is_ours(command_of(table(handler)))
     ]
+
+
+def may_hold_gate(data: bytes | None) -> bool:
+    """False for a file that need not be parsed to know. NULs are dropped for the sake of UTF-16."""
+    return b"skillvouch" in (data or b"").replace(b"\0", b"")
 
 
 def handlers_in(group: object) -> list[Any]:
@@ -107,7 +115,7 @@ def _uninstall_plugin(agent: Agent, path: str) -> SettingsChange:
         before = read_bytes(path)
         if before is None or not command_in(before):
             return SettingsChange(path, False)
-        backup = None if before == wanted_plugin(agent, path) else _back_up(path, before)
+        backup = None if as_written(before) == wanted_plugin(agent, path) else _back_up(path, before)
         return _write(path, before, None)._replace(backup=backup)
 
 
@@ -138,13 +146,16 @@ def _install_hooks(agent: Agent, path: str) -> SettingsChange:
 def _uninstall_hooks(agent: Agent, path: str) -> SettingsChange:
     with exclusive(path):
         before = read_bytes(path)
+        if before is None or not may_hold_gate(before):
+            return SettingsChange(path, False)
         settings = parse(before, path, comments=agent.allows_comments)
-        if before is None or not our_hooks(settings):
+        if not our_hooks(settings):
             return SettingsChange(path, False)
         _remove(settings, our_hooks(settings))
         if not settings.values["hooks"]:
             settings.remove(("hooks",))
-        after = None if settings.values and settings.values == agent.settings_header else settings.data()
+        is_bare = settings.values and settings.values == agent.settings_header and not os.path.islink(path)
+        after = None if is_bare else settings.data()
         # A file that nobody has changed since goes back to its very bytes, or to not being there.
         receipt = read_json(_receipt(path))
         if receipt.get("written") == digest_of(before):

@@ -1,5 +1,6 @@
 """The gate of an agent that has plugins instead of hooks: one whole file, made from a shipped template."""
 
+import codecs
 import json
 import os
 import re
@@ -22,7 +23,13 @@ def plugin_text(agent: Agent, command: list[str]) -> bytes:
         "failed": FAILED,
     }
     with open(os.path.join(PACKAGE_DIR, "agents", "gate", agent.plugin_template), "rb") as template:
-        return _SETTINGS_LINE.sub(lambda _: f"const GATE = {json.dumps(settings)}".encode(), template.read())
+        text = as_written(template.read())
+    return _SETTINGS_LINE.sub(lambda _: f"const GATE = {json.dumps(settings)}".encode(), text)
+
+
+def as_written(plugin: bytes) -> bytes:
+    """Without the BOM and line endings that git or an editor may have given it."""
+    return plugin.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def wanted_plugin(agent: Agent, path: str) -> bytes:

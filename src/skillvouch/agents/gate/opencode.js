@@ -88,9 +88,9 @@ async function setup(context) {
     const listed = names.length ? (await context.skill.list()).data : []
     const skills = names.map(async (name) => {
       const skill = listed.find(({ id }) => id === name)
-      const onDisk = skill && (await readFile(skill.path, "utf8").catch(() => undefined))
-      if (onDisk === undefined) return { name }
-      if (!onDisk.replaceAll("\r", "").includes(skill.content.replaceAll("\r", "").trim()))
+      if (!skill?.path) return { name }
+      const onDisk = await readFile(skill.path, "utf8").catch(() => undefined)
+      if (onDisk !== undefined && !onDisk.replaceAll("\r", "").includes(skill.content.replaceAll("\r", "").trim()))
         throw new Error("skillvouch refused this: OpenCode holds an earlier version of the skill. Restart the agent.")
       return { name, folder: dirname(skill.path) }
     })

@@ -98,6 +98,8 @@ def is_bundled(agent: Agent, request: Request, config: Config) -> bool:
         path = os.path.join(patterns_dir(), "bundled-skills.toml")
         return tomllib.loads(read_regular(path, limits.SETTINGS_BYTES)[0].decode())
 
-    shipped = cache.cached(("bundled",), parse_shipped)
+    # What the agent says it takes from a real folder only has the name of one of its own.
+    is_namesake = os.path.isabs(request.folder) and os.path.isdir(request.folder)
+    shipped = {} if is_namesake else cache.cached(("bundled",), parse_shipped)
     known = (*shipped.get(agent.name, {}).get(request.role, ()), *config.hook_bundled)
     return agent.fold(request.role, request.name) in {agent.fold(request.role, name) for name in known}
