@@ -129,3 +129,10 @@ def test_a_merge_approves_only_what_one_side_approved_whole(base, ours, theirs):
         assert approval in [
             [side[path].resources, side[path].origin] for side in (ours, theirs) if path in side
         ]
+
+
+@pytest.mark.parametrize("runtime", [(), ("cache", "state")])
+def test_a_new_signature_keeps_the_runtime_paths_that_it_names(runtime):
+    old = {PDF: Entry("skill", {"SKILL.md": "sha256:"}, signatures=("old",), runtime=("state",))}
+    new = {PDF: old[PDF]._replace(signatures=("new",), runtime=runtime)}
+    assert Sides(old, old, new).merged() == Sides(old, new, old).merged() == new

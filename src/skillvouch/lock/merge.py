@@ -80,11 +80,13 @@ def _merged(base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Ent
     if ours is None or theirs is None:
         return None if base else ours or theirs
     if _approval(ours) == _approval(theirs):
-        withdrawn = set(base.signatures if base else ()) - (set(ours.signatures) & set(theirs.signatures))
+        earlier = set(base.signatures if base else ())
+        withdrawn = earlier - (set(ours.signatures) & set(theirs.signatures))
         return ours._replace(
             revision=ours.revision or theirs.revision,
             signatures=tuple(sorted({*ours.signatures, *theirs.signatures} - withdrawn)),
-            runtime=ours.runtime or theirs.runtime,
+            # They are part of what is signed, so they come from a side that has signed since.
+            runtime=theirs.runtime if earlier.issuperset(ours.signatures) else ours.runtime,
         )
     if base and _approval(base) in (_approval(ours), _approval(theirs)):
         return theirs if _approval(base) == _approval(ours) else ours
