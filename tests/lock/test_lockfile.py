@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 from skillvouch.base.errors import LockError
 from skillvouch.base.paths import posix_name
+from skillvouch.config import NamedFile
+from skillvouch.config.signers import allowed_signers
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import is_safe_name, parse_lock
+from skillvouch.lock.signatures import signed_by
 from skillvouch.lock.writer import render_lock
 from support import ATTACK, PDF, ROOT, Repo, tree
 
@@ -208,6 +211,23 @@ def test_a_version_2_lock_opens_whole_and_is_version_1_without_its_shared_files(
     lock = parse_lock(new, "skillvouch.lock")
     assert rendered(lock) == new
     assert rendered({unit: entry.without_shared() for unit, entry in lock.items()}) == old
+
+
+def test_a_version_2_lock_with_every_field_opens_whole_and_its_signatures_hold():
+    data, keys = (
+        (ROOT / f"fixtures/formats/version-2-signed.{end}").read_bytes() for end in ("lock", "approvers")
+    )
+    lock = parse_lock(data, "skillvouch.lock")
+    assert render_lock(lock).encode() == data
+    used = {field for entry in lock.values() for field, value in entry._asdict().items() if value}
+    assert used == {*Entry._fields} - {"signed_as"}
+    names = {signer.key: signer.principal for signer in allowed_signers(NamedFile("approvers", keys))}
+    signers = {(path, names[key]) for path, entry in lock.items() for key in signed_by(path, entry).values()}
+    assert signers == {
+        ("skills/pdf", "alice@example.invalid"),
+        ("skills/pdf", "bob@example.invalid"),
+        (".claude/settings.json", "bob@example.invalid"),
+    }
 
 
 @given(st.dictionaries(NAMES, st.tuples(NAMES, TEXT), max_size=3))
