@@ -157,7 +157,7 @@ def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None 
     """Store and lock the units that the plan did not refuse. `prune` drops the entries of absent ones."""
     project, accepted = plan.judge.project, plan.accepted
     signed = signing.signed() if signing else {}
-    entries = plan.entries() | signed
+    entries = _less_inherited(project, plan.entries()) | signed
     for verdict in accepted:
         store.keep(plan.snapshot(verdict))
     old = project.lock()
@@ -199,6 +199,14 @@ def approve(plan: ApprovalPlan, *, prune: bool = False, signing: Signing | None 
             "signed": [unit.path for unit in signed],
         },
     )
+
+
+def _less_inherited(project: Project, entries: dict[Unit, Entry]) -> dict[Unit, Entry]:
+    """A signature names its plugin's version, so an entry for the new one would take it from the unit."""
+    lock = project.lock()
+    inheriting = {path for path, entry in lock.items() if entry.signed_as and entry.signatures}
+    judge = Judge(project, lock)
+    return {u: entry for u, entry in entries.items() if u.path not in inheriting or judge(u).integrity}
 
 
 def signature_warnings(project: Project, written: Lock, key: SigningKey | None) -> list[str]:
