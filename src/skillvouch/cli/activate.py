@@ -23,7 +23,9 @@ app = typer.Typer()
 @app.command()
 def activate(
     unit: UnitArgument,
-    file: Annotated[str | None, typer.Option(help="Print this file of the unit instead.")] = None,
+    file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Print this file of the unit instead.")
+    ] = None,
     format: FormatOption = Format.text,
 ) -> None:
     """Print a unit's verified text, or refuse it and print nothing."""

@@ -40,7 +40,8 @@ NoCacheOption = Annotated[
     bool, typer.Option("--no-cache", help="Scan every unit afresh, and keep no result.")
 ]
 JobsOption = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: every core.")
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes to use. Default: every core."),
 ]
 JudgeOption = Annotated[
     bool,
@@ -64,6 +65,7 @@ def confirm(question: str) -> bool:
     try:
         return typer.confirm(question, err=True)
     except typer.Abort:
+        emit("", error=True)  # Ends the line of the question.
         raise SkillvouchError(
             "No answer was given, so nothing was changed.", "Pass --yes to go ahead."
         ) from None

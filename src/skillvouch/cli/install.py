@@ -63,7 +63,7 @@ def add(
 @app.command()
 def remove(
     units: Annotated[list[str], typer.Argument(metavar="UNIT...", help="A path or a name.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="As for `add`; `remove` never asks.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Has no effect: `remove` never asks.")] = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Take units out of the project and the lock. They are kept in a backup."""

@@ -45,8 +45,10 @@ def diff(
 @app.command()
 def waive(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why this is a false alarm.")],
-    unit: Annotated[str, typer.Argument(metavar="UNIT", help="A path, a file in a unit, or a name.")] = "",
-    rule: Annotated[str, typer.Argument(metavar="RULE", help="The rule's id, as the report shows it.")] = "",
+    unit: Annotated[str, typer.Argument(metavar="[UNIT]", help="A path, a file in a unit, or a name.")] = "",
+    rule: Annotated[
+        str, typer.Argument(metavar="[RULE]", help="The rule's id, as the report shows it.")
+    ] = "",
     all_warnings: bool = flag("--all-warnings", "In place of RULE: every warning of UNIT, or of all."),
     expires: Annotated[str, typer.Option(metavar="DATE", help="The last day it counts, as YYYY-MM-DD.")] = "",
     format: FormatOption = Format.text,

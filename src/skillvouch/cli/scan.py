@@ -21,14 +21,16 @@ from skillvouch.cli.session import current_project, run_options, second_opinion
 
 app = typer.Typer()
 
-RefOption = Annotated[str, typer.Option(help="The branch, tag or commit of a git URL.", show_default=False)]
+RefOption = Annotated[
+    str, typer.Option(metavar="REF", help="The branch, tag or commit of a git URL.", show_default=False)
+]
 
 
 @app.command()
 def scan(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Folders or files, or one git URL. Default: the project."),
+        typer.Argument(metavar="[PATH]...", help="Folders or files, or one URL. Default: the project."),
     ] = None,
     show_stripped: bool = flag("--show-stripped", "Also list the matches that a closed code fence exempted."),
     fail_on: Annotated[FailOn, typer.Option(help="The least severity that exits 1.")] = FailOn.block,
@@ -58,7 +60,7 @@ def review(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PATH-OR-UNIT]...", help="Folders, files or names, or one git URL. Default: the project."
+            metavar="[PATH-OR-UNIT]...", help="Folders, files or names, or one URL. Default: the project."
         ),
     ] = None,
     ref: RefOption = "",

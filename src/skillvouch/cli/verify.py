@@ -33,7 +33,7 @@ def verify(
     strict: bool = flag("--strict", "The CI gate: exit 1 if a unit is refused, or there is none."),
     fail_on: Annotated[
         FailOn | None,
-        typer.Option(help="--strict, and with `warn` also exit 1 on a warning; with --base, on a new one."),
+        typer.Option(help="Implies --strict. `warn` also exits 1 on a warning; with --base, on a new one."),
     ] = None,
     fix: bool = flag("--fix", "Restore the locked bytes, after backing up."),
     dry_run: bool = flag("--dry-run", "With --fix: only say what would change."),
