@@ -18,13 +18,11 @@ def test_without_the_gate_every_body_arrives(copilot_or_opencode):
 
 def test_the_models_calls(copilot_or_opencode):
     world, agent = copilot_or_opencode, copilot_or_opencode.agent
-    owner = agent.skills.partition("/")[0]
-    subagent = "---\nname: {0}\ndescription: Helps.\nmode: subagent\n---\nBODY<{0}>\n"
     for name in ("by-read", "by-shell"):
         world.skill(name)
-    world.write(f"{owner}/agents/helper.md", subagent.format("helper"))
+    world.subagent("helper", "mode: subagent\n")
     gated(world)
-    world.write(f"{owner}/agents/stranger.md", subagent.format("stranger"))
+    world.subagent("stranger", "mode: subagent\n")
     world.write(world.home / ".bashrc", "echo Welcome\n")
     agent.env["BASH_ENV"] = str(world.home / ".bashrc")
     script = [agent.activate(state) for state in STATES]
@@ -52,7 +50,8 @@ def test_a_removed_install_refuses_the_prompt(copilot_or_opencode):
     world.install()
     file = next(world.home.glob(".co*/**/skillvouch.js*"))
     file.write_text(file.read_text().replace(world.python, "/removed/python"))
-    assert world.agent.run().sent == ""
+    run = world.agent.run()
+    assert run.sent == "" and "was removed" in run.output, run.output
 
 
 def test_an_install_in_the_project(copilot_or_opencode):

@@ -40,7 +40,8 @@ class World:
 
     def subagent(self, name, frontmatter="", owner=""):
         text = f"---\nname: {name}\ndescription: Helps.\n{frontmatter}---\n{marker(name)}\n"
-        return self.write(Path(owner, f".{self.agent.name}/agents/{name}.md"), text)
+        folder = ".github" if self.agent.name == "copilot" else f".{self.agent.name}"
+        return self.write(Path(owner, folder, f"agents/{name}.md"), text)
 
     def skillvouch(self, *arguments, expect=0, input=None):
         done = subprocess.run(

@@ -428,3 +428,32 @@ def test_a_hook_file_without_its_version(repo):
     file = Path(install(registry.load("cursor")).path)
     file.write_text(file.read_text().replace('"version": 1,', ""))
     assert '"version": 1' in checkup(repo, "cursor")["problems"][0]
+
+
+@pytest.mark.parametrize("recording", ["copilot", "opencode1", "opencode2"])
+def test_recorded_events(repo, recording):
+    name = recording.rstrip("12")
+    text = (Path(__file__).parent / "events" / f"{recording}.json").read_text()
+    events = json.loads(text.replace("/project", repo.path.as_posix()))
+    folder = Repo(Path(registry.load(name).folder(str(repo.path))))
+    files = [
+        folder.skill("skills/notes") / "SKILL.md",
+        folder.write("agents/helper.md", "---\nname: helper\ndescription: Helps.\n---\nHelp.\n"),
+    ]
+
+    def refused():
+        return {key for key, event in events.items() if answer(repo, name, event)[0]}
+
+    repo.run("lock", expect=0)
+    assert refused() == set()
+    for file in files:
+        file.write_text(file.read_text() + "One more line.\n")
+    assert refused() == {"skill", "view", "read", "task", "subagent"} & events.keys()
+
+
+def test_copilots_search_for_skill_files_starts_where_it_says(repo):
+    repo.skill(".github/skills/bad")
+    repo.write("docs/index.md", "Hello.")
+    for folder, code in (("docs", 0), (".", 2)):
+        search = {"pattern": ".", "glob": "SKILL.md", "paths": [folder]}
+        assert copilot(repo, toolName="grep", toolArgs=search)[0] == code

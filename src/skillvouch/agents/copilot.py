@@ -184,6 +184,10 @@ class Copilot(Agent):
         if tool == "str_replace_editor":
             # Earlier versions have this one tool for files. Its `command` is a verb.
             call["tool_name"] = "Read" if table(call["tool_input"]).pop("command", "") == "view" else "Edit"
+        elif (
+            call["tool_name"] == "Grep" and len(paths := several(table(call["tool_input"]).get("paths"))) == 1
+        ):
+            call["tool_input"]["path"] = paths[0]
         return fields | {"hook_event_name": name, "session_id": session, "source": source, **call}
 
     def requests(self, event: Event) -> list[Request]:
