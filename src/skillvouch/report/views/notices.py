@@ -13,11 +13,11 @@ from skillvouch.trust.verdict import WARNINGS_ONLY
 
 
 def waiver_view(project: Project, done: Waiving) -> View:
-    waiver, findings, needs_lock = done
+    waiver, findings = done.waiver, done.findings
     lines = [f"Waived {plural(len(findings), 'finding')} in {visible(waiver.unit)}:"]
     lines += [f"  {finding}" for finding in findings]
     lines.append(f"Recorded in {visible(project.config_path if project.user else CONFIG_NAME)}.")
-    if needs_lock:
+    if done.needs_lock:
         lines.append(visible(f"Next: `{project.command(f'lock {argument(project, waiver.unit)}')}`"))
     return "\n".join(lines), {"waiver": waiver._asdict(), "waived": [each._asdict() for each in findings]}
 
