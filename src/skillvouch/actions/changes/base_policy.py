@@ -4,10 +4,13 @@ import os
 import posixpath
 from collections.abc import Iterable, Mapping
 
+from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.git import Repository, TreeFile
 from skillvouch.base.paths import is_within, posix_name, prefixes
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.lock.lockfile import LOCK_NAME
+from skillvouch.lock.submodules import absent_submodules
+from skillvouch.pipeline.project import Project
 from skillvouch.trust.policy import shipped_runtime_violations
 from skillvouch.trust.verdict import Verdict, with_violations
 
@@ -29,6 +32,18 @@ def configs_left_behind(repository: Repository, base_files: Iterable[str], root:
     nearest = max((len(at) for path, at in around.items() if path.endswith(LOCK_NAME)), default=0)
     own = posix_name(repository.relative(os.path.join(root, CONFIG_NAME)))
     return [p for p, at in around.items() if p.endswith(CONFIG_NAME) and len(at) >= nearest and p != own]
+
+
+def require_changed_submodules(
+    project: Project, verdicts: list[Verdict], repository: Repository, base_files: Mapping[str, TreeFile]
+) -> None:
+    """An empty folder would pass every policy, whatever the commit that the change points it to holds."""
+    units = [verdict.unit for verdict in verdicts]
+    for submodule in absent_submodules(project.root, units, {}) if project.config.policies else ():
+        was = base_files.get(posix_name(repository.relative(submodule.folder)))
+        if submodule.parent == repository and not (was and was.id == submodule.commit):
+            message = f"The change points {submodule.path} to files that the policy cannot be checked on."
+            raise SkillvouchError(message, submodule.advice)
 
 
 def with_shipped_runtime(
