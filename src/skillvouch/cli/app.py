@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from skillvouch.base.version import __version__
 from skillvouch.cli.output import emit
 from skillvouch.cli.session import start_in
+from skillvouch.cli.usage import PlainUsageCommand
 
 # Each module's `app` holds these commands. Only the module of the command that runs is imported.
 _MODULES = {
@@ -95,6 +96,7 @@ def build_app(command: str | None = None) -> typer.Typer:
         commands = import_module(f"skillvouch.cli.{name}").app
         for each in commands.registered_commands:
             each.short_help = _first_sentence(each.callback.__doc__)
+            each.cls = PlainUsageCommand
         if name in _GROUPS:
             app.add_typer(commands, name=name, short_help=_first_sentence(commands.info.help))
         else:
