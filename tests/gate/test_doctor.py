@@ -178,3 +178,12 @@ def test_a_cloned_repositorys_command_is_not_run(claude):
     claude.repo.write(".claude/settings.json", planted)
     claude.settings.unlink()
     assert "Another copy" in problems(claude) and not (claude.repo.path / "ran").exists()
+
+
+def test_a_refusal_that_only_trust_mends_says_so(claude):
+    claude.skill()
+    claude.lock()
+    claude.repo.write(".claude/skills/pdf/state.json", "{}")
+    assert "skillvouch trust" not in claude.repo.run("doctor", "--agent", "claude").stdout
+    claude.repo.write("skillvouch.toml", "[hook]\nallow_unlocked = true\n")
+    assert "only after `skillvouch trust`" in claude.repo.run("doctor", "--agent", "claude").stdout

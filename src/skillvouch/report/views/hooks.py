@@ -8,6 +8,7 @@ from skillvouch.base.printable import plural, visible
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, runs_by_itself
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
 from skillvouch.pipeline.project import Project
+from skillvouch.pipeline.trusted_configs import has_untrusted_settings
 from skillvouch.report.style import paint
 from skillvouch.report.views import View
 
@@ -78,6 +79,7 @@ def refused_lines(
             f"  {visible(judged.verdict.path)}: {causes(judged)}{_stops(judged)}" for judged in own[:_SHOWN]
         ]
         lines += [f"  and {len(own) - _SHOWN} more"] if len(own) > _SHOWN else []
+        untrusted = has_untrusted_settings(project)
         if not project.user and project.root != here.root:
             project = project._replace(directory=project.root)
         else:
@@ -85,4 +87,9 @@ def refused_lines(
         lines.append(
             f"Review them with `{project.command('verify')}`, then approve with `{project.command('lock')}`."
         )
+        if untrusted:
+            lines.append(
+                "The project's waivers, runtime paths and looser settings count in the gate only after "
+                f"`{project.command('trust')}`."
+            )
     return lines
