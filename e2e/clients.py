@@ -65,9 +65,9 @@ class Terminal:
     def type(self, text):
         os.write(self._screen, text.encode())
 
-    def wait_for(self, text, seconds=PATIENCE_SECONDS + 1):
-        """Whether the text was shown before the time ran out or the model was reached."""
-        start, until = len(self._output), time.monotonic() + seconds
+    def wait_for(self, text, seconds=PATIENCE_SECONDS + 1, start=None):
+        """Whether the text was shown, from `start` on, before the time ran out or the model was reached."""
+        start, until = len(self._output) if start is None else start, time.monotonic() + seconds
         while text.encode() not in self._output[start:]:
             if self._heard.is_set() or time.monotonic() > until:
                 return False
@@ -81,7 +81,9 @@ class Terminal:
         self.type(command)
         # The skill's description shows once the client has loaded it as a command.
         self.wait_for("Keeps notes")
-        while not self.wait_for(refusal, 0.5) and not self._heard.is_set():
+        # On a busy machine the refusal may be drawn across two waits.
+        start = len(self._output)
+        while not self.wait_for(refusal, 0.5, start) and not self._heard.is_set():
             self.type("\r")
 
 
