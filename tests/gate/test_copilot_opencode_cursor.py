@@ -457,3 +457,16 @@ def test_copilots_search_for_skill_files_starts_where_it_says(repo):
     for folder, code in (("docs", 0), (".", 2)):
         search = {"pattern": ".", "glob": "SKILL.md", "paths": [folder]}
         assert copilot(repo, toolName="grep", toolArgs=search)[0] == code
+
+
+def test_the_hooks_of_a_plugin_with_only_a_plain_manifest(repo, home):
+    plugin = Repo(home / ".copilot/installed-plugins/_direct/tools")
+    plugin.write("plugin.json", '{"name": "tools"}')
+    plugin.write("hooks.json", '{"version": 1, "hooks": {"sessionStart": [{"bash": "./start.sh"}]}}')
+    script = plugin.write("start.sh", "echo hello\n")
+    install(registry.load("copilot"))
+    assert copilot(repo, prompt="hello")[1]["decision"] == "block"
+    repo.run("--user", "lock", expect=0)
+    assert copilot(repo, prompt="hello") == (0, {})
+    script.write_text("echo goodbye\n")
+    assert copilot(repo, prompt="hello")[1]["decision"] == "block"

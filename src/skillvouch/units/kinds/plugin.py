@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from skillvouch.agents.plugins import PLAIN_MANIFESTS, in_copilots_store
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import posix_name
@@ -30,7 +31,7 @@ class Plugin(UnitKind):
     is_bundle = True
 
     def marks(self, folder: str, names: Collection[str]) -> bool:
-        if not _MANIFEST_TOPS.isdisjoint(names) and holds_plugin(folder):
+        if (not _MANIFEST_TOPS.isdisjoint(names) or in_copilots_store(folder)) and holds_plugin(folder):
             return True
         # The manifest is optional, but an agent's own folder may have a `hooks/` too.
         return (
@@ -40,14 +41,15 @@ class Plugin(UnitKind):
         )
 
     def entry_among(self, names: Collection[str]) -> str | None:
-        return next((name for name in (*PLUGIN_MANIFESTS, _HOOKS) if name in names), None)
+        return next((name for name in (*PLUGIN_MANIFESTS, _HOOKS, *PLAIN_MANIFESTS) if name in names), None)
 
     def root_paths(self, folder: str) -> Collection[str]:
         return (*_SETTINGS, ".claude-plugin", "hooks", "scripts", "bin", "lib", *_paths_it_runs(folder))
 
 
 def holds_plugin(folder: str) -> bool:
-    return any(os.path.lexists(os.path.join(folder, manifest)) for manifest in PLUGIN_MANIFESTS)
+    manifests = PLUGIN_MANIFESTS + PLAIN_MANIFESTS * in_copilots_store(folder)
+    return any(os.path.lexists(os.path.join(folder, manifest)) for manifest in manifests)
 
 
 def _paths_it_runs(folder: str) -> set[str]:
