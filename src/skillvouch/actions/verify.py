@@ -73,9 +73,7 @@ def verify(
     units, warnings = chosen_units(project, lock, queries)
     verdicts = judged(judge, units, options)
     if base:
-        from skillvouch.pipeline.policy import with_base_origins
-
-        verdicts = with_base_origins(verdicts, project, base.lock, lock)
+        verdicts = base.held_to_policies(verdicts, lock)
     failing = failing_verify(verdicts, integrity=integrity, strict=strict)
     warnings += name_clashes(verdicts) + stale_waivers(project, verdicts, every_unit=not queries)
     warnings += (base.warnings if base else []) + lock_hints(project, lock, units)

@@ -11,6 +11,7 @@ Invariants:
 - Instruction files and personal settings need a lock only once the lock has them.
 - What an earlier release did not lock needs a lock only once `[lock] settings` is true, so that an
   upgrade fails no project. The hook spares only what git tracks.
+  Under `approvers`, which no earlier release had, no command is spared.
 - Under `--base`, a change cannot get past the lock by dropping an entry that would not be needed.
 """
 
@@ -75,6 +76,10 @@ def is_locked_by_default(unit: Unit, config: Config, lock: Lock, is_personal: Ca
         row = agent_file(unit.loaded_as) if is_on else None
         return bool(is_on) and not (row and row.optional) and not is_personal(unit)
     if config.lock_settings or not _is_newly_covered(unit.loaded_as, unit.kind):
+        return True
+    from skillvouch.trust.policy import needs_signatures
+
+    if needs_signatures(config.policies):
         return True
     # Only a lock that an earlier release may have written is spared.
     return not lock or any(_is_newly_covered(path, entry.kind) for path, entry in lock.items())

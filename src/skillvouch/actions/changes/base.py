@@ -5,22 +5,28 @@ import posixpath
 from collections.abc import Sequence
 from functools import cached_property
 
+from skillvouch.actions.changes.base_policy import (
+    configs_left_behind,
+    require_changed_submodules,
+    with_shipped_runtime,
+)
 from skillvouch.actions.changes.compare import Change, Meaning, Reviewer, new_findings
 from skillvouch.actions.judging import read_again
 from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError, SkillvouchError
 from skillvouch.base.git import LINK_MODE, GitError, Repository
-from skillvouch.base.paths import posix_name
+from skillvouch.base.paths import posix_name, prefixes
 from skillvouch.base.results import Finding
-from skillvouch.config import CONFIG_NAME
+from skillvouch.config import CONFIG_NAME, Settings
 from skillvouch.config.file import parse_settings
 from skillvouch.lock.entry import Entry, Origin
 from skillvouch.lock.lockfile import LOCK_NAME, Lock, parse_lock
 from skillvouch.lock.provenance import Provenance, provenance
 from skillvouch.lock.remote import fetch_blob
 from skillvouch.pipeline.judge import Judge
+from skillvouch.pipeline.policy import with_base_origins
 from skillvouch.pipeline.project import Project
-from skillvouch.trust.settings import for_project
+from skillvouch.trust.settings import for_change
 from skillvouch.trust.verdict import Verdict, decide
 from skillvouch.units.model import Resource, Snapshot, Unit
 
@@ -41,13 +47,25 @@ class Base:
             remedy = "Fetch it first. In CI, check out with the full history (`fetch-depth: 0`)."
             raise SkillvouchError(f"--base {ref} names no commit in this repository.", remedy)
         self.ref, self._repository, self._commit, self._root = ref, repository, commit, project.root
-        config = self.read(CONFIG_NAME)
-        settings = {} if config is None else parse_settings(config, f"{ref}:{CONFIG_NAME}", self._named_file)
-        self.project = project._replace(config=for_project(project.user_config, settings, trusted=True))
+        self._files = repository.tree(commit)
+        left_behind = tuple(
+            policy
+            for path in configs_left_behind(repository, self._files, project.root)
+            for policy in self._settings(path).get("policies", ())
+        )
+        settings = self._settings(self._path(CONFIG_NAME))
+        config = for_change(project.user_config, settings, left_behind, project.config)
+        self.project = project._replace(config=config)
         ignored = (
             f"Judged with the waivers and settings of {ref}. Changes to them count once they are merged."
         )
         self.warnings = [ignored] if self.project.config != project.config else []
+
+    def held_to_policies(self, verdicts: list[Verdict], lock: Lock) -> list[Verdict]:
+        """`verdicts`, with the violations that only a comparison with the base shows."""
+        require_changed_submodules(self.project, verdicts, self._repository, self._files)
+        verdicts = with_base_origins(verdicts, self.project, self.lock, lock)
+        return with_shipped_runtime(verdicts, self.project.config, self._repository, self._files)
 
     def changes(self, judge: Judge, verdicts: Sequence[Verdict], *, every_unit: bool) -> list[Change]:
         """What each change to the lock since the base means."""
@@ -106,18 +124,23 @@ class Base:
 
     def read(self, name: str) -> bytes | None:
         """A file of the base commit. Links are followed as far as they stay in that commit."""
-        path = posixpath.normpath(self._repository.relative(os.path.join(self._root, name)))
+        return self._committed(self._path(name))
+
+    def _path(self, name: str) -> str:
+        return posix_name(self._repository.relative(os.path.join(self._root, name)))
+
+    def _committed(self, path: str) -> bytes | None:
         for _ in range(_MOST_LINKS):
-            if path.startswith(("../", "/")):
+            path = posix_name(posixpath.normpath(path))
+            first = next((part for part in prefixes(path) if part in self._files), None)
+            if first is None:
                 return None
-            file = self._repository.tree(self._commit, [path]).get(posix_name(path))
-            if file is None:
-                return None
-            data = self._blob(path, file.id)
+            file = self._files[first]
             if file.mode != LINK_MODE:
-                return data
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
-        raise SkillvouchError(f"{self.ref}:{name} is a loop of links.", "Mend it on the base branch.")
+                return self._blob(path, file.id) if first == path else None
+            target = os.fsdecode(self._blob(first, file.id))
+            path = posixpath.join(posixpath.dirname(first), target) + path[len(first) :]
+        raise SkillvouchError(f"{self.ref}:{path} is a loop of links.", "Mend it on the base branch.")
 
     def _blob(self, path: str, object_id: str) -> bytes:
         for _, data in self._repository.blobs([object_id]):
@@ -135,12 +158,20 @@ class Base:
                 f"Download it with `{download}`, then run the command again.",
             ) from None
 
-    def _named_file(self, name: str) -> bytes:
-        data = self.read(name)
-        if data is None:
-            message = f"{self.ref}:{CONFIG_NAME} names the file {name}, which that commit lacks."
-            raise ConfigError(message, "Commit that file on the base branch.")
-        return data
+    def _settings(self, path: str) -> Settings:
+        """A config that is there but cannot be read may hold a policy, so it does not pass for none."""
+
+        def needed(name: str) -> bytes:
+            data = self._committed(posixpath.join(posixpath.dirname(path), name))
+            if data is None:
+                cause = "leads to a file" if name == CONFIG_NAME else f"names the file {name},"
+                message = f"{self.ref}:{path} {cause} which that commit lacks."
+                raise ConfigError(message, "Commit that file on the base branch.")
+            return data
+
+        if not (path in self._files or self._committed(path)):
+            return {}
+        return parse_settings(needed(CONFIG_NAME), f"{self.ref}:{path}", needed)
 
 
 def _origin_meanings(before: Provenance | None, after: Provenance | None) -> list[Meaning]:
