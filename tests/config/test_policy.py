@@ -212,3 +212,16 @@ def test_approvers_saved_on_windows_read_the_same(repo, tmp_path, encoding):
     clean = open_project(repo.path).config
     repo.write("approvers", f"# Approvers\n\n{alice.line()}".replace("\n", "\r\n").encode(encoding))
     assert open_project(repo.path).config == clean
+
+
+def test_doctor_lists_each_policy_with_the_approvers_that_count_today(repo, tmp_path):
+    alice, bob = Key(tmp_path, "alice"), Key(tmp_path, "bob")
+    write_policy(repo.path / "skillvouch.toml", alice, bob, more="sources = []")
+    write_policy(outer := tmp_path / "outer/policy.toml", more='revoked = "revoked"')
+    (outer.parent / "revoked").write_text(bob.public)
+    env = {"SKILLVOUCH_POLICY": str(outer)}
+    listed = [(each["file"], each["approvers"]) for each in repo.json("doctor", env=env)["policies"]]
+    assert listed == [(str(outer), None), ("skillvouch.toml", [alice.name])]
+    assert f"  approvers: {alice.name}\n  sources: none\n" in repo.run("doctor", env=env).stdout
+    outer.unlink()
+    assert "The policies cannot be read" in repo.run("doctor", env=env).stdout
