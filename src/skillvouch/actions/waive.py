@@ -20,6 +20,7 @@ class Waiving(NamedTuple):
     waiver: Waiver
     findings: list[Finding]
     needs_lock: bool
+    still_blocking: list[str]
 
 
 class WaivedWarnings(NamedTuple):
@@ -35,7 +36,9 @@ def waive_findings(project: Project, query: str, rule: str, reason: str, expires
     # A finding that no waiver, expired or not, ever covered is another copy of the line, and needs its own.
     never_waived = decide(results, policy._replace(today="")).findings
     write_waiver(project.config_path, waiver, renew=all(found.rule != rule for found in never_waived))
-    return Waiving(waiver, findings, bool(results.integrity))
+    left = decide(results, policy._replace(waivers=(*policy.waivers, waiver))).findings
+    blocking = sorted({found.rule for found in left if found.severity == "block"})
+    return Waiving(waiver, findings, bool(results.integrity), blocking)
 
 
 def waive_warnings(

@@ -17,7 +17,9 @@ def waiver_view(project: Project, done: Waiving) -> View:
     lines = [f"Waived {plural(len(findings), 'finding')} in {visible(waiver.unit)}:"]
     lines += [f"  {finding}" for finding in findings]
     lines.append(f"Recorded in {visible(project.config_path if project.user else CONFIG_NAME)}.")
-    if done.needs_lock:
+    if done.still_blocking:
+        lines.append(visible(f"It is still blocked by {', '.join(done.still_blocking)}."))
+    elif done.needs_lock:
         lines.append(visible(f"Next: `{project.command(f'lock {argument(project, waiver.unit)}')}`"))
     return "\n".join(lines), {"waiver": waiver._asdict(), "waived": [each._asdict() for each in findings]}
 
