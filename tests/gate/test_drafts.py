@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -154,14 +155,18 @@ def test_lock_ends_it(drafting, changed):
     assert not loads(drafting)
 
 
-def test_update_ends_it(claude, tmp_path):
+@pytest.mark.parametrize("is_new", [True, False])
+def test_update_ends_it(claude, tmp_path, is_new):
     upstream = Repo.create(tmp_path / "upstream")
     upstream.skill("pdf")
     upstream.commit()
     claude.repo.run("add", upstream.path, "--yes", expect=0)
     edit(claude)
-    upstream.skill("pdf", body="The next version.")
-    upstream.commit()
+    if is_new:
+        upstream.skill("pdf", body="The next version.")
+        upstream.commit()
+    claude.repo.run("update", "--dry-run", expect=0)
+    assert listed(claude) == [PDF]
     claude.repo.run("update", "--yes", expect=0)
     claude.drift(claude.repo.path / FILE)
     assert not loads(claude)
@@ -227,6 +232,76 @@ def test_someone_elses_change_ends_it(drafting, teammate, steps):
     assert not loads(drafting)
     edit(drafting)
     assert loads(drafting)
+
+
+def commit_at(repo, monkeypatch, seconds_from_now):
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + seconds_from_now} +0000")
+        repo.commit()
+
+
+@pytest.mark.parametrize("dated", [-60, 10**7], ids=["earlier", "postdated"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["merge --squash origin/main"],
+        ["merge --squash origin/main", "commit -m Mine"],
+        ["cherry-pick --no-commit origin/main", "commit -m Mine"],
+        [f"checkout origin/main -- {FILE}", "commit -m Mine"],
+        ["merge --no-edit origin/main", "reset --soft ORIG_HEAD", "commit -m Mine"],
+    ],
+    ids=" then ".join,
+)
+def test_someone_elses_lines_end_it_under_any_commit(drafting, teammate, monkeypatch, steps, dated):
+    repo = drafting.repo
+    teammate.write(FILE, teammate.read(FILE).replace("Step 1.", "Theirs."))
+    commit_at(teammate, monkeypatch, dated)
+    repo.commit()
+    repo.git("fetch", "-q", "origin")
+    assert loads(drafting)
+    for step in steps:
+        repo.git(*step.split())
+    assert not loads(drafting)
+    edit(drafting)
+    drafting.drift(repo.path / FILE)
+    assert loads(drafting)
+
+
+def test_a_fetch_does_not_end_it(drafting, teammate, monkeypatch):
+    """The remote has the user's own lines, squashed, and a short one that both happened to write."""
+    repo = drafting.repo
+    drafting.drift(repo.path / FILE, "A line of my own that is long enough to tell.")
+    commit_at(repo, monkeypatch, -60)
+    teammate.write(FILE, repo.read(FILE))
+    teammate.write(f"{PDF}/run.sh", "set -e\necho two\n")
+    teammate.commit()
+    repo.git("fetch", "-q", "origin")
+    repo.write(f"{PDF}/run.sh", "set -e\necho one\n")
+    assert loads(drafting)
+
+
+@pytest.mark.parametrize("place", [f"{PDF}/vendor", ".claude/skills/shared"])
+def test_a_pull_in_a_submodule_ends_it(drafting, tmp_path, place):
+    repo, library = drafting.repo, Repo.create(tmp_path / "library")
+    library.write("style.md", "Be brief.\n")
+    library.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, place)
+    drafting.drift(repo.path / FILE, "Follow [the style](../shared/style.md).")
+    edit(drafting)
+    repo.write(f"{place}/mine.md", "Mine.\n")
+    assert loads(drafting)
+    library.write("style.md", "Be long.\n")
+    library.commit()
+    repo.git("-C", place, "pull", "-q")
+    assert not loads(drafting)
+
+
+def test_git_is_not_asked_twice_about_the_same_bytes(drafting, monkeypatch):
+    assert loads(drafting)
+    monkeypatch.setattr("skillvouch.pipeline.drafts.history.git_brought_a_change", lambda *_: True)
+    assert loads(drafting)
+    drafting.drift(drafting.repo.path / FILE)
+    assert not loads(drafting)
 
 
 @pytest.mark.parametrize("change", ["deleted", "locked", "shared"])
@@ -300,7 +375,7 @@ def test_a_record_cannot_be_forged(drafting):
     assert drafting.write(record).outcome == drafting.shell(f"cp x {record}").outcome == "ask"
     genuine = record.read_bytes()
     seal, body = genuine.split(b"\n")
-    altered = json.dumps([*json.loads(body)[:-1], []]).encode()
+    altered = json.dumps([*json.loads(body)[:-1], ["a line"]]).encode()
     for forged in (body, b"\n" + body, b"0" * 64 + b"\n" + body, seal + b"\n" + altered, b"", b"\xff"):
         record.write_bytes(forged)
         assert not loads(drafting) and listed(drafting) == []

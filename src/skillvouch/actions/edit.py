@@ -13,7 +13,7 @@ from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.drafts import records
 from skillvouch.pipeline.drafts.check import has_ended, locked_version
-from skillvouch.pipeline.drafts.history import checked_out
+from skillvouch.pipeline.drafts.history import starting_point
 from skillvouch.pipeline.installed.verdicts import lock_for_hooks
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project, open_project
@@ -35,8 +35,8 @@ def open_drafts(project: Project, query: str) -> Opened:
     judged = list(map(Judge(project, lock), _units(project, lock, query)))
     drafts = []
     for unit, current in ((results.unit, results.current) for results in judged):
-        locked, files = locked_version(lock, unit.path), sorted(set(current.resources.values()))
-        drafts.append(Draft(project.root, unit.path, unit.location, locked, checked_out(unit), files))
+        locked, start = locked_version(lock, unit.path), starting_point(unit, current)
+        drafts.append(Draft(project.root, unit.path, unit.location, locked, *start))
     for draft in drafts:
         # This also makes the key that seals the record.
         audit.record("edit", "approved", root=draft.root, unit=draft.path)

@@ -7,6 +7,7 @@ from skillvouch.actions.install.installer import Consent, Installation, Installe
 from skillvouch.actions.judging import Opinion
 from skillvouch.base.errors import SkillvouchError, UnknownUnit
 from skillvouch.pipeline.advice import argument
+from skillvouch.pipeline.drafts import records as drafts
 from skillvouch.pipeline.project import Project
 from skillvouch.units.model import Unit
 
@@ -30,7 +31,11 @@ def update_skills(
                 installer.note(unit.path, "error", message)
             except SkillvouchError as error:
                 installer.note(unit.path, "error", f"was not updated: {error.message} {error.remedy}")
-    return installer.finish()
+    done = installer.finish()
+    # Writing an entry ends the other units' drafts.
+    for path in () if consent.dry_run else installer.new_origins:
+        drafts.remove(project.root, path)
+    return done
 
 
 def _update(installer: Installer, upstream: Upstream, unit: Unit, force: bool) -> None:

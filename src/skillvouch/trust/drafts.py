@@ -6,14 +6,18 @@ Invariants:
 - It ends when the unit's lock entry is no longer the one that it was opened against.
 - It ends when git brings a version of the unit that was not written here. A commit's author proves nothing,
   since anyone can give any name: a commit is the user's if this clone made it on top of their own version.
+- It ends when its files take up lines that someone else committed first, as after a squash merge.
+- Both hold in every repository that has one of its files.
 - A draft that cannot be checked does not count.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Set
 from typing import NamedTuple
 
 Version = tuple[str, ...]
 """A unit in one commit: git's id for each of its paths, or "" where the commit lacks the path."""
+_TELLING_LENGTH = 30
+"""Two people may well write a shorter line alike."""
 
 
 class Draft(NamedTuple):
@@ -22,10 +26,18 @@ class Draft(NamedTuple):
     location: str
     locked: str
     """The version that the lock held when the draft was opened, or ""."""
-    commit: str
-    """What was checked out then, or ""."""
-    files: list[str]
-    """The digests of the files that were on disk then."""
+    commits: dict[str, str]
+    """What was checked out then, by the top of each repository that holds its files."""
+    borrowed: list[str]
+    """The digests of the lines that it had taken from others' commits by then."""
+
+
+class Addition(NamedTuple):
+    """The lines that one commit added to one file."""
+
+    lines: Set[bytes]
+    time: int
+    is_made_here: bool
 
 
 def is_superseded(draft: Draft, locked: str) -> bool:
@@ -41,10 +53,20 @@ def own_versions(start: Version, commits_made_here: Iterable[tuple[Version, Vers
     return own
 
 
-def has_foreign_change(
-    own: Collection[Version], checked_out: Iterable[Version], copied: Mapping[str, Collection[Version]]
-) -> bool:
-    """`copied` has each file that changed on disk and that a commit holds, with the versions that hold it."""
-    return any(version not in own for version in checked_out) or any(
-        all(version not in own for version in holders) for holders in copied.values()
-    )
+def borrowed_lines(new: Set[bytes], additions: Collection[Addition], now: float) -> set[bytes]:
+    """Those of a draft's `new` lines that came from a commit that was not made here.
+
+    The user's own lines come back in such commits too, squashed or rebased, but only after they were made.
+    """
+    written: dict[bytes, int] = {}
+    for lines, time, is_made_here in additions:
+        for line in lines & new if is_made_here else ():
+            written[line] = min(time, written.get(line, time))
+    borrowed = set()
+    for lines, time, is_made_here in additions:
+        is_whole = lines <= new
+        for line in () if is_made_here else lines & new:
+            came_back = line in written and written[line] <= time <= now
+            if not came_back and (is_whole or len(line) >= _TELLING_LENGTH):
+                borrowed.add(line)
+    return borrowed

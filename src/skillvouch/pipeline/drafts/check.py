@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from skillvouch.base import cache
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.drafts import records
@@ -17,6 +18,8 @@ def is_draft(root: str, lock: Lock, results: Results, *, forget_ended: bool = Fa
     if draft is None or draft.location != results.unit.location or not results.digest:
         return False
     ended = has_ended(draft, lock, results.unit, results.current)
+    if ended is False and forget_ended and cache.load(key := _checked(draft, results.current)) is None:
+        cache.save(key, True)
     # A branch that lacks the unit has brought no change to it.
     if ended and forget_ended and results.current.is_present:
         with suppress(OSError):
@@ -28,6 +31,8 @@ def has_ended(draft: Draft, lock: Lock, unit: Unit, current: Entry) -> bool | No
     """None if git cannot say."""
     if is_superseded(draft, locked_version(lock, draft.path)):
         return True
+    if cache.load(_checked(draft, current)):
+        return False
     from skillvouch.base.git import GitError
     from skillvouch.pipeline.drafts.history import git_brought_a_change
 
@@ -35,6 +40,11 @@ def has_ended(draft: Draft, lock: Lock, unit: Unit, current: Entry) -> bool | No
         return git_brought_a_change(draft, unit, current)
     except GitError:
         return None
+
+
+def _checked(draft: Draft, current: Entry) -> str:
+    """Bytes that were found to be the user's stay so, which spares each prompt the calls to git."""
+    return cache.key("draft", ascii(draft), version_of(current))
 
 
 def locked_version(lock: Lock, path: str) -> str:

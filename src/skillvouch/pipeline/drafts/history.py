@@ -1,17 +1,19 @@
 """What git says about where a unit's bytes on disk came from."""
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
+from skillvouch.base import limits
 from skillvouch.base.digests import digest_of
-from skillvouch.base.git import EXECUTABLE_MODE, GitError, Repository
-from skillvouch.base.paths import is_within, posix_name
+from skillvouch.base.files import read_regular
+from skillvouch.base.git import GitError, Repository
+from skillvouch.base.paths import is_outside, is_within, posix_name
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.revisions import pathspecs
-from skillvouch.trust.drafts import Draft, Version, has_foreign_change, own_versions
-from skillvouch.trust.verdict import Verdict
+from skillvouch.trust.drafts import Addition, Draft, Version, borrowed_lines, own_versions
 from skillvouch.units.model import Unit
 
 # As the reflog words them. A merge, a rebase or a cherry-pick may carry anyone's work.
@@ -21,57 +23,45 @@ _BEING_APPLIED = ("MERGE_HEAD", "CHERRY_PICK_HEAD")
 _MOST_COMMITS = 1000
 
 
-def checked_out(unit: Unit) -> str:
-    repository = Repository.containing(unit.folder)
-    return (repository and repository.commit("HEAD")) or ""
-
-
-def is_uncommitted(verdict: Verdict) -> bool:
-    """Whether a file that differs from the lock also differs from the last commit, if there is one."""
-    unit, current = verdict.unit, verdict.results.current
-    with suppress(GitError):
-        if repository := Repository.containing(unit.folder):
-            tree = repository.tree("HEAD", pathspecs(repository, unit, current))
-            committed = {
-                file: tree.get(posix_name(repository.relative(os.path.join(unit.folder, file))))
-                for file, _, _ in verdict.integrity
-            }
-            blobs = repository.blobs({held.id for held in committed.values() if held})
-            digests = {blob: digest_of(data) for blob, data in blobs}
-            return any(
-                (current.resources.get(file), file in current.executable)
-                != ((digests.get(held.id), held.mode == EXECUTABLE_MODE) if held else (None, False))
-                for file, held in committed.items()
-            )
-    return True
+def starting_point(unit: Unit, current: Entry) -> tuple[dict[str, str], list[str]]:
+    """The `commits` and `borrowed` of a draft that is opened now."""
+    commits, borrowed = {}, set()
+    for repository, paths in _paths(unit, current).items():
+        commits[repository.top] = start = repository.commit("HEAD") or ""
+        borrowed |= _borrowed(repository, start, paths, _commits_made_here(repository), unit, current)
+    return commits, sorted(borrowed)
 
 
 def git_brought_a_change(draft: Draft, unit: Unit, current: Entry) -> bool:
     """Whether the unit now holds work that was not done here since the draft was opened."""
-    repository = Repository.containing(unit.folder)
-    if repository is None:
-        return False
-    paths = _paths(repository, unit, current)
-    made_here = _commits_made_here(repository)
-    copied = _commits_holding(repository, draft, paths, set(current.resources.values()) - set(draft.files))
-    heads = ["HEAD", *_BEING_APPLIED]
-    commits = {draft.commit, *heads}.union(*made_here, *copied.values())
-    version = _versions(repository, commits, paths)
-    return has_foreign_change(
-        own_versions(version[draft.commit], [(version[old], version[new]) for old, new in made_here]),
-        [version[head] for head in heads],
-        {digest: [version[commit] for commit in holders] for digest, holders in copied.items()},
-    )
+    for repository, paths in _paths(unit, current).items():
+        start, made_here = draft.commits.get(repository.top, ""), _commits_made_here(repository)
+        heads = ["HEAD", *_BEING_APPLIED]
+        version = _versions(repository, {start, *heads}.union(*made_here), paths)
+        own = own_versions(version[start], [(version[old], version[new]) for old, new in made_here])
+        if not own.issuperset(version[head] for head in heads):
+            return True
+        if _borrowed(repository, start, paths, made_here, unit, current).difference(draft.borrowed):
+            return True
+    return False
 
 
-def _paths(repository: Repository, unit: Unit, current: Entry) -> list[str]:
+def _paths(unit: Unit, current: Entry) -> dict[Repository, list[str]]:
     """The unit, its shared files and what its links reach, in each Unicode form that git may hold."""
-    targets = (os.path.realpath(os.path.join(unit.folder, link)) for link in current.links)
-    paths = pathspecs(repository, unit, current)
-    paths += [repository.relative(target) for target in targets if is_within(target, repository.top)]
-    if any("\n" in path or "\r" in path for path in paths):
+    own = Repository.containing(unit.folder)
+    found = {own: set(pathspecs(own, unit, current))} if own else {}
+    for name in (*current.resources, *current.links):
+        path = os.path.realpath(os.path.join(unit.folder, name))
+        repository = Repository.containing(path)
+        if repository is None:
+            continue
+        if repository != own and is_within(repository.top, unit.location):
+            found[repository] = {"."}
+        elif repository != own or name in current.links or is_outside(name):
+            found.setdefault(repository, set()).add(repository.relative(path))
+    if any("\n" in path or "\r" in path for paths in found.values() for path in paths):
         raise GitError("git cannot be asked about a path with a line break.")
-    return sorted({*paths, *map(posix_name, paths)})
+    return {repository: sorted({*paths, *map(posix_name, paths)}) for repository, paths in found.items()}
 
 
 def _commits_made_here(repository: Repository) -> list[tuple[str, str]]:
@@ -86,20 +76,50 @@ def _commits_made_here(repository: Repository) -> list[tuple[str, str]]:
     ]
 
 
-def _commits_holding(
-    repository: Repository, draft: Draft, paths: list[str], digests: set[str]
-) -> dict[str, list[str]]:
-    """The commits since the draft's own, on any branch, that brought in a file with one of these digests."""
-    if not digests:
-        return {}
-    tips = ("--ignore-missing", "--branches", "--remotes", "--tags", "FETCH_HEAD")
-    since = [f"^{draft.commit}"] if draft.commit else []
-    commits: dict[str, list[str]] = {}
-    for commit, parents in repository.edits(f"--max-count={_MOST_COMMITS}", *tips, *since, paths=paths):
-        for blob in {blob for changed in parents for blob in changed.values() if blob}:
-            commits.setdefault(blob, []).append(commit)
-    found = ((digest_of(data), blob) for blob, data in repository.blobs(commits))
-    return {digest: commits[blob] for digest, blob in found if digest in digests}
+def _borrowed(
+    repository: Repository,
+    start: str,
+    paths: list[str],
+    made_here: list[tuple[str, str]],
+    unit: Unit,
+    current: Entry,
+) -> set[str]:
+    """The digests of the unit's lines that others have committed since `start`, on any branch."""
+    additions = list(_additions(repository, start, paths, {after for _, after in made_here}))
+    if all(addition.is_made_here for addition in additions):
+        return set()
+    before = {file.id for file in repository.tree(start, paths).values()} if start else set()
+    old = _lines(data for _, data in repository.blobs(before))
+    additions = [addition._replace(lines=addition.lines - old) for addition in additions]
+    new = _lines(_contents(unit, current)) - old
+    return set(map(digest_of, borrowed_lines(new, additions, time.time())))
+
+
+def _additions(repository: Repository, start: str, paths: list[str], own: set[str]) -> Iterator[Addition]:
+    tips = ("--ignore-missing", "--branches", "--remotes", "--tags", "FETCH_HEAD", "ORIG_HEAD")
+    walk = ("rev-list", "--full-history", f"--max-count={_MOST_COMMITS}", *tips, "--stdin", "--", *paths)
+    commits = repository.run(*walk, stdin="\n".join([*own, *([f"^{start}"] if start else [])]).encode())
+    if not commits:
+        return
+    compare = ("diff-tree", "--stdin", "-m", "--root", "--unified=0", "--text", "--format=commit %H %ct")
+    patches = b"\n" + repository.run(*compare, "--", *paths, stdin=commits)
+    # In a patch, a file's own lines all start with a sign.
+    for patch in patches.split(b"\ncommit ")[1:]:
+        header, *files = patch.split(b"\ndiff ")
+        commit, seconds = header.decode().split()[:2]
+        for file in files:
+            added = (row[1:] for row in file.partition(b"\n@@")[2].split(b"\n") if row.startswith(b"+"))
+            yield Addition(_lines(added), int(seconds), commit in own)
+
+
+def _contents(unit: Unit, current: Entry) -> Iterator[bytes]:
+    for name in current.resources:
+        with suppress(OSError):
+            yield read_regular(os.path.join(unit.folder, name), limits.FILE_BYTES)[0]
+
+
+def _lines(texts: Iterable[bytes]) -> set[bytes]:
+    return {line.strip() for text in texts for line in text.split(b"\n")} - {b""}
 
 
 def _versions(repository: Repository, commits: Iterable[str], paths: list[str]) -> dict[str, Version]:
