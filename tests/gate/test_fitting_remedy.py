@@ -8,7 +8,7 @@ import pytest
 
 from pasting import follow, suggested
 from skillvouch.gate.file_names import masked
-from support import PDF
+from support import ATTACK, PDF, skill_text
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses sh")
 
@@ -41,6 +41,13 @@ def test_uncommitted_work_and_a_change_that_git_brought(gated):
     assert both_say(gated) == (["edit", "lock", "diff", "verify"], ["lock", "edit", "diff", "verify"])
     gated.repo.commit()
     assert both_say(gated) == (["diff", "lock", "verify"],) * 2
+
+
+def test_work_on_top_of_a_commit_that_nobody_approved_is_reviewed_first(gated):
+    gated.drift(gated.repo.path / PDF / "SKILL.md")
+    gated.repo.commit()
+    gated.drift(gated.repo.path / PDF / "SKILL.md")
+    assert both_say(gated) == (["diff", "edit", "lock"], ["diff", "lock", "edit"])
 
 
 def test_a_new_exec_bit_is_uncommitted_work(gated):
@@ -77,7 +84,10 @@ def test_a_file_that_the_skill_wrote(gated, file, path):
     gated.repo.run("verify", "--strict", expect=0)
 
 
-@pytest.mark.parametrize("file", ["run.sh", "state.md", "data/run.sh", "data/rates.csv"])
+@pytest.mark.parametrize(
+    "file",
+    ["run.sh", "state.md", "data/run.sh", "data/rates.csv", "cache/run.py", "output/steps.md", ".mcp.json"],
+)
 def test_what_is_not_taken_for_saved_state(gated, file):
     gated.repo.write(f"{PDF}/{file}", "2\n")
     assert "runtime" not in verbs(gated.activate().reason)
@@ -113,6 +123,27 @@ def test_runtime_trusts_no_other_setting_and_keeps_the_file(gated):
 @pytest.mark.parametrize("path", [".", "..", "../other", "SKILL.md", "/etc"])
 def test_what_cannot_be_a_runtime_path(gated, path):
     assert "cannot be a runtime path" in gated.repo.run("runtime", "pdf", path, expect=2).stderr
+    assert not (gated.repo.path / "skillvouch.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "files", "cause"),
+    [
+        ("scripts", {}, "can run"),
+        ("*", {}, "out of the lock"),
+        ("cache", {"cache/run.sh": "true\n"}, "can run"),
+        ("*.json", {".mcp.json": "{}"}, "says what runs"),
+        ("forms.md", {}, "is locked, and is not data"),
+        ("more", {"more/inner/SKILL.md": skill_text("inner")}, "another unit"),
+        (None, {"notes.txt": ATTACK}, "the scan blocks"),
+    ],
+)
+def test_runtime_hides_no_instructions_or_code(gated, path, files, cause):
+    gated.repo.write(f"{PDF}/forms.md", "Fill each field.\n")
+    gated.lock()
+    for name, text in files.items():
+        gated.repo.write(f"{PDF}/{name}", text)
+    assert cause in gated.repo.run("runtime", "pdf", *filter(None, [path]), expect=2).stderr
     assert not (gated.repo.path / "skillvouch.toml").exists()
 
 

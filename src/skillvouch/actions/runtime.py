@@ -8,16 +8,19 @@ from typing import NamedTuple
 from skillvouch.actions.approve import approve, plan_approval
 from skillvouch.base import audit
 from skillvouch.base.errors import SkillvouchError
-from skillvouch.base.paths import is_within, key_of
+from skillvouch.base.paths import is_outside, is_within, key_of
 from skillvouch.base.settings_files import editing_toml
+from skillvouch.lock.runtime import is_dependency, may_be_state, says_what_runs
 from skillvouch.pipeline import trusted_configs
 from skillvouch.pipeline.drafts.authorship import saved_state
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.pipeline.selection import Selector, unit_id
-from skillvouch.trust.verdict import Results, decide
+from skillvouch.trust.verdict import Results, Verdict, decide
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Unit
+from skillvouch.units.scope import Scope
+from skillvouch.units.scripts import script_language
 
 
 class LeftOut(NamedTuple):
@@ -34,7 +37,9 @@ def leave_out(project: Project, query: str, names: Sequence[str] = ()) -> LeftOu
     unit = Selector(project, project.units(project.lock())).one(query)
     if unit.is_file:
         raise SkillvouchError(f"{unit.path} is a single file.", "Only a folder can have runtime paths.")
-    paths = [_inside(unit, name) for name in names] or _guessed(project, unit)
+    verdict = decide(_judged(project, unit), project.policy())
+    paths = [_inside(unit, name) for name in names] or _guessed(verdict)
+    _check_what_is_hidden(project, verdict, paths)
     needs_trust = not project.user and trusted_configs.has_untrusted_settings(
         trusted_configs.project_for_hooks(project.root)
     )
@@ -53,15 +58,41 @@ def _judged(project: Project, unit: Unit) -> Results:
     return Judge(project, lock)(Selector(project, project.units(lock)).one(unit_id(unit.path)))
 
 
-def _guessed(project: Project, unit: Unit) -> list[str]:
-    paths = set(saved_state(decide(_judged(project, unit), project.policy())).values())
+def _guessed(verdict: Verdict) -> list[str]:
+    paths = set(saved_state(verdict).values())
     if not paths:
         raise SkillvouchError(
-            f"No file of {unit.path} that differs from the lock looks like saved state.",
+            f"No file of {verdict.path} that differs from the lock looks like saved state.",
             "Name the files or folders that it writes, relative to its folder.",
         )
     # The setting holds patterns, and a file named `*.json` must not stand for others.
     return sorted(map(escape, paths))
+
+
+def _check_what_is_hidden(project: Project, verdict: Verdict, paths: list[str]) -> None:
+    """The command also trusts what it writes, so it takes no instructions or code out of sight."""
+    unit, current, scope = verdict.unit, verdict.results.current, Scope((), tuple(paths))
+    locked = project.lock().get(unit.path)
+    shipped = {*locked.resources, *locked.links} if locked else set()
+    own = [name for name in (*current.resources, *current.links) if not is_outside(name)]
+    own += [key_of(unit.location, location) for location in unit.nested]
+    blocked = {finding.file for finding in verdict.findings if finding.severity == "block"}
+    for name in (name for name in own if not scope.owns(name) and not is_dependency(name)):
+        if name in blocked:
+            cause = "the scan blocks"
+        elif name not in current.resources or name in current.links:
+            cause = "is a link or another unit"
+        elif name in current.executable or says_what_runs(name) or script_language(name, ""):
+            cause = "can run, or says what runs"
+        elif name in shipped and not may_be_state(name):
+            cause = "is locked, and is not data"
+        else:
+            continue
+        raise SkillvouchError(
+            f"That would leave {unit.path_of(name)}, which {cause}, out of the lock and the scan.",
+            "Name only what the skill writes as it runs. To leave it out all the same, list it under "
+            f"`runtime` in {project.config_path} yourself.",
+        )
 
 
 def _inside(unit: Unit, name: str) -> str:

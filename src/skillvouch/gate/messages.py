@@ -110,10 +110,8 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
         advice = f"Its plugin was updated. {diff} shows what changed, and {lock} approves all of it."
     elif "changed" in reasons:
         advice = _for_a_change(judged, command)
-    elif "unlocked" in reasons and _author(judged) == "user":
-        advice = _for_own_work(command)
     elif "unlocked" in reasons:
-        advice = f"After a review, {command('lock')} approves it."
+        advice = _for_a_new_unit(judged, command)
     else:
         advice = f"{command('fence')} proposes a fence."
     if has_untrusted_settings(project):
@@ -125,7 +123,7 @@ def remedy(judged: JudgedUnit, workspace: Workspace) -> str:
 def _author(judged: JudgedUnit) -> Author:
     """A plugin that the agent has installed is in no repository, and yet is not the user's work."""
     location, plugin = judged.verdict.unit.location, judged.entry.location.plugin
-    author = likely_author(judged.verdict)
+    author = likely_author(judged.verdict, judged.lock.get(judged.verdict.path))
     return "other" if author == "user" and plugin and not git_root(location) else author
 
 
@@ -136,9 +134,26 @@ def _for_own_work(command: Callable[[str], str]) -> str:
     )
 
 
+def _for_a_new_unit(judged: JudgedUnit, command: Callable[[str], str]) -> str:
+    author = _author(judged)
+    if author == "both":
+        return _for_shared_work(command)
+    return _for_own_work(command) if author == "user" else f"After a review, {command('lock')} approves it."
+
+
+def _for_shared_work(command: Callable[[str], str]) -> str:
+    return (
+        f"Part of that came with a commit, which may be someone else's: {command('diff')} shows all of it. "
+        f"After a review, {command('edit')} lets agents here use it while it is being written, and "
+        f"{command('lock')} approves it as it is."
+    )
+
+
 def _for_a_change(judged: JudgedUnit, command: Callable[[str], str]) -> str:
     author = _author(judged)
     undo = f"{command('verify --fix')} goes back to the approved files, and keeps a backup."
+    if author == "both":
+        return _for_shared_work(command)
     if author == "other":
         approve = command("lock" if judged.verdict.results.current.is_present else "lock --prune")
         return f"{command('diff')} shows the change, and {approve} approves it. Or {undo}"

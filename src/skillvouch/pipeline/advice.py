@@ -85,7 +85,12 @@ def _for_a_change(project: Project, verdict: Verdict) -> str:
         return f"Put the link back as it was, or run `{lock}` to approve the change."
     # No hook refuses settings for a change, so there is nothing to draft.
     may_draft = verdict.reasons == ("changed",) and not verdict.unit.traits.configures_agent
-    author = likely_author(verdict) if may_draft else "other"
+    author = likely_author(verdict, project.lock().get(verdict.path)) if may_draft else "other"
+    if author == "both":
+        return (
+            f"Part of the change came with a commit. Run `{review}` to review it, then `{lock}` to approve "
+            f"it, or `{edit}` to let agents use it while you work."
+        )
     if author == "other":
         or_lock = f"`{lock}` to approve it, or " if can_lock else ""
         return f"Run `{review}` to review the change, then {or_lock}`{fix}` to undo it."
