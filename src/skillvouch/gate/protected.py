@@ -55,6 +55,7 @@ def _protected(workspace: Workspace) -> tuple[dict[str, str], set[str]]:
         files = (agent.settings_name, *agent.other_settings)
         folders = (agent.home(), *map(agent.folder, workspace.projects))
         settings = [os.path.join(folder, name) for folder in folders for name in files]
+        settings += [path for project in workspace.projects for path in agent.project_settings(project)]
         places |= dict.fromkeys((*agent.outside_settings(), *settings), approval.HOOK_SETTINGS)
         names |= {f".{agent.name}/{name}".lower() for name in files}
     return places, names
