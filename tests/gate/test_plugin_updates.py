@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from signing import Key, user_policy
 from skillvouch.pipeline.project import open_project
 from skillvouch.trust.plugins import differs_only_in_version
 from support import ATTACK, skill_text
@@ -234,6 +235,17 @@ def test_a_signature_holds_for_unchanged_units(claude, plugins, tmp_path):
     assert {(unit["path"].split("/")[5], unit["approved_by"]) for unit in listed} == {("1.0.0", "ada")}
     claude.lock("--user", "--sign", key, "--yes")
     assert plugins.refused() == set() and plugins.locked() == units_of("1.1.0", "skills/pdf")
+
+
+@pytest.mark.parametrize("changes", [NEW_PDF, {"scripts/go.sh": "false\n"}])
+def test_a_plain_lock_keeps_the_signatures_that_an_update_left_good(claude, plugins, tmp_path, changes):
+    user_policy(alice := Key(tmp_path, "alice"))
+    claude.lock("--user", "--sign", alice)
+    for version in ("1.1.0", "1.2.0"):
+        plugins.install(version, changes)
+        claude.lock("--user")
+        changed = {f"{version}/skills/pdf"} if changes is NEW_PDF else units_of(version, "skills/pdf")
+        assert plugins.refused() == changed
 
 
 def test_of_a_local_marketplace_only_installed_plugins_count(claude, plugins, tmp_path):

@@ -14,8 +14,8 @@ from skillvouch.pipeline.activation import admit
 from skillvouch.pipeline.drafts.check import is_draft
 from skillvouch.pipeline.installed.names import is_bundled
 from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
-from skillvouch.pipeline.project import Project, open_project, without_settings
-from skillvouch.pipeline.trusted_configs import project_for_hooks
+from skillvouch.pipeline.project import Project, open_project
+from skillvouch.pipeline.trusted_configs import broken_project, project_for_hooks
 from skillvouch.trust.locks import approvals, needs_no_lock
 from skillvouch.trust.verdict import Results, Verdict, decide
 from skillvouch.units.kinds.skill import is_skill_file
@@ -65,7 +65,7 @@ class InstalledUnits:
         try:
             return self._judge(self._judge_for(entry, kind), entry, False)
         except (LockError, ConfigError):
-            judge = kind(without_settings(self._start, entry.location.owner), {}, self.deadline)
+            judge = kind(broken_project(self._start, entry.location.owner), {}, self.deadline)
             return self._judge(judge, entry, False, without_lock=True)
 
     def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
@@ -82,7 +82,8 @@ class InstalledUnits:
         project, lock = judge.project, judge.lock or {}
         # A plugin's manifest can make a command of any file, which is then locked with the plugin's rest.
         in_plugin = entry.kind in ("command", "subagent") and entry.location.plugin
-        units = chosen = project.units_at(entry.location.plugin if in_plugin else entry.path, lock)
+        start = entry.location.plugin if in_plugin else entry.path
+        units = chosen = project.units_at(start, lock, judge.known_folders)
         real = self._real[entry.path]
         if entry.kind != "folder":
             chosen = [unit for unit in units if unit.location in (real, entry.path)]
