@@ -56,7 +56,9 @@ def remedy(project: Project, verdict: Verdict) -> str:
     if "changed" in verdict.reasons:
         return _for_a_change(project, verdict)
     if reason == "unread":
-        return f"Mend what could not be read, then run `{project.command(f'lock {path}')}`."
+        # `lock` would hold an instruction file to the lock from then on.
+        then = "verify" if verdict.unit.traits.is_ambient and not verdict.integrity else "lock"
+        return f"Mend what could not be read, then run `{project.command(f'{then} {path}')}`."
     if reason == "blocked":
         rule = next(finding.rule for finding in verdict.findings if finding.severity == "block")
         remove = f"Remove what was found (`skillvouch explain {rule}` says why)."

@@ -13,7 +13,7 @@ _WIDEST_NAME = 32
 
 
 def render(report: Report) -> str:
-    width = min(max((len(visible(verdict.name)) for verdict in report.verdicts), default=0), _WIDEST_NAME)
+    width = min(max([4, *(len(visible(verdict.name)) for verdict in report.verdicts)]), _WIDEST_NAME)
     kinds = max([9, *(len(verdict.kind) for verdict in report.verdicts)])
     drafts = cast("list[dict[str, str]]", report.fields.get("drafts", []))
     drafted = {draft["path"] for draft in drafts}
