@@ -470,3 +470,7 @@ def test_the_hooks_of_a_plugin_with_only_a_plain_manifest(repo, home):
     assert copilot(repo, prompt="hello") == (0, {})
     script.write_text("echo goodbye\n")
     assert copilot(repo, prompt="hello")[1]["decision"] == "block"
+
+
+def test_opencodes_config_in_the_root_is_protected(claude):
+    assert claude.write("opencode.jsonc").outcome == "ask"
