@@ -3,6 +3,7 @@
 import pytest
 
 from signing import Key, user_policy, write_policy
+from skillvouch.base.digests import digest_of
 from support import PDF
 
 
@@ -80,3 +81,22 @@ def test_the_model_must_ask_to_change_a_policy_or_its_files(claude, alice, tmp_p
 def test_a_file_is_guarded_however_the_policy_spells_its_key(claude, alice, key, encoding):
     claude.repo.write("skillvouch.toml", f'[policy]\n{key} = "keys"\n'.encode(encoding))
     assert claude.write(claude.repo.write("keys", alice.line())).outcome == "ask"
+
+
+def test_a_warm_hook_sees_a_revocation(claude, alice):
+    claude.skill()
+    write_policy(claude.repo.path / "skillvouch.toml", alice, more='revoked = "revoked"')
+    claude.repo.write("revoked", "")
+    claude.lock("--sign", alice)
+    assert claude.activate().outcome == "allow"
+    claude.repo.write("revoked", alice.public)
+    assert "no approver has signed it" in claude.activate().reason
+
+
+@pytest.mark.parametrize("broken", ["skillvouch.toml", "skillvouch.lock"])
+def test_a_clones_broken_file_lifts_no_policy_of_the_user(claude, broken):
+    text = claude.repo.write("CLAUDE.md", "Be brief.\n").read_bytes()
+    user_policy(more=f'deny = ["{digest_of(text)}"]')
+    assert claude.prompt().outcome == "deny"
+    claude.repo.write(broken, "[")
+    assert claude.prompt().outcome == "deny"
