@@ -20,7 +20,11 @@ _COMMANDS = (*_APPROVING, *_CHECKING, "list", "rules", "explain", "audit", "outd
 
 def to_run(arguments: list[str]) -> str:
     """What the user must agree to, as "run `skillvouch lock`", or "" when nothing. The same holds below."""
-    words = [word for before, word in zip(["", *arguments], arguments, strict=False) if before != "-C"]
+    words, remaining = [], iter(arguments)
+    for word in remaining:
+        words.append(word)
+        if word == "-C":
+            next(remaining, None)
     command = next((word for word in words if word in _COMMANDS), "")
     if command not in _APPROVING:
         return ""
