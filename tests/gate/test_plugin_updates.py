@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from pasting import follow
 from signing import Key, user_policy
 from skillvouch.pipeline.project import open_project
 from skillvouch.trust.plugins import differs_only_in_version
@@ -123,7 +124,15 @@ def test_the_own_files_of_a_plugin_without_a_manifest(claude):
     plugins.install("bbbb", bare)
     assert claude.activate("plug:same").outcome == "allow"
     plugins.install("cccc", bare | {"scripts/go.sh": "false\n"})
-    assert claude.activate("plug:same").outcome == "deny"
+    reason = claude.activate("plug:same").reason
+    assert "-true\n+false" in follow(reason, "diff", claude.cwd)
+    follow(reason, "lock", claude.cwd)
+    assert claude.activate("plug:same").outcome == "allow"
+
+
+def test_the_diff_of_a_unit_that_is_held_back_shows_the_plugins_change(claude, plugins):
+    root = plugins.install("1.1.0", {"scripts/go.sh": "false\n"})
+    assert "-true\n+false" in claude.repo.run("--user", "diff", root / "skills/same").stdout
 
 
 def test_units_that_come_and_go(claude, plugins):

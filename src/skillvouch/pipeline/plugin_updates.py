@@ -60,10 +60,10 @@ class UpdateComparer:
         return (Mismatch(posixpath.relpath(f"/{now}", f"/{folder}"), "drift", OWN_FILES_CHANGED),)
 
     def _differs(self, now: str, was: str) -> bool:
-        snapshot, locked = self._own_files(now), self._lock.get(now)
+        snapshot, locked = self.own_files(now), self._lock.get(now)
         if locked is None:
             # Without a manifest they are no unit, so all there is to go by is the old folder.
-            locked = Entry.of(self._own_files(was))
+            locked = Entry.of(self.own_files(was))
         return not snapshot.complete or bool(self._real_changes(snapshot, locked, compare(snapshot, locked)))
 
     def _real_changes(
@@ -73,7 +73,8 @@ class UpdateComparer:
         found = tuple(each for each in found if not (each.state == "missing" and is_bookkeeping(each.file)))
         return () if self._is_new_number(snapshot, locked, found) else found
 
-    def _own_files(self, version: str) -> Snapshot:
+    def own_files(self, version: str) -> Snapshot:
+        """A version folder without the units in it."""
         path = self._project.location(version)
         root = Unit(version, "plugin", os.path.realpath(path))
         units = with_nesting([root, *self._project.units_at(path, self._lock)])

@@ -59,6 +59,12 @@ class Reviewer:
     def between(self, locked: Entry | None, new: Snapshot) -> Change:
         """From the bytes that `locked` names, wherever they can be found, to `new`."""
         old = self.recovered(new, locked) if locked else Snapshot(new.unit, {}, {})
+        return self._change(locked, old, new)
+
+    def between_snapshots(self, old: Snapshot, new: Snapshot) -> Change:
+        return self._change(Entry.of(old), old._replace(unit=new.unit), new)
+
+    def _change(self, locked: Entry | None, old: Snapshot, new: Snapshot) -> Change:
         before, after = locked or Entry(new.unit.kind, {}), Entry.of(new)
         names = sorted({*before.resources, *before.links, *after.resources, *after.links})
         found = [change for name in names if (change := _file_change(name, before, after, old, new))]
