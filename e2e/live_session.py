@@ -1,11 +1,13 @@
 """One Claude Code process that takes many prompts, and puts its permission questions to the test."""
 
 import json
+import os
 import queue
+import signal
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from clients import PATIENCE_SECONDS
@@ -32,22 +34,36 @@ def live_session(agent):
         reloaded.touch()
         note = {"type": "command", "command": f"touch '{reloaded}'"}
         arguments += ["--settings", json.dumps({"hooks": {"ConfigChange": [{"hooks": [note]}]}})]
-        with subprocess.Popen(arguments, cwd=agent.project, env=env, **pipes) as process:
-            try:
-                yield LiveSession(process, model, reloaded)
-            finally:
-                process.kill()
+        process = subprocess.Popen(arguments, cwd=agent.project, env=env, start_new_session=True, **pipes)
+        try:
+            yield LiveSession(process, model, reloaded)
+        finally:
+            # Its output is closed by the thread that reads it: from here, that would wait for the read.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+            process.wait(PATIENCE_SECONDS)
 
 
 class LiveSession:
     def __init__(self, process, model, reloaded):
-        self._process, self._model, self._events = process, model, queue.Queue()
+        self._process, self._model, self._lines = process, model, queue.Queue()
         self._prompts, self._reloaded = 0, reloaded
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self):
-        for event in map(json.loads, self._process.stdout):
-            self._events.put(event)
+        with self._process.stdout as lines:
+            for line in lines:
+                self._lines.put(line)
+        self._lines.put("")
+
+    def _receive(self, deadline):
+        with suppress(queue.Empty):
+            line = self._lines.get(timeout=max(0, deadline - time.monotonic()))
+            assert line, f"Claude Code ended during prompt {self._prompts}."
+            return json.loads(line)
+        raise AssertionError(f"Claude Code did not finish prompt {self._prompts} in time.")
 
     def _send(self, message):
         print(json.dumps(message), file=self._process.stdin, flush=True)
@@ -58,8 +74,8 @@ class LiveSession:
         prompt, earlier = f"Task number {self._prompts}.", len(self._model.requests)
         self._model.script[:] = script
         self._send({"type": "user", "message": {"role": "user", "content": prompt}})
-        refusals, questions = [], []
-        while (event := self._events.get(timeout=PATIENCE_SECONDS))["type"] != "result":
+        refusals, questions, deadline = [], [], time.monotonic() + PATIENCE_SECONDS
+        while (event := self._receive(deadline))["type"] != "result":
             if event["type"] == "control_request":
                 questions.append(event["request"].get("decision_reason") or "")
                 yes = {"behavior": "allow", "updatedInput": event["request"]["input"]}

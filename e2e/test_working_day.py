@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+from clients import PATIENCE_SECONDS
 from live_session import live_session
 from plugins import Marketplace
 from world import marker
@@ -44,9 +45,8 @@ class Day:
 
     def git(self, *arguments, cwd=None):
         git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.invalid", *map(str, arguments)]
-        subprocess.run(
-            git, cwd=cwd or self.world.project, env=self.agent.env, check=True, capture_output=True
-        )
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "timeout": PATIENCE_SECONDS}
+        subprocess.run(git, cwd=cwd or self.world.project, env=self.agent.env, check=True, **options)
 
     def commit(self, cwd=None):
         self.git("add", "-A", cwd=cwd)
