@@ -296,6 +296,21 @@ def test_a_pull_in_a_submodule_ends_it(drafting, tmp_path, place):
     assert not loads(drafting)
 
 
+def test_a_draft_in_a_partial_clone(drafting, tmp_path):
+    repo = drafting.repo
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("switch", "-qc", "theirs")
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    drafting.repo = clone = repo.clone(tmp_path / "partial", "--filter=blob:none")
+    drafting.cwd = clone.path
+    edit(drafting)
+    clone.write(f"{PDF}/run.sh", "echo mine\n")
+    assert loads(drafting)
+    clone.git("merge", "-q", "--squash", "origin/theirs")
+    assert not loads(drafting)
+
+
 def test_git_is_not_asked_twice_about_the_same_bytes(drafting, monkeypatch):
     assert loads(drafting)
     monkeypatch.setattr("skillvouch.pipeline.drafts.history.git_brought_a_change", lambda *_: True)

@@ -101,8 +101,7 @@ def _additions(repository: Repository, start: str, paths: list[str], own: set[st
     commits = repository.run(*walk, stdin="\n".join([*own, *([f"^{start}"] if start else [])]).encode())
     if not commits:
         return
-    compare = ("diff-tree", "--stdin", "-m", "--root", "--unified=0", "--text", "--format=commit %H %ct")
-    patches = b"\n" + repository.run(*compare, "--", *paths, stdin=commits)
+    patches = b"\n" + _patches(repository, commits, paths)
     # In a patch, a file's own lines all start with a sign.
     for patch in patches.split(b"\ncommit ")[1:]:
         header, *files = patch.split(b"\ndiff ")
@@ -110,6 +109,20 @@ def _additions(repository: Repository, start: str, paths: list[str], own: set[st
         for file in files:
             added = (row[1:] for row in file.partition(b"\n@@")[2].split(b"\n") if row.startswith(b"+"))
             yield Addition(_lines(added), int(seconds), commit in own)
+
+
+def _patches(repository: Repository, commits: bytes, paths: list[str]) -> bytes:
+    compare = ("diff-tree", "--stdin", "-m", "--root", "--unified=0", "--text", "--format=commit %H %ct")
+    try:
+        return repository.run(*compare, "--", *paths, stdin=commits)
+    except GitError:
+        if repository.promisor_url() is None:
+            raise
+    # A partial clone lacks the files of commits that it never used, and git stops at the first of those.
+    return b"".join(
+        repository.run(*compare, "--", *paths, stdin=commit, succeeds=(0, 128))
+        for commit in commits.splitlines(keepends=True)
+    )
 
 
 def _contents(unit: Unit, current: Entry) -> Iterator[bytes]:
