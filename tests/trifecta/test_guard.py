@@ -19,7 +19,7 @@ from skillvouch.config import Config, EgressRow
 
 GOOD, EVIL = "https://good.invalid/a", "https://evil.invalid/a"
 EXAMPLES = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/guard.md").read_text(), re.DOTALL
+    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/trifecta.md").read_text(), re.DOTALL
 )
 
 

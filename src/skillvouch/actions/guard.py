@@ -18,7 +18,7 @@ from skillvouch.trust.refusal import Refused
 
 
 class Guard:
-    """Decides each tool call of one task. Safe to share between threads; docs/guard.md has examples."""
+    """Decides each tool call of one task. Safe to share between threads; docs/trifecta.md has examples."""
 
     def __init__(
         self,
