@@ -376,6 +376,7 @@ def test_a_draft_that_git_cannot_check_does_not_count(drafting):
         "skillvouch edit pdf",
         "python -m skillvouch --user edit pdf",
         "skillvouch edit -- --stop",
+        "skillvouch -C -C edit pdf",
         "echo pdf | xargs skillvouch edit",
         "skillvouch runtime pdf",
     ],
