@@ -264,3 +264,13 @@ def test_git_names_a_key_that_only_the_agent_has(signed, alice, home, monkeypatc
         finally:
             agent.terminate()
     assert violations(signed, expect=0) == set()
+
+
+def test_add_says_when_earlier_releases_can_no_longer_read_the_lock(locked, alice, tmp_path):
+    upstream = Repo.create(tmp_path / "upstream")
+    for name in ("one", "two"):
+        upstream.skill(f"skills/{name}")
+    upstream.commit()
+    add = ("add", upstream.path.as_uri(), "--yes", "--skill")
+    assert "Upgrade CI" not in str(locked.json(*add, "one")["warnings"])
+    assert "Upgrade CI" in str(locked.json(*add, "two", "--sign", alice)["warnings"])

@@ -11,6 +11,7 @@ from skillvouch.actions.install import apply, unfinished
 from skillvouch.actions.install.offer import Offer
 from skillvouch.actions.install.origins import ever_held
 from skillvouch.actions.judging import Opinion
+from skillvouch.actions.lock_scope import newer_lock_warnings
 from skillvouch.actions.waive import waivers_for, write_waiver
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.gitignore import is_ignored
@@ -126,6 +127,7 @@ class Installer:
             self.note(path, "declined", f"was not {outcome}.")
 
     def _install(self, project: Project, offer: Offer, outcome: str) -> None:
+        self.warn(newer_lock_warnings(project, offer.entries.values()))
         apply.install(project, offer, self.lock, self._backup)
         linked = f", and linked from {', '.join(offer.links)}" if offer.links else ""
         self.note(offer.unit.path, outcome, f"is {outcome} and locked{linked}.")

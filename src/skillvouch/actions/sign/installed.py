@@ -2,6 +2,7 @@
 
 from skillvouch.actions.approve import record, signature_warnings
 from skillvouch.actions.install.installer import Installation, Outcome
+from skillvouch.actions.lock_scope import newer_lock_warnings
 from skillvouch.actions.sign.key import SigningKey
 from skillvouch.actions.sign.signing import Agreement, plan_signing
 from skillvouch.base.paths import is_under
@@ -25,6 +26,7 @@ def sign_installed(
         signing = plan_signing(project, key, units)
         if agrees(signing, before):
             signed = {unit.path: entry for unit, entry in signing.signed().items()}
+            done = done._replace(warnings=[*done.warnings, *newer_lock_warnings(project, signed.values())])
             record(project, signed)
         else:
             declined = [Outcome(u.path, "declined", f"{u.path} was not signed.") for u in signing.entries]
