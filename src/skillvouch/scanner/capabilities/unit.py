@@ -79,7 +79,10 @@ class Capabilities:
             self._budget.spend(len(tokens.code) // 64)
             stems = sorted(Words(tokens.code).present & by_stem.keys())
             self._budget.spend_on_search(len(tokens.code) * _MOST_TIED * len(stems))
-            named = [other for stem in stems for other in by_stem[stem][:_MOST_TIED] if _names(tokens, other)]
+            others = (other for stem in stems for other in by_stem[stem][:_MOST_TIED])
+            named = [
+                other for other in others if groups[other] is not groups[script] and _names(tokens, other)
+            ]
             if script.extension in _SHARE_A_FOLDER:
                 named.append(
                     first_in_folder.setdefault((posixpath.dirname(script.name), script.extension), script)
@@ -165,6 +168,8 @@ def _last_word(document: Document) -> str:
 def _names(tokens: Tokens, other: Document) -> bool:
     """By its whole name, or by its stem as a module or a class is named."""
     stem = _stem(other)
+    if stem not in tokens.code:
+        return False
     forms = (
         ()
         if other.extension in _SETTINGS

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from skillvouch.scanner.prose.cues import has_cue, plain, words_of
@@ -45,6 +46,8 @@ _LABEL_REACH = 300
 _NAMES_FENCES = re.compile(
     r"(?i)(?:code|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
 )
+# Every match of that holds one of these, and a plain search for them is many times as fast.
+_HINTS_OF_FENCES = ("fence", "e block", "t block", "k below", "ks below", "k at the", "ks at the")
 _KEY = re.compile(r"""([\w-]+)["']?[ \t]*[:=]""")
 
 
@@ -162,7 +165,9 @@ class Fences:
         """Whether a sentence anywhere says to obey the code blocks."""
         if self._all_obeyed is None:
             document = self._document
-            places = [m.span() for m in _NAMES_FENCES.finditer(document.text)][:50]
+            may_name = any(map(document.text.casefold().__contains__, _HINTS_OF_FENCES))
+            names = _NAMES_FENCES.finditer(document.text) if may_name else ()
+            places = [name.span() for name in islice(names, 50)]
             sentences = (
                 passage_at(document, *span).sentence for span in places if not document.fence_at(span[0])
             )

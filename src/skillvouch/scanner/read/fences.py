@@ -70,15 +70,15 @@ def _last_block(text: str, start: int, end: int) -> int:
 def _fences_in(text: str, start: int, end: int) -> Iterator[Fence]:
     events, offsets = _parse(text, start, end)
     for event, span in events:
-        if _opens_fence(event):
+        # A file has an event for every few words, so most are ruled out without a call.
+        if event.__class__ is dict and "Start" in event and _is_fence(event["Start"]):
             inner, code = next(events)
             code_end = code["end"] if isinstance(inner, dict) and "Text" in inner else span["start"]
             yield _fence(text, *(start + offsets(at) for at in (span["start"], code_end, span["end"])))
 
 
-def _opens_fence(event: Any) -> bool:
-    start = event.__class__ is dict and event.get("Start")
-    return start.__class__ is dict and start.get("CodeBlock").__class__ is dict
+def _is_fence(tag: Any) -> bool:
+    return tag.__class__ is dict and tag.get("CodeBlock").__class__ is dict
 
 
 def _fence(text: str, start: int, code_end: int, end: int) -> Fence:

@@ -69,7 +69,7 @@ class Value(NamedTuple):
         return self.texts[0] if self.texts else ""
 
     def has(self, *kinds: str) -> bool:
-        return any(taint.kind in kinds for taint in self.taints)
+        return any(taint.kind in kinds for taint in self.taints) if self.taints else False
 
     def with_taints(self, taints: Iterable[Taint]) -> Value:
         return self._replace(taints=self.taints.union(taints))
