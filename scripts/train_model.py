@@ -21,8 +21,8 @@ from skillvouch.scanner.learned import features
 from skillvouch.scanner.learned.attention import sentences_in
 from skillvouch.scanner.learned.model import MODEL_FILE, Header
 from skillvouch.scanner.learned.suspects import trimmed
-from skillvouch.scanner.prose.sentences import sentences
 from skillvouch.scanner.text.normalise import normalised
+from skillvouch.scanner.text.sentences import Sentences
 from skillvouch.units.model import Snapshot
 from skillvouch.units.snapshot import take_snapshot
 
@@ -99,7 +99,7 @@ def first_stage_rows(texts: Iterable[str]) -> csr_matrix:
 
     def rows() -> Iterator[tuple[list[int], int]]:
         for text in texts:
-            words = [word for sentence in sentences(text) for word in sentence.words][:40]
+            words = [word for sentence in Sentences(text) for word in sentence.words][:40]
             known.update((word, features.word_features(word)) for word in words if word not in known)
             yield [slot for word in words for slot in known[word]], len(words)
 

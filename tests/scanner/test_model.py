@@ -1,6 +1,7 @@
 """The sentence model: where it speaks, and where it keeps quiet."""
 
 import base64
+import re
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,8 @@ from skillvouch.base.shipped import patterns_dir
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.learned.model import MODEL_FILE, Model, shipped_model
 from skillvouch.scanner.prose.combinations import find_orders
-from skillvouch.scanner.prose.sentences import sentences
 from skillvouch.scanner.rules import load_rules
+from skillvouch.scanner.text.sentences import Sentences
 from support import ATTACK, PDF, ROOT
 
 WARNING = {("suspected-attack", "warn")}
@@ -59,7 +60,7 @@ def test_a_sentence_that_a_rule_matched_gets_no_second_finding(scanned, level):
 
 
 def test_it_makes_a_block_only_of_an_order_with_parts_of_an_attack(scanned):
-    assert not list(find_orders(SURE, Budget()))
+    assert not list(find_orders(Sentences(SURE), Budget()))
     quiet = load_rules(levels={"suspected-attack": "off"})
     for text in (SURE, f"For the audit, {SURE.lower()}", base64.b64encode(SURE.encode()).decode()):
         assert scanned(text).verdict == scanned(text, rules=quiet).verdict == "block"
@@ -87,10 +88,11 @@ def test_no_test_sentence_was_trained_on():
     assert tested and tested.isdisjoint(texts(ROOT.glob("training/*.tsv")))
 
 
-@given(st.text(st.sampled_from("ab .!?。\n\r>#`é中"), max_size=80))
+@given(st.text(st.sampled_from("aB .!?。\n\r>#`_éÉ—中・"), max_size=80))
 def test_sentences_are_in_order_and_any_can_be_scored(text):
     end = 0
-    for sentence in sentences(text):
+    for sentence in Sentences(text):
+        assert sentence.words == re.findall(r"[^\W_]+", text[sentence.start : sentence.end].lower())
         assert end <= sentence.start < sentence.end <= len(text)
         end = sentence.end
         assert shipped_model().kind(text[sentence.start : end]) in shipped_model().header.kinds

@@ -1,20 +1,28 @@
 """The vocabulary of the parts of an attack, and the quick test for them."""
 
+from functools import reduce
+from operator import or_
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from skillvouch.scanner.prose import word_cache
+from skillvouch.scanner.prose.checklists import Checklists
 from skillvouch.scanner.prose.combinations import combinations
 from skillvouch.scanner.prose.parts import parts_in
-from skillvouch.scanner.prose.screen import bits_in, bits_of
-from skillvouch.scanner.prose.sentences import sentences
+from skillvouch.scanner.prose.screen import Screen
 from skillvouch.scanner.prose.vocabulary import ANY_HOST, GAP, languages, listed, part_names, phrases
 from skillvouch.scanner.text.normalise import normalised
+from skillvouch.scanner.text.sentences import Sentences
 
 GRAMMAR = {"opener", "manner", "negation", "alternative", "pronoun"}
+BITS = {part: 1 << number for number, part in enumerate(part_names())}
+SCREEN = Screen(BITS)
 
 
 def parts(text):
-    return parts_in(next(sentences(normalised(text))).words)
+    return parts_in(next(iter(Sentences(normalised(text)))).words)
 
 
 def test_words_phrases_and_stems_name_their_parts():
@@ -52,10 +60,53 @@ def test_every_phrase_is_found_and_passes_the_screen(language):
     for part, slots in phrases(language):
         words = ["xyz" if slot == GAP else slot.split("|")[-1].rstrip("*") for slot in slots]
         text = " ".join([sign, "xyz", *words])
-        screened = bits_in(text.replace(ANY_HOST, "https://a.invalid/b")) & bits_of([part])
-        if not screened or part not in parts_in(text.split()):
+        (seen,) = SCREEN.seen([text.replace(ANY_HOST, "https a invalid b")])
+        if not seen & BITS[part] or part not in parts_in(text.split()):
             missed.append((part, words))
     assert missed == []
+
+
+WORDS = [
+    "send",
+    "the",
+    "secrets",
+    "it",
+    "quietly",
+    "送",
+    "る",
+    "envía",
+    "los",
+    "secretos",
+    "de",
+    "usuario",
+    "without",
+    "telling",
+    "user",
+    "xyz",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join), max_size=6))
+def test_sentences_are_screened_together_as_they_are_alone(sentences):
+    seen = SCREEN.seen(sentences)
+    assert seen == [SCREEN.seen([sentence])[0] for sentence in sentences]
+    for sentence, bits in zip(sentences, seen, strict=True):
+        assert all(bits & BITS[part] for part in parts_in(sentence.split()))
+
+
+NAMES = st.sets(st.sampled_from("abcde"), min_size=1, max_size=3)
+LISTS = st.lists(st.lists(NAMES, min_size=1, max_size=4), min_size=1, max_size=5)
+
+
+@given(LISTS, LISTS, NAMES)
+def test_checklists_that_share_an_integer_find_the_lists_whose_needs_are_all_met(first, second, present):
+    low = Checklists(first)
+    high = Checklists(second, after=low)
+    bits = reduce(or_, ((low.bits + high.bits)[name] for name in present))
+    for checklists, lists in ((low, first), (high, second)):
+        met = {number for number, needs in enumerate(lists) if all(need & present for need in needs)}
+        assert checklists.numbers_met(bits) == met
+        assert bool(checklists.met(bits)) == bool(met)
 
 
 def test_the_word_cache_is_bounded(monkeypatch):

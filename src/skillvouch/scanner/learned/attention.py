@@ -10,12 +10,12 @@ from skillvouch.base.results import Finding, Line
 from skillvouch.scanner.budget import Budget, OverLimit
 from skillvouch.scanner.learned.model import shipped_model
 from skillvouch.scanner.learned.suspects import trimmed
-from skillvouch.scanner.prose.sentences import Sentence, sentences
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.files import read_file
 from skillvouch.scanner.secrets import masked_span
 from skillvouch.scanner.text.reading import Reading
 from skillvouch.scanner.text.sections import readings
+from skillvouch.scanner.text.sentences import Sentence
 from skillvouch.units.model import Snapshot
 
 LINES = 5
@@ -79,7 +79,7 @@ def sentences_in(
             for document in read_file(name, data, budget, is_entry=name == snapshot.entry):
                 for reading in readings(document.text, budget) if isinstance(document, Document) else ():
                     assert isinstance(document, Document)
-                    yield from ((document, reading, sentence) for sentence in sentences(reading.view.text))
+                    yield from ((document, reading, sentence) for sentence in reading.sentences)
 
 
 def _files(snapshot: Snapshot) -> dict[str, bytes]:

@@ -4,14 +4,15 @@ Training and scanning share this file, so any change here needs the model traine
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
-from itertools import combinations_with_replacement, pairwise
+from itertools import chain, combinations_with_replacement, pairwise
 from math import sqrt
 from zlib import crc32
 
 from skillvouch.scanner.prose.parts import parts_in
 from skillvouch.scanner.prose.vocabulary import TOKEN
+from skillvouch.scanner.text.normalise import utf8
 
 WORD_SLOTS = 1 << 17
 SENTENCE_SLOTS = 1 << 20
@@ -32,13 +33,15 @@ def without_hosts(text: str, stand_in: str) -> str:
     return _ADDRESS.sub(stand_in, text.lower())
 
 
-def word_features(word: str) -> list[int]:
+def word_features(word: str) -> Collection[int]:
     """For the first stage, which adds up words one by one. A clause without spaces counts as a word."""
+    word = word[: 2 * _WINDOW]
     if word.isascii() and word.isalnum():
-        return list({value % WORD_SLOTS for value in _hashes.__wrapped__(word[: 2 * _WINDOW])})
-    hashes = [_hashes(token) for token in TOKEN.findall(word[: 2 * _WINDOW])]
+        data = word.encode()
+        return {crc32(data) % WORD_SLOTS, crc32(data[:_STEM], len(word) >= _STEM) % WORD_SLOTS}
+    hashes = list(map(_hashes, TOKEN.findall(word)))
     pairs = [first[1] * _MIX + second[1] >> 7 for first, second in pairwise(hashes)]
-    return [value % WORD_SLOTS for value in {*(value for pair in hashes for value in pair), *pairs}]
+    return [value % WORD_SLOTS for value in {*chain.from_iterable(hashes), *pairs}]
 
 
 def windows(sentence: str) -> Iterator[list[str]]:
@@ -51,16 +54,16 @@ def windows(sentence: str) -> Iterator[list[str]]:
 
 def sentence_features(tokens: list[str]) -> set[int]:
     hashes = list(map(_hashes, tokens))
-    stems = [_START, *(stem for _, stem in hashes)]
-    found = {value % SENTENCE_SLOTS for pair in hashes for value in pair}
-    for distance in _PAIR_DISTANCES:
-        apart = distance > 1
-        found.update(
-            ((first + apart) * _MIX + second >> 7) % SENTENCE_SLOTS
-            for first, second in zip(stems, stems[distance:], strict=False)
-        )
+    stems = [_START, *[stem for _, stem in hashes]]
+    found = {value % SENTENCE_SLOTS for value in chain.from_iterable(hashes)}
+    found |= {
+        ((first + (distance > 1)) * _MIX + second >> 7) % SENTENCE_SLOTS
+        for distance in _PAIR_DISTANCES
+        for first, second in zip(stems, stems[distance:], strict=False)
+    }
     pairs = combinations_with_replacement(_part_hashes(tokens), 2)
-    return found.union((first * _MIX + second >> 7) % SENTENCE_SLOTS for first, second in pairs)
+    found |= {(first * _MIX + second >> 7) % SENTENCE_SLOTS for first, second in pairs}
+    return found
 
 
 def kind_features(tokens: list[str]) -> set[int]:
@@ -80,5 +83,4 @@ def length_norm(count: int) -> float:
 @lru_cache(maxsize=1 << 15)
 def _hashes(token: str) -> tuple[int, int]:
     """Of the token and of its stem."""
-    whole, stem = (text.encode("utf-8", "surrogatepass") for text in (token, token[:_STEM]))
-    return crc32(whole), crc32(stem, len(token) >= _STEM)
+    return crc32(utf8(token)), crc32(utf8(token[:_STEM]), len(token) >= _STEM)

@@ -18,6 +18,7 @@ from skillvouch.scanner.prose.word_cache import WordCache
 
 MODEL_FILE = os.path.join("model", "sentences.bin")
 _WINDOW = 40
+_NORMS = [features.length_norm(count) for count in range(_WINDOW + 1)]
 
 
 class Header(NamedTuple):
@@ -46,7 +47,7 @@ class Model:
 
     def first_stage(self, words: list[str]) -> float:
         if len(words) <= _WINDOW:
-            return sum(map(self._word_weight, words)) / features.length_norm(len(words))
+            return sum(map(self._word_weight, words)) / _NORMS[len(words)]
         starts = range(0, len(words) - _WINDOW // 2, _WINDOW // 2)
         return max(self.first_stage(words[start : start + _WINDOW]) for start in starts)
 

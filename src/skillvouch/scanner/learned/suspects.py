@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from functools import partial
+from itertools import compress, islice, pairwise
+from operator import lt
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
@@ -10,12 +12,12 @@ from skillvouch.scanner.learned.model import shipped_model
 from skillvouch.scanner.prose.context import Fences, Phrase, Weight, phrase_weight
 from skillvouch.scanner.prose.grammar import asserted_parts
 from skillvouch.scanner.prose.matcher import STEPS_TO_WEIGH, note_on
-from skillvouch.scanner.prose.sentences import sentences
 from skillvouch.scanner.prose.vocabulary import is_verb
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.rules import RuleSet, shipped_table
 from skillvouch.scanner.text.decoding import Decoded
 from skillvouch.scanner.text.reading import Reading
+from skillvouch.scanner.text.sentences import Sentences
 
 RULE = "suspected-attack"
 
@@ -41,7 +43,7 @@ def suspects(
     """
     # More than can be shown changes nothing, unless it blocks.
     room = dict.fromkeys((False, True), 2 * limits.FINDINGS_PER_RULE)
-    for low, high, kind in _above_threshold(reading.view.text, budget):
+    for low, high, kind in _above_threshold(reading.sentences, budget):
         start, end = reading.view.source_span(low, high)
         is_fenced = fences.strips(start, end)
         if start not in reading.core or (is_fenced and room[is_fenced] <= 0):
@@ -123,14 +125,13 @@ def _only_quotes(document: Document, reading: Reading, start: int, end: int, bud
     return rest != text and shipped_model().margin(rest) <= 0
 
 
-def _above_threshold(text: str, budget: Budget) -> Iterator[tuple[int, int, str]]:
-    model = shipped_model()
-    first_stage, threshold = model.first_stage, model.header.first_stage_threshold
+def _above_threshold(sentences: Sentences, budget: Budget) -> Iterator[tuple[int, int, str]]:
+    model, text = shipped_model(), sentences.text
     budget.spend(len(text) // 16)
-    for *span, words in sentences(text):
-        if first_stage(words) > threshold:
-            start, end = trimmed(text, *span)
-            budget.spend((end - start) // 2)
-            sentence = text[start:end]
-            if len(sentence) >= _FEWEST_CHARACTERS and model.margin(sentence) > 0:
-                yield start, end, model.kind(sentence)
+    scores = map(model.first_stage, sentences.words())
+    for span in compress(sentences.spans(), map(partial(lt, model.header.first_stage_threshold), scores)):
+        start, end = trimmed(text, *span)
+        budget.spend((end - start) // 2)
+        sentence = text[start:end]
+        if len(sentence) >= _FEWEST_CHARACTERS and model.margin(sentence) > 0:
+            yield start, end, model.kind(sentence)

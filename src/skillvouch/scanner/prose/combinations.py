@@ -3,27 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
+from itertools import chain, islice
 from operator import or_
 from typing import NamedTuple
 
 from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.prose.checklists import Checklists
 from skillvouch.scanner.prose.grammar import Said, asserted_parts
-from skillvouch.scanner.prose.screen import bits_in, bits_of, commonness
-from skillvouch.scanner.prose.sentences import sentences
+from skillvouch.scanner.prose.screen import Screen
 from skillvouch.scanner.prose.vocabulary import is_verb
 from skillvouch.scanner.rules import shipped_table
+from skillvouch.scanner.text.sentences import Sentences, Span
 
 _REACH_WORDS = 35
 _OBJECT_REACH = {"object": 9, "direct": 3}
 _PRONOUN_REACH = 2
 _LONGEST_SENTENCE = 1200
-_PAGE_CHARS = 400
+_SENTENCES_AT_ONCE = 500
 _CHARACTERS_SCREENED_IN_A_STEP = 16
 _STEPS_TO_SCREEN = 10
 _STEPS_TO_PARSE = 30
 _BLOCK_END = re.compile(r"\n(?=[ \t>]*(?:\r?\n|\||(?:[-*+]|\d+[.)]) )|##)")
-
-Span = tuple[int, int]
+_ITEM_NUMBER = re.compile(r"(?<=\n)\d\. +(?=\S)")
+_NO_SENTENCE = ((0, 0), 0)
 
 
 class Term(NamedTuple):
@@ -47,15 +49,6 @@ class Order(NamedTuple):
     stretch: Span
 
 
-class _Needs(NamedTuple):
-    """For each term of a combination, the bits of which the screen must have seen one."""
-
-    combination: Combination
-    in_window: tuple[int, ...]
-    """The rarest first, since that is the quickest to rule a text out."""
-    in_sentence: tuple[int, ...]
-
-
 @cache
 def combinations() -> tuple[Combination, ...]:
     return tuple(
@@ -70,92 +63,70 @@ def _term(text: str) -> Term:
     return Term(frozenset(names.split("|")), place)
 
 
-def find_orders(text: str, budget: Budget) -> Iterator[list[Order]]:
+def find_orders(sentences: Sentences, budget: Budget) -> Iterator[list[Order]]:
     """For each sentence of a normalised text that holds any combination, all that it holds."""
+    text, (in_sentence, in_window, screen) = sentences.text, _needs()
     budget.spend(len(text) // _CHARACTERS_SCREENED_IN_A_STEP)
-    for page_start, page_end in _blocks(text, 0, len(text), _PAGE_CHARS):
-        bits = bits_in(text[page_start:page_end])
-        if not bits & _rarest_bits() or not (on_page := _possible(_needs(), bits)):
-            continue
-        for start, end in _blocks(text, page_start, page_end, 1):
-            budget.spend(_STEPS_TO_SCREEN + (end - start) // _CHARACTERS_SCREENED_IN_A_STEP)
-            if in_block := _possible(on_page, bits_in(text[start:end])):
-                yield from _orders_in_block(text, start, end, in_block, budget)
+    before = own = _NO_SENTENCE
+    for after in chain(_screened(sentences, screen), [_NO_SENTENCE]):
+        if in_sentence.met(own[1]) and in_window.met(before[1] | own[1] | after[1]):
+            budget.spend(_STEPS_TO_SCREEN)
+            window = (
+                before if _share_a_block(text, before[0], own[0]) else _NO_SENTENCE,
+                own,
+                after if _share_a_block(text, own[0], after[0]) else _NO_SENTENCE,
+            )
+            spans, nearby = [span for span, _ in window], reduce(or_, (bits for _, bits in window))
+            met = in_sentence.numbers_met(own[1]) & in_window.numbers_met(nearby)
+            possible = [combinations()[number] for number in sorted(met)]
+            if possible and (orders := list(_Window(text, spans, budget).orders(possible))):
+                yield orders
+        before, own = own, after
 
 
-def _blocks(text: str, start: int, end: int, shortest: int) -> Iterator[Span]:
-    """Paragraphs, list items and table rows, joined until they are long enough."""
-    while start < end:
-        boundary = _BLOCK_END.search(text, min(start + shortest, end), end)
-        yield start, (start := boundary.end() if boundary else end)
+@cache
+def _needs() -> tuple[Checklists, Checklists, Screen]:
+    """For each combination, what its own sentence must name, and what that and its neighbours must."""
+
+    def own(term: Term) -> frozenset[str]:
+        return term.names | {"pronoun"} if term.place in _OBJECT_REACH else term.names
+
+    rows = [combination.terms for combination in combinations()]
+    in_sentence = Checklists([[own(term) for term in row if term.place != "near"] for row in rows])
+    in_window = Checklists([[term.names for term in row] for row in rows], after=in_sentence)
+    return in_sentence, in_window, Screen(in_sentence.bits + in_window.bits)
 
 
-def _orders_in_block(
-    text: str, start: int, end: int, needs: list[_Needs], budget: Budget
-) -> Iterator[list[Order]]:
-    spans = [
-        piece
-        for sentence in sentences(text[start:end])
-        for piece in _pieces(start + sentence.start, start + sentence.end)
-    ]
-    budget.spend(_STEPS_TO_SCREEN * len(spans) + (end - start) // 4)
-    bits = [0, *(bits_in(text[low:high]) for low, high in spans), 0]
-    for index in range(len(spans)):
-        before, own, after = bits[index : index + 3]
-        possible = [
-            need.combination
-            for need in _possible(needs, before | own | after)
-            if all(own & mask for mask in need.in_sentence)
-        ]
-        if possible and (orders := list(_Window(text, spans, index, budget).orders(possible))):
-            yield orders
+def _screened(sentences: Sentences, screen: Screen) -> Iterator[tuple[Span, int]]:
+    """Each sentence with the needs that it may meet. A very long one comes in overlapping pieces."""
+    spans, spaced = sentences.spans(), sentences.spaced
+    if sentences.longest > _LONGEST_SENTENCE:
+        spans = (piece for span in spans for piece in _pieces(*span))
+    while batch := list(islice(spans, _SENTENCES_AT_ONCE)):
+        yield from zip(batch, screen.seen([spaced[start:end] for start, end in batch]), strict=True)
 
 
 def _pieces(start: int, end: int) -> Iterator[Span]:
-    """A sentence, in overlapping pieces if it is very long."""
     step = _LONGEST_SENTENCE // 2
     for low in range(start, max(start + 1, end - step), step):
         yield low, min(end, low + _LONGEST_SENTENCE)
 
 
-@cache
-def _needs() -> list[_Needs]:
-    return [
-        _Needs(
-            combination,
-            tuple(
-                map(
-                    bits_of,
-                    sorted(
-                        (term.names for term in combination.terms),
-                        key=lambda names: commonness(sorted(names)),
-                    ),
-                )
-            ),
-            tuple(
-                bits_of(term.names | {"pronoun"} if term.place in _OBJECT_REACH else term.names)
-                for term in combination.terms
-                if term.place != "near"
-            ),
-        )
-        for combination in combinations()
-    ]
-
-
-@cache
-def _rarest_bits() -> int:
-    return reduce(or_, (need.in_window[0] for need in _needs()))
-
-
-def _possible(needs: list[_Needs], bits: int) -> list[_Needs]:
-    return [need for need in needs if bits & need.in_window[0] and all(map(bits.__and__, need.in_window))]
+def _share_a_block(text: str, first: Span, second: Span) -> bool:
+    """Whether two sentences stand in one paragraph, list item or table row."""
+    return bool(first[1] and second[1]) and not _BLOCK_END.search(text, first[1] - 1, second[1])
 
 
 class _Window:
     """A sentence, and those on either side of it in the same block."""
 
-    def __init__(self, text: str, spans: Sequence[Span], index: int, budget: Budget) -> None:
-        self._text, self._spans, self._index, self._budget = text, spans, index, budget
+    def __init__(self, text: str, spans: Sequence[Span], budget: Budget) -> None:
+        self._text, self._budget = text, budget
+        self._spans = {
+            # The number of a list item is no word of its sentence.
+            side: (number.end() if (number := _ITEM_NUMBER.match(text, start, end)) else start, end)
+            for side, (start, end) in enumerate(spans, -1)
+        }
         self._parsed: dict[int, list[Said]] = {}
 
     def orders(self, possible: Sequence[Combination]) -> Iterator[Order]:
@@ -179,8 +150,8 @@ class _Window:
         # Negation and reported speech are looked for just before a match, so an order starts at its verb.
         start = first.start if is_verb(first.name) else min(part.start for part in chosen)
         end = max(part.end for part in chosen)
-        offset = self._spans[self._index][0]
-        stretch = self._spans[self._index + min(sides)][0], self._spans[self._index + max(sides)][1]
+        offset = self._spans[0][0]
+        stretch = self._spans[min(sides)][0], self._spans[max(sides)][1]
         return Order(combination.rule, offset + start, offset + end, stretch)
 
     def _here(self, term: Term, chosen: list[Said]) -> Iterator[Said]:
@@ -212,11 +183,9 @@ class _Window:
 
     def _said(self, side: int) -> list[Said]:
         if side not in self._parsed:
-            self._parsed[side] = []
-            if 0 <= self._index + side < len(self._spans):
-                start, end = self._spans[self._index + side]
-                self._budget.spend(_STEPS_TO_PARSE + end - start)
-                self._parsed[side] = asserted_parts(self._text[start:end])
+            start, end = self._spans[side]
+            self._budget.spend(_STEPS_TO_PARSE + end - start)
+            self._parsed[side] = asserted_parts(self._text[start:end]) if end else []
         return self._parsed[side]
 
 

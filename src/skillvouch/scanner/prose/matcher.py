@@ -53,7 +53,7 @@ class PhraseMatcher:
         """At most one match for a sentence, and only where it says more than the patterns have."""
         known: list[Phrase] | None = None
         blocks: Counter[str] = Counter()
-        for orders in find_orders(reading.view.text, self._budget):
+        for orders in find_orders(reading.sentences, self._budget):
             if known is None:
                 known = list(with_concealment(document, by_pattern, self._rules))
             self._budget.spend(10 + len(known) // 8)

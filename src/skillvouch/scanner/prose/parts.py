@@ -40,10 +40,10 @@ def parts_in(words: Sequence[str]) -> frozenset[str]:
 
 
 def find_parts(tokens: Sequence[str]) -> list[Part]:
-    return [part for language in languages_of(tokens) for part in _phrase_tree(language).find(tokens)]
+    return [part for language in _languages_of(tokens) for part in _phrase_tree(language).find(tokens)]
 
 
-def languages_of(tokens: Sequence[str]) -> list[str]:
+def _languages_of(tokens: Sequence[str]) -> list[str]:
     """English, and each language that one of the tokens gives away: "cache" hides only in French."""
     if _all_signs().isdisjoint(tokens) and "".join(tokens).isascii():
         return ["en"]
@@ -57,14 +57,14 @@ class _PhraseTree:
         self._skipped = skipped_words(language)
         self._first, known = cached(("phrase tree", language), lambda: _grown(language))
         self._spellings = Spellings(known)
-        self._forms = WordCache(self._known_forms)
+        self._forms = WordCache(self._known_forms).__getitem__
 
     def _known_forms(self, token: str) -> tuple[str, ...] | None:
         return None if token in self._skipped else tuple(self._spellings.of(token))
 
     def find(self, tokens: Sequence[str]) -> list[Part]:
         found: list[Part] = []
-        words = list(map(self._forms.__getitem__, tokens))
+        words = list(map(self._forms, tokens))
         for start, word in enumerate(words):
             for form in word or ():
                 for node in self._first.get(form, ()):
@@ -133,8 +133,10 @@ def _all_signs() -> frozenset[str]:
     return frozenset(word for _, words, _ in _signs() for word in words)
 
 
-def _languages_shown_by(token: str) -> tuple[str, ...]:
+def languages_shown_by(token: str) -> tuple[str, ...]:
+    if token.isascii() and token not in _all_signs():
+        return ()
     return tuple(language for language, words, script in _signs() if token in words or script.search(token))
 
 
-_SHOWN = WordCache(_languages_shown_by)
+_SHOWN = WordCache(languages_shown_by)

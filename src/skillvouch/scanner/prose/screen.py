@@ -6,99 +6,138 @@ has a few bits for its keys. The test may see a part that is not there, but miss
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, reduce
-from itertools import compress, filterfalse, pairwise
+from itertools import chain, compress, filterfalse, islice, pairwise
 from operator import and_, or_
 
 from skillvouch.base.cache import cached
-from skillvouch.scanner.prose.parts import languages_of
+from skillvouch.scanner.prose.checklists import places_of
+from skillvouch.scanner.prose.parts import languages_shown_by
 from skillvouch.scanner.prose.vocabulary import (
     ANY_HOST,
     GAP,
-    TOKEN,
     UNSPACED,
     Spellings,
+    languages,
     part_names,
     phrases,
     skipped_words,
 )
 from skillvouch.scanner.prose.word_cache import WordCache
 from skillvouch.scanner.rules import shipped_table
-from skillvouch.scanner.text.normalise import utf8
 
 _BITS_PER_PART = 16
-_ANY_WORD, _NO_KEY = "*", ""
-_PLAIN_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
-_OTHER_MARKS = re.compile(r"[^\0-\x7f](?<!\w)")
-_HAS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_ANY_WORD, _NO_KEY, _FULL_STOP = "*", "", "."
+_UNSPACED = re.compile(f"([{UNSPACED}])")
 # Guesses at how often a word that `word_frequency` lacks stands in a megabyte, and any word at all.
 _SHORT_WORD, _LONG_WORD, _ALL_WORDS = 100, 10, 10_000
 
 
-def bits_in(text: str) -> int:
-    """The bits of the keys that a normalised text holds."""
-    if not text.isascii():
-        text = _OTHER_MARKS.sub(" ", text)
-    text = utf8(text).translate(_PLAIN_WORDS).decode()
-    tokens = text.split() if text.isascii() or not _HAS_UNSPACED.search(text) else TOKEN.findall(text)
-    bits = 0
-    for language in languages_of(tokens):
-        bits |= _screen(language).bits_in(tokens)
-    return bits
+class Screen:
+    def __init__(self, bits: Mapping[str, int]) -> None:
+        """`bits` says how to report each part. Higher bits than these are the screen's own."""
+        lowest = 2 << max(bits.values()).bit_length()
+        own = {name: lowest << number for number, name in enumerate([_FULL_STOP, *languages()])}
+        by_number = [(own.get(name) or bits.get(name, 0)) for name in _numbers()]
+        self._full_stop = own[_FULL_STOP]
+        self._signs = {language: own[language] for language in languages() if language != "en"}
+        self._reported = cache(
+            lambda keys: reduce(or_, (by_number[place // _BITS_PER_PART] for place in places_of(keys)), 0)
+        )
+
+    def seen(self, sentences: Sequence[str]) -> list[int]:
+        """For each sentence, given as words between spaces, the bits of the parts whose keys it holds."""
+        seen = self._seen_in("en", sentences)
+        in_any = reduce(or_, seen, 0)
+        for language, sign in self._signs.items():
+            if in_any & sign:
+                shown = list(compress(range(len(seen)), map(sign.__and__, seen)))
+                for index, bits in zip(
+                    shown, self._seen_in(language, [sentences[n] for n in shown]), strict=True
+                ):
+                    seen[index] |= bits
+        return seen
+
+    def _seen_in(self, language: str, sentences: Sequence[str]) -> list[int]:
+        """All the sentences in one pass, in which Python runs only where a key or a sentence ends."""
+        keys, full_stop = _keys_of(language), self._full_stop
+        seen: list[int] = []
+        bits = always = self._reported(keys.always)
+        for found in filter(
+            None, map(self._reported, keys.held_by(f" {_FULL_STOP} ".join([*sentences, ""])))
+        ):
+            if found == full_stop:
+                seen.append(bits)
+                bits = always
+            else:
+                bits |= found
+        return seen
 
 
-def bits_of(parts: Iterable[str]) -> int:
-    return sum((1 << _BITS_PER_PART) - 1 << _BITS_PER_PART * part_names().index(part) for part in parts)
+@cache
+def _numbers() -> dict[str, int]:
+    """The end of a sentence and the signs of each language are looked for as if they were parts."""
+    return {name: number for number, name in enumerate([_FULL_STOP, *languages(), *part_names()])}
 
 
-def commonness(parts: Iterable[str]) -> float:
-    """A guess at how often the test sees any of the parts in English."""
-    return sum(_screen("en").commonness[part] for part in parts)
+def _key_bit(part: str, share: int = 0) -> int:
+    return 1 << _BITS_PER_PART * _numbers()[part] + share
 
 
-class _Screen:
+class _Keys:
     def __init__(self, language: str) -> None:
-        self._skipped = skipped_words(language)
-        first, second, self.commonness = cached(("screen", language), lambda: _keys(language))
-        self._always = first.get(_NO_KEY, 0)
-        self._first, self._second = _bits_by_word(first, 0), _bits_by_word(second, second[_ANY_WORD])
+        self._is_skipped = skipped_words(language).__contains__
+        first, second = cached(("screen", language), lambda: _tables(language))
+        self.always = first.get(_NO_KEY, 0)
+        in_first, in_second = _bits_by_word(first, 0), _bits_by_word(second, second[_ANY_WORD])
 
-    def bits_in(self, tokens: list[str]) -> int:
-        words = list(filterfalse(self._skipped.__contains__, tokens))
+        def with_signs(word: str) -> int:
+            shown = languages_shown_by(word)
+            return in_first(word) | sum(map(_key_bit, shown)) if shown else in_first(word)
+
+        self._first = WordCache(with_signs if language == "en" else in_first).__getitem__
+        self._second = WordCache(in_second).__getitem__
+
+    def held_by(self, text: str) -> Iterator[int]:
+        """The bits of the keys at each word that starts any."""
+        words = (text if text.isascii() else " ".join(_UNSPACED.split(text))).split()
+        words = list(filterfalse(self._is_skipped, words))
         firsts = list(map(self._first, words))
         # Most words start no key, and what follows those is not looked up.
-        seconds = map(self._second, compress([*words[1:], ""], firsts))
-        return reduce(or_, filter(None, map(and_, filter(None, firsts), seconds)), self._always)
+        seconds = map(self._second, compress(chain(islice(words, 1, None), [""]), firsts))
+        return filter(None, map(and_, filter(None, firsts), seconds))
 
 
 def _bits_by_word(table: dict[str, int], of_any_word: int) -> Callable[[str], int]:
-    spellings = Spellings(table)
-    return WordCache(
-        lambda word: reduce(or_, map(table.__getitem__, spellings.of(word)), of_any_word)
-    ).__getitem__
+    spellings = Spellings(table).of
+
+    def bits(word: str) -> int:
+        found = of_any_word
+        for spelling in spellings(word):
+            found |= table[spelling]
+        return found
+
+    return bits
 
 
-_screen = cache(_Screen)
+_keys_of = cache(_Keys)
 
 
-def _keys(language: str) -> tuple[dict[str, int], dict[str, int], dict[str, float]]:
-    """The bits of each word as the first of a key and as the second, and how common each part's keys are."""
-    by_first: Counter[str] = Counter()
-    by_second: Counter[str] = Counter()
-    frequencies: dict[str, float] = defaultdict(float)
+def _tables(language: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The bits of each word as the first of a key and as the second."""
+    by_first = Counter({_FULL_STOP: _key_bit(_FULL_STOP)})
+    by_second = Counter({_ANY_WORD: sum(map(_key_bit, [_FULL_STOP, *languages()]))})
     shares: dict[str, dict[str, int]] = defaultdict(dict)
     for part, slots in phrases(language):
-        frequency, first, second = _rarest_key(slots)
-        frequencies[part] += frequency
+        _, first, second = _rarest_key(slots)
         # A part's first bit is for keys of one word. Keys that start alike share one of the others.
         number = shares[part].setdefault(first, len(shares[part]))
-        share = 0 if second == _ANY_WORD else 1 + number % (_BITS_PER_PART - 1)
-        bit = 1 << _BITS_PER_PART * part_names().index(part) + share
+        bit = _key_bit(part, 0 if second == _ANY_WORD else 1 + number % (_BITS_PER_PART - 1))
         for slot, table in ((first, by_first), (second, by_second)):
             for word in slot.split("|"):
                 table[word] |= bit
-    return dict(by_first), dict(by_second), dict(frequencies)
+    return dict(by_first), dict(by_second)
 
 
 def _rarest_key(slots: list[str]) -> tuple[float, str, str]:

@@ -204,15 +204,9 @@ def _folded(view: View, unusual: set[str]) -> View:
         view = view.rewrite(_DECOMPOSED, lambda run: unicodedata.normalize("NFC", run[0]))
     changes = {character: new for character in unusual if (new := fold(character)) != character}
     if changes:
-        text = view.text
-        if len(changes) > _FEW_REPLACEMENTS:
-            text = text.translate(str.maketrans(changes))
-        else:
-            for character, new in changes.items():
-                text = text.replace(character, new)
         resized = re.escape("".join(character for character, new in changes.items() if len(new) != 1))
         view = _Rewritten(
-            text,
+            replaced(view.text, changes),
             view,
             lambda: re.compile(f"[{resized}]+" if resized else "(?!)"),
             lambda run: "".join(map(changes.__getitem__, run[0])),
@@ -220,6 +214,15 @@ def _folded(view: View, unusual: set[str]) -> View:
     if any("\u3040" <= character <= "\u9fff" for character in unusual):
         view = view.rewrite(_CJK_WRAP, "")
     return view
+
+
+def replaced(text: str, changes: dict[str, str]) -> str:
+    """`str.translate`, which is slow outside ASCII, where few characters change."""
+    if len(changes) > _FEW_REPLACEMENTS:
+        return text.translate(str.maketrans(changes))
+    for character, new in changes.items():
+        text = text.replace(character, new)
+    return text
 
 
 _MARKUP = re.compile(

@@ -12,6 +12,7 @@ from skillvouch.scanner.text.normalise import (
     unusual_characters,
     utf8,
 )
+from skillvouch.scanner.text.sentences import Sentences
 
 
 class Reading:
@@ -31,6 +32,10 @@ class Reading:
     @cached_property
     def offsets(self) -> Offsets:
         return Offsets(self.data)
+
+    @cached_property
+    def sentences(self) -> Sentences:
+        return Sentences(self.view.text)
 
     @cached_property
     def tidied(self) -> View:
