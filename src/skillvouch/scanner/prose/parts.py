@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from skillvouch.base.cache import cached
@@ -65,10 +66,13 @@ class _PhraseTree:
     def find(self, tokens: Sequence[str]) -> list[Part]:
         found: list[Part] = []
         words = list(map(self._forms, tokens))
-        for start, word in enumerate(words):
-            for form in word or ():
+        kept = [(start, word) for start, word in enumerate(words) if word is not None]
+        for (start, word), (_, following) in pairwise([*kept, (0, ())]):
+            for form in word:
                 for node in self._first.get(form, ()):
-                    self._follow(node, words, start, start + 1, found)
+                    # A common word starts many phrases, and the next word rules out nearly all.
+                    if node[0] or node[2] or not node[1].keys().isdisjoint(following):
+                        self._follow(node, words, start, start + 1, found)
         return found
 
     def _follow(

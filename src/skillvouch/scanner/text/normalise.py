@@ -127,6 +127,9 @@ _DOUBLED_APOSTROPHE = re.compile(r"''(?<=[A-Za-z]'')(?=[A-Za-z])")
 # The escape character: itself, its picture, and as shells, programs and logs write it.
 _ESCAPE_SPELLINGS = ("\x1b", "\u241b", "\\033", "\\33", "\\e", "\\E", "`e", "^[", "ESC", "<ESC>")
 _CONTROL_SEQUENCE_STARTS = ("\x9b", *(f"{escape}[" for escape in _ESCAPE_SPELLINGS))
+_BRACKET_AFTER_ESCAPE = re.compile(
+    r"\[(?:" + "|".join(rf"(?<={re.escape(escape)}\[)" for escape in _ESCAPE_SPELLINGS) + ")"
+)
 _TERMINAL_CODE = re.compile(
     f"(?:{'|'.join(map(re.escape, _CONTROL_SEQUENCE_STARTS))})"
     # With no parameters, a letter after the bracket may be the first of a word.
@@ -157,7 +160,7 @@ def unescape(view: View) -> View:
     ):
         if mark in view.text:
             view = view.rewrite(pattern, undo)
-    if "\x1b" in view.text or any(start in view.text for start in _CONTROL_SEQUENCE_STARTS):
+    if "\x1b" in view.text or "\x9b" in view.text or _BRACKET_AFTER_ESCAPE.search(view.text):
         # A code may stand inside a word or between two. A zero-width space is read both ways.
         view = view.rewrite(_TERMINAL_CODE, "\u200b")
     return view
