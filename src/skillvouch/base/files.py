@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Non-blocking, so that opening a FIFO returns at once.
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_READ_NO_LINK = _READ | getattr(os, "O_NOFOLLOW", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _LOCK_WAIT_SECONDS = 600
 _GENERAL_REMEDY = "Check the path, its permissions and the free space, then run the command again."
@@ -22,15 +23,15 @@ NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 def read_regular(path: str, limit: int, *, follow: bool = True) -> tuple[bytes, int]:
     """A regular file's bytes and mode. Anything else, or more than `limit` bytes, is an OSError."""
-    descriptor = os.open(path, _READ if follow else _READ | getattr(os, "O_NOFOLLOW", 0))
+    descriptor = os.open(path, _READ if follow else _READ_NO_LINK)
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file", path)
         chunks: list[bytes] = []
-        size = 0
-        while max(size, status.st_size) <= limit:
-            chunk = os.read(descriptor, max(status.st_size - size + 1, 4096))
+        size, expected = 0, status.st_size
+        while size <= limit and expected <= limit:
+            chunk = os.read(descriptor, expected - size if size < expected else 4096)
             if not chunk:
                 return b"".join(chunks), status.st_mode
             chunks.append(chunk)

@@ -1,6 +1,7 @@
 """Comparing and spelling paths. A *key* is a POSIX path relative to the project root."""
 
 import os
+from functools import lru_cache
 
 
 def posix_name(path: str) -> str:
@@ -46,16 +47,40 @@ class RealPaths(dict[str, str]):
         return self[path]
 
 
+def is_real(path: str) -> bool:
+    """Whether `os.path.realpath` would leave a path as it is. The disk is asked anew each time."""
+    # On Windows, junctions and short names make the shortcut unsafe.
+    is_plain = os.name != "nt" and _is_normal(path) and not any(map(os.path.islink, ancestors(path)[:-1]))
+    return is_plain or os.path.realpath(path) == path
+
+
+def relative(path: str, folder: str) -> str:
+    """`os.path.relpath`, which is slow for a path that simply lies under the folder."""
+    if path.startswith(folder + os.sep) and _is_normal(path):
+        return path[len(folder) + 1 :]
+    return os.path.relpath(path, folder)
+
+
+def _is_normal(path: str) -> bool:
+    return path.startswith("/") and not path.startswith("//") and os.path.normpath(path) == path
+
+
 def has_link_above(path: str) -> bool:
     return os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
 
 
 def ancestors(path: str) -> list[str]:
     """`path`, then each folder above it."""
-    chain = [path]
+    parent = os.path.dirname(path)
+    return [path] if parent == path else [path, *_chain(parent)]
+
+
+@lru_cache(256)
+def _chain(folder: str) -> tuple[str, ...]:
+    chain = [folder]
     while (parent := os.path.dirname(chain[-1])) != chain[-1]:
         chain.append(parent)
-    return chain
+    return tuple(chain)
 
 
 def prefixes(name: str) -> list[str]:

@@ -72,6 +72,9 @@ class UnitSettings(NamedTuple):
     """More paths to lock, for a unit that is the project root."""
 
 
+_NO_SETTINGS = UnitSettings()
+
+
 class EgressRow(NamedTuple):
     host: str
     methods: tuple[str, ...] = ()
@@ -103,4 +106,4 @@ class Config(NamedTuple):
         return dict(sorted(rows, key=lambda row: LEVELS.index(row[1])))
 
     def for_unit(self, path: str) -> UnitSettings:
-        return self.units.get(path, UnitSettings())
+        return self.units.get(path, _NO_SETTINGS)

@@ -202,6 +202,8 @@ class Session:
             return version
         if judged.unscanned:
             self._keep_unscanned(judged, version, role, names)
+        if not verdict.refused:
+            return version
         known, text = self.refused.get((location, version)), _cached_text(judged)
         if not is_held(verdict, may_be_cached=bool(known) or self._may_be_cached(judged.entry)):
             return version

@@ -17,6 +17,8 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
     unit = snapshot.unit
     if locked is None:
         return (Mismatch(snapshot.entry or ".", "unlocked"),)
+    if _is_as_locked(snapshot, locked):
+        return ()
     unread = {problem.file for problem in snapshot.problems if problem.rule in UNREAD_RULES}
     found = [*_via(unit, locked)]
     if locked.unmerged:
@@ -37,11 +39,16 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
     return tuple(found)
 
 
+def _is_as_locked(snapshot: Snapshot, locked: Entry) -> bool:
+    """The usual case, told without going through the files one by one."""
+    now = Entry.of(snapshot)
+    return now.same_content(locked) and now.via == locked.via and not (snapshot.problems or locked.unmerged)
+
+
 def shared_but_unlocked(snapshot: Snapshot, locked: Entry) -> list[str]:
     """The shared files of a unit whose entry was made before those were locked. They only warn."""
-    return (
-        [] if locked.covers_shared or locked.traits.is_ambient else list(filter(is_outside, snapshot.files))
-    )
+    shared = list(filter(is_outside, snapshot.files))
+    return [] if shared and (locked.covers_shared or locked.traits.is_ambient) else shared
 
 
 def other_line_endings(data: bytes) -> tuple[bytes, bytes]:

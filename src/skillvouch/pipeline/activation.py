@@ -36,7 +36,8 @@ def admit(
 
 
 def _with_drafts(policy: Policy, drafts: list[Results]) -> Policy:
-    return policy._replace(drafts=frozenset(results.unit.location for results in drafts))
+    locations = frozenset(results.unit.location for results in drafts)
+    return policy if locations == policy.drafts else policy._replace(drafts=locations)
 
 
 def _verdict_of(unit: Unit, everything: Iterable[Results], policy: Policy) -> Verdict:

@@ -77,7 +77,8 @@ class Judge:
             return snapshot
         locked = self.lock.get(unit.path)
         snapshot = with_known_modes(snapshot, locked, self.project.root)
-        return snapshot._replace(problems=(*snapshot.problems, *self._lock_problems(snapshot, locked)))
+        problems = self._lock_problems(snapshot, locked)
+        return snapshot._replace(problems=(*snapshot.problems, *problems)) if problems else snapshot
 
     def own_files(self, unit: Unit) -> Snapshot:
         project = self.project

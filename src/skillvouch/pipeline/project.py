@@ -122,7 +122,7 @@ class Project(NamedTuple):
         """The units at and under a path that an agent loads from, without walking the whole project."""
         known = known or KnownFolders(self.root, lock)
         found = find_units(self.root, [path], agents_own=True, known=known)
-        if os.path.isdir(path):
+        if any(unit.traits.is_ambient for unit in found) and os.path.isdir(path):
             found = [unit for unit in found if not unit.traits.is_ambient]
         inner = {key for unit in found if unit.traits.nests for key in known.locked_inside(unit.path)}
         return self._with_locked(found, lock, inner, True)
@@ -191,6 +191,8 @@ class Project(NamedTuple):
     def outside_runtime_paths(self, units: list[Unit]) -> list[Unit]:
         """A package in a skill's `node_modules` may ship a SKILL.md, and is left out with the rest of it."""
         owners = [unit for unit in units if self.config.for_unit(unit.path).runtime]
+        if not owners:
+            return units
         inside = {
             unit
             for owner in owners

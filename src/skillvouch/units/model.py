@@ -129,6 +129,8 @@ class Snapshot(NamedTuple):
     @property
     def scanned_together(self) -> "Snapshot":
         """Without the files that are references too, each of which is scanned alone."""
+        if not self.references:
+            return self
         alone = {reference.name for reference in self.references} & self.files.keys() - {self.entry}
         return self._replace(files={n: f for n, f in self.files.items() if n not in alone}) if alone else self
 

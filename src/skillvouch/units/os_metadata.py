@@ -2,6 +2,7 @@
 
 _MOST_BYTES = 4 * 1024 * 1024
 _MAGIC = {".ds_store": b"\0\0\0\1Bud1", "thumbs.db": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"}
+_NAMES = frozenset({*_MAGIC, "desktop.ini"})
 _APPLE_DOUBLE = b"\0\5\x16\7"
 _APPLE_FILLER = (b"Mac OS X", b"This resource fork intentionally left blank")
 # The right first bytes are cheap to copy, so the rest must hold nothing that a model or a shell would act on.
@@ -13,7 +14,7 @@ _INI_LINE = rf"\[[.\w]+\]|(?:{_INI_KEYS})=[^|;&$`\t]{{0,200}}"
 
 def may_be_os_metadata(name: str) -> bool:
     """`name` is the file's own, without its folder."""
-    return name.startswith("._") or name.lower() in (*_MAGIC, "desktop.ini")
+    return name.startswith("._") or name.lower() in _NAMES
 
 
 def is_os_metadata(name: str, data: bytes) -> bool:

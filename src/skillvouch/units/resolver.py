@@ -1,8 +1,9 @@
 """Resolving the paths that a unit's text names, and finding which unit owns the file there."""
 
 import os
+from functools import cached_property
 
-from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes
+from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes, relative
 from skillvouch.base.userdirs import home
 from skillvouch.units.kinds.plugin import holds_plugin
 from skillvouch.units.kinds.skill import holds_skill
@@ -13,7 +14,7 @@ from skillvouch.units.snapshot import may_reach
 
 
 class PathResolver:
-    """Resolves paths as seen from one unit. All paths are absolute and normalised."""
+    """Resolves paths as seen from one unit, for one reading of it. All paths are absolute and normalised."""
 
     def __init__(self, unit: Unit, scope: Scope, root: str) -> None:
         self.unit, self.root = unit, root
@@ -22,6 +23,11 @@ class PathResolver:
         more = [root] if unit.via and not is_within(home(), root) else []
         more += [beside] if self._is_skills_folder(beside) else []
         self._scope = scope._replace(reach=(*scope.reach, *more))
+        self._is_unit: dict[str, bool] = {}
+
+    @cached_property
+    def _plugins_above(self) -> list[str]:
+        return list(filter(holds_plugin, ancestors(self.unit.folder)[1:4]))
 
     def candidates(self, folder: str, written: str) -> list[str]:
         """Where a path written in a file in `folder` may lead: from there first, from the root last."""
@@ -35,7 +41,7 @@ class PathResolver:
             bases += [link for link in links if os.path.realpath(link) == unit.folder]
         else:
             if written.startswith("/"):
-                bases += [os.sep, *filter(holds_plugin, ancestors(unit.folder)[1:4])]
+                bases += [os.sep, *self._plugins_above]
             bases.append(self.root)
         return list(dict.fromkeys(os.path.normpath(os.path.join(at, written.lstrip("/"))) for at in bases))
 
@@ -44,7 +50,7 @@ class PathResolver:
         folder = self.unit.folder
         if is_within(place, self.root) and not is_within(folder, self.root):
             folder = os.path.join(self.root, self.unit.path)
-        return posix_name(os.path.relpath(place, folder))
+        return posix_name(relative(place, folder))
 
     def in_project(self, place: str) -> bool:
         return may_reach(self.unit, self._scope, place)
@@ -61,7 +67,9 @@ class PathResolver:
         for folder in ancestors(place):
             if folder == self.root or not self.in_project(folder):
                 break
-            if holds_skill(folder) or holds_plugin(folder):
+            if folder not in self._is_unit:
+                self._is_unit[folder] = holds_skill(folder) or holds_plugin(folder)
+            if self._is_unit[folder]:
                 return folder
         return ""
 
@@ -70,9 +78,9 @@ class PathResolver:
 
     def _is_skills_folder(self, folder: str) -> bool:
         """Whether it is an agent's `skills/`, the project's top one or this unit's; not `src/skills`."""
-        parent, name = os.path.split(folder)
-        if "skills" not in name.lower() or is_within(self.root, folder):
+        if "skills" not in folder.rpartition(os.sep)[2].lower() or is_within(self.root, folder):
             return False
+        parent, name = os.path.split(folder)
         is_usual = name.lower() == "skills" and (
             parent == self.root or os.path.basename(parent).lower() in AGENT_FOLDERS
         )

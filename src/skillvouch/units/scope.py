@@ -23,6 +23,11 @@ class Scope(NamedTuple):
     reads_git: bool = False
     """An upload ships its `.git` like any other folder."""
 
+    @property
+    def covers_all(self) -> bool:
+        """Whether every path but `.git` is the unit's, as is usual."""
+        return not (self.runtime or self.others) and self.only is None
+
     def leaves_out(self, name: str) -> bool:
         if name == ".git":
             return not self.reads_git

@@ -6,7 +6,7 @@ import stat
 
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
-from skillvouch.base.paths import is_within, names_git_folder, posix_name
+from skillvouch.base.paths import is_real, is_within, names_git_folder, posix_name
 from skillvouch.base.results import Problem
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Resource, Snapshot, Unit
@@ -42,7 +42,7 @@ class _Reader:
         try:
             if not _is_unicode(unit.path) or names_git_folder(unit.path):
                 self._problem("unreadable", ".", "A path in `.git`, or not in UTF-8, cannot be locked.")
-            elif os.path.realpath(unit.folder) != unit.folder:
+            elif not is_real(unit.folder):
                 pass  # A link now stands where the unit was. What it leads to is found as its own unit.
             elif unit.is_file and os.path.lexists(unit.location):
                 self._entry(unit.location, unit.path.rpartition("/")[2])
@@ -72,11 +72,14 @@ class _Reader:
         except OSError as error:
             self._problem("unreadable", name or ".", f"The folder cannot be listed: {error.strerror}.")
             return
+        above, covers_all = f"{name}/" if name else "", self._scope.covers_all
         for child in children:
-            child_name = f"{name}/{posix_name(child)}" if name else posix_name(child)
-            if not self._scope.covers(child_name):
+            child_name = above + posix_name(child)
+            if covers_all and child.lower() != ".git":
+                self._entry(path + os.sep + child, child_name)
+            elif not self._scope.covers(child_name):
                 continue
-            if self._scope.leaves_out(child_name):
+            elif self._scope.leaves_out(child_name):
                 self._left_out.append(child_name)
             elif child.lower() == ".git" and not is_within(path, self._unit.location):
                 self._problem("link-leaves-project", name, "This link reaches a repository's `.git`.")
@@ -93,10 +96,10 @@ class _Reader:
                 "over-limit", name, f"The unit has more than {limits.UNIT_FILES:,} files and folders."
             )
             raise _TooMuch
-        if name.casefold() in self._folded:
+        if (folded := name.casefold()) in self._folded:
             self._problem("name-collision", name, "Another name differs only by letter case or Unicode form.")
             return
-        self._folded.add(name.casefold())
+        self._folded.add(folded)
         if not _is_unicode(name):
             self._problem("unreadable", name, "The name is not valid UTF-8, so it cannot be locked.")
             return

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from functools import lru_cache
 
-from skillvouch.base.paths import ancestors, is_within, key_of, posix_name
+from skillvouch.base.paths import ancestors, is_within, key_of, posix_name, relative
 from skillvouch.base.results import Kind
 from skillvouch.base.userdirs import home
 from skillvouch.units import folders
@@ -13,35 +13,13 @@ from skillvouch.units.agent_files import agent_file, glob_start, is_loaded_whole
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind
 from skillvouch.units.kinds.skill import holds_skill
-from skillvouch.units.known_folders import KnownFolders
+from skillvouch.units.known_folders import UNBOUNDED, KnownFolders, Node
 from skillvouch.units.locations import AGENT_FOLDERS, under_agent_folder
 from skillvouch.units.model import Unit
 
 # The deepest that any agent searches. Without a bound, one link could have us walk the whole disk.
 _LEVELS_BEHIND_LINK = 6
-_UNBOUNDED = -1
 _SETTINGS_FOLDERS = AGENT_FOLDERS | {".vscode"}
-
-
-class _Node(NamedTuple):
-    """A path in the walk, with the context that it inherits from the folders above it."""
-
-    location: str
-    key: str
-    search_all: bool = False
-    """Under an agent's folder or inside a unit, where dependency folders are searched too."""
-    in_skill: bool = False
-    file_kind: Kind = ""
-    """The kind of unit that a file here is, as in `commands/`."""
-    levels: int = _UNBOUNDED
-    in_unit: bool = False
-    """In a skill or plugin that locks what is here, so no pattern makes a unit of it."""
-    seen_as: str = ""
-    """The path by which an agent gets here, from the agent's dot folder on. Links do not change it."""
-    claimed: bool = False
-    """A pattern gave it its kind."""
-    alias: str = ""
-    """What `key` would be had no link been followed."""
 
 
 def find_units(
@@ -69,49 +47,62 @@ def with_nesting(units: Iterable[Unit]) -> list[Unit]:
     """Tell each unit which others lie directly inside it."""
     by_location = {unit.location: unit for unit in units}
     nested: dict[str, list[str]] = {}
-    for location in (at for at, unit in by_location.items() if not unit.traits.is_ambient):
+    inner = [at for at, unit in by_location.items() if not unit.traits.is_ambient]
+    for location in inner if len(by_location) > 1 else ():
         if owner := next((folder for folder in ancestors(location)[1:] if folder in by_location), None):
             nested.setdefault(owner, []).append(location)
-    return sorted(unit._replace(nested=tuple(sorted(nested.get(at, ())))) for at, unit in by_location.items())
+    return sorted(
+        unit._replace(nested=tuple(sorted(nested.get(at, ())))) if unit.nested or at in nested else unit
+        for at, unit in by_location.items()
+    )
 
 
 class _Walk:
     def __init__(self, root: str, known: KnownFolders) -> None:
         self._root, self._known = root, known
-        self._collections = {kind.collection: kind.name for kind in KINDS.values() if kind.collection}
-        self._folder_kinds = [kind for kind in KINDS.values() if not kind.is_file]
-        self._patterns = {glob: kind.name for kind in KINDS.values() for glob in kind.patterns}
-        self._plain_names = {glob.lower() for glob in self._patterns if "/" not in glob}
-        self._not_the_projects = known.not_the_projects
         self._units: dict[str, Unit] = {}
-        self._pending: list[_Node] = []
-        self._links: list[_Node] = []
+        self._pending: list[Node] = []
+        self._links: list[Node] = []
         self._followed: dict[str, set[tuple[str, str]]] = {}
         self._claimed_links: dict[str, set[tuple[str, str]]] = {}
         self._claimed_units: set[str] = set()
         self._seen: set[tuple[object, ...]] = set()
-        self._cut_short: list[_Node] = []
+        self._cut_short: list[Node] = []
         """Where the search for skills ends, and an agent's search for its own files may not."""
 
     def start_at(self, path: str, agents_own: bool) -> None:
         """Step down to `path` as the walk would, so that it gets the same key from any start."""
         top = self._root if is_within(path, self._root) else os.path.realpath(os.path.dirname(path))
-        names = os.path.relpath(path, top).split(os.sep) if top == self._root else [os.path.basename(path)]
+        *way, name = relative(path, top).split(os.sep) if top == self._root else [os.path.basename(path)]
+        node = self._step_down(top, way, agents_own)
+        self._take(node if name == "." else self._step(node, name))
+
+    def _step_down(self, top: str, way: list[str], agents_own: bool) -> Node:
+        route = (agents_own, top, *way)
+        if route in self._known.reached:
+            return self._known.reached[route]
         key = key_of(self._root, top)
-        node = _Node(top, key, agents_own or under_agent_folder(key), seen_as=_from_dot_folder(key))
-        for name in names if names != ["."] else []:
-            is_plugin = self._known.holds_plugin(node.location)
-            if node.location != self._root and (is_plugin or self._known.holds_skill(node.location)):
-                node = node._replace(in_unit=True)
-            node = self._child(node, name, self._collects(node, name, is_plugin))
-            if os.path.islink(node.location):
-                node = self._resolve(node)
-        self._take(node)
+        node = Node(top, key, agents_own or under_agent_folder(key), seen_as=_from_dot_folder(key))
+        is_direct = True
+        for name in way:
+            is_direct = is_direct and not os.path.islink(os.path.join(node.location, name))
+            node = self._step(node, name)
+        # Each walk has to note the links that it follows.
+        if is_direct:
+            self._known.reached[route] = node
+        return node
+
+    def _step(self, node: Node, name: str) -> Node:
+        is_plugin = self._known.holds_plugin(node.location)
+        if node.location != self._root and (is_plugin or self._known.holds_skill(node.location)):
+            node = node._replace(in_unit=True)
+        node = self._child(node, name, self._collects(node, name, is_plugin))
+        return self._resolve(node) if os.path.islink(node.location) else node
 
     def start_as(self, path: str, usual_path: str) -> None:
         """Take only what a pattern claims, however the agent's folder was moved or named."""
         folder, name = os.path.split(path)
-        parent = _Node(os.path.realpath(folder), key_of(self._root, folder), search_all=True)
+        parent = Node(os.path.realpath(folder), key_of(self._root, folder), search_all=True)
         if is_within(parent.location, self._root):
             parent = parent._replace(key=key_of(self._root, parent.location))
         usual_folder = usual_path.rpartition("/")[0]
@@ -128,6 +119,8 @@ class _Walk:
                 for link in links:
                     self._follow(link)
         self._claim_the_rest()
+        if not (self._followed or self._claimed_links):
+            return with_nesting(self._units.values())
         return with_nesting(unit._replace(via=self._via(unit)) for unit in self._units.values())
 
     def _claim_the_rest(self) -> None:
@@ -140,15 +133,15 @@ class _Walk:
                 self._take(self._resolve(node) if os.path.islink(node.location) else node)
             elif is_within(real, self._root) and may_hold_agent_files(node.seen_as):
                 context = (real, _agent_folders(node.seen_as))
-                if context in seen or real in self._not_the_projects:
+                if context in seen or real in self._known.not_the_projects:
                     continue
                 seen.add(context)
-                parent = _Node(real, key_of(self._root, real), seen_as=node.seen_as, alias=node.alias)
+                parent = Node(real, key_of(self._root, real), seen_as=node.seen_as, alias=node.alias)
                 with suppress(NotADirectoryError, FileNotFoundError):
                     names = sorted(set(os.listdir(real)) - {".git"})
                     self._cut_short += [self._child(parent, name, collects=False) for name in names]
 
-    def _take(self, node: _Node) -> None:
+    def _take(self, node: Node) -> None:
         if os.path.isdir(node.location):
             self._pending.append(node)
         elif node.claimed:
@@ -157,7 +150,7 @@ class _Walk:
         elif node.file_kind and folders.is_markdown_file(node.location):
             self._add(node, node.file_kind)
 
-    def _add(self, node: _Node, kind: Kind) -> None:
+    def _add(self, node: Node, kind: Kind) -> None:
         alias = node.alias if node.claimed and node.alias != node.key else ""
         if node.claimed and node.location not in self._units:
             self._claimed_units.add(node.location)
@@ -166,7 +159,7 @@ class _Walk:
         if alias and unit.kind == kind and _lock_rank(alias) > _lock_rank(unit.loaded_as):
             self._units[node.location] = unit._replace(alias=alias)
 
-    def _visit(self, node: _Node) -> None:
+    def _visit(self, node: Node) -> None:
         agent_folders = _agent_folders(node.seen_as)
         context = (node.location, node.search_all, node.in_skill, node.file_kind, agent_folders)
         if context in self._seen:
@@ -180,12 +173,15 @@ class _Walk:
             if not node.in_skill and (node.search_all or holds_skill(node.location)):
                 self._add(node, "skill")
             return
-        candidates = (kind for kind in self._folder_kinds if kind.nests or not node.in_skill)
-        kinds = [kind for kind in candidates if kind.marks(node.location, entries)]
+        kinds = [
+            kind
+            for kind in self._known.folder_kinds
+            if (kind.nests or not node.in_skill) and kind.marks(node.location, entries)
+        ]
         if kinds:
             self._add(node, kinds[0].name)
             if node.location != self._root:
-                node = _Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests, in_unit=True)
+                node = Node(node.location, node.key, search_all=True, in_skill=kinds[0].nests, in_unit=True)
         if not node.levels:
             self._cut_short.append(node)
         for child, entry in self._children(node, entries, kinds):
@@ -198,16 +194,21 @@ class _Walk:
                 self._take(child)
 
     def _children(
-        self, node: _Node, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
-    ) -> Iterator[tuple[_Node, os.DirEntry[str]]]:
+        self, node: Node, entries: dict[str, os.DirEntry[str]], kinds: list[UnitKind]
+    ) -> Iterator[tuple[Node, os.DirEntry[str]]]:
+        any_file_counts, plain_names = node.file_kind or node.seen_as, self._known.plain_names
+        listed = [
+            (name, entry)
+            for name, entry in entries.items()
+            if any_file_counts or not entry.is_file(follow_symlinks=False) or name.casefold() in plain_names
+        ]
+        if not (listed and node.levels):
+            return
         is_skill, is_plugin = any(kind.nests for kind in kinds), any(kind.is_bundle for kind in kinds)
         at_root = kinds if node.location == self._root else []
         owned = {path.lower() for kind in at_root for path in kind.root_paths(node.location)}
-        for name, entry in entries.items() if node.levels else ():
-            if name == ".git" or entry.path in self._not_the_projects:
-                continue
-            may_be_unit = node.file_kind or node.seen_as or name.casefold() in self._plain_names
-            if not may_be_unit and entry.is_file(follow_symlinks=False):
+        for name, entry in listed:
+            if name == ".git" or entry.path in self._known.not_the_projects:
                 continue
             if not (node.search_all or node.file_kind) and folders.holds_dependencies(entry.path, entries):
                 for path in folders.committed_instructions(entry.path):
@@ -222,36 +223,36 @@ class _Walk:
                 child = child._replace(search_all=True, in_skill=True)
             yield child, entry
 
-    def _collects(self, parent: _Node, name: str, is_plugin: bool) -> bool:
+    def _collects(self, parent: Node, name: str, is_plugin: bool) -> bool:
         """Whether a folder holds commands or subagents, and is not just, say, a manual's `commands/`."""
-        if name.lower() not in self._collections or parent.in_skill or parent.file_kind:
+        if name.lower() not in self._known.collections or parent.in_skill or parent.file_kind:
             return False
         folder = os.path.join(parent.location, name)
         return is_plugin or parent.search_all or parent.key == "." or folders.looks_like_collection(folder)
 
-    def _child(self, parent: _Node, name: str, collects: bool) -> _Node:
-        child = _Node(
+    def _child(self, parent: Node, name: str, collects: bool) -> Node:
+        child = Node(
             os.path.join(parent.location, name),
             _below(parent.key, name),
             parent.search_all or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
-            self._collections[name.lower()] if collects else parent.file_kind,
-            max(parent.levels - 1, _UNBOUNDED),
+            self._known.collections[name.lower()] if collects else parent.file_kind,
+            max(parent.levels - 1, UNBOUNDED),
             parent.in_unit,
             _from_dot_folder(f"{parent.seen_as}/{name}"),
             alias=_below(parent.alias or parent.key, name),
         )
         return child if child.in_unit else self._claimed(child, name)
 
-    def _claimed(self, node: _Node, name: str) -> _Node:
+    def _claimed(self, node: Node, name: str) -> Node:
         """Mark a file that is a unit by its path alone. One in `commands/` is a command all the same."""
-        if not (node.seen_as or name.casefold() in self._plain_names):
+        if not (node.seen_as or name.casefold() in self._known.plain_names):
             return node
         if os.path.isdir(node.location):
             return node
         path = node.seen_as or name
-        glob = next((glob for glob in self._patterns if glob_start(glob, path) >= 0), "")
-        kind = self._patterns.get(glob, "")
+        glob = next((glob for glob in self._known.patterns if glob_start(glob, path) >= 0), "")
+        kind = self._known.patterns.get(glob, "")
         if not kind:
             return node
         if node.file_kind and folders.is_markdown_file(node.location):
@@ -260,7 +261,7 @@ class _Walk:
             return node
         return node._replace(file_kind=kind, claimed=True)
 
-    def _may_follow(self, link: _Node) -> bool:
+    def _may_follow(self, link: Node) -> bool:
         """Whether a claimed link leads to a file of its own sort, as dotfiles do, and not to a key."""
         target = os.path.realpath(link.location)
         name = os.path.basename(target).lower()
@@ -269,7 +270,7 @@ class _Walk:
         is_namesake = name == os.path.basename(link.location).lower()
         return is_within(target, self._root) or is_namesake or name.endswith(".md") or self._root == home()
 
-    def _is_harmless_if_dangling(self, link: _Node) -> bool:
+    def _is_harmless_if_dangling(self, link: Node) -> bool:
         """On another machine it may lead to something, such as a key."""
         from skillvouch.units.mentions import file_type
 
@@ -277,7 +278,7 @@ class _Walk:
         is_ordinary = is_within(target, self._root) and file_type(key_of(self._root, target)) != "credentials"
         return is_ordinary or self._may_follow(link)
 
-    def _resolve(self, link: _Node) -> _Node:
+    def _resolve(self, link: Node) -> Node:
         target = os.path.realpath(link.location)
         inside = is_within(target, self._root)
         fits = self._may_follow(link) if link.claimed else inside and target.lower().endswith(".md")
@@ -288,7 +289,7 @@ class _Walk:
         followed.setdefault(target, set()).add((link.key, posix_name(os.readlink(link.location))))
         return link._replace(location=target, key=key_of(self._root, target) if inside else link.key)
 
-    def _follow(self, link: _Node) -> None:
+    def _follow(self, link: Node) -> None:
         target = os.path.realpath(link.location)
         if os.path.isdir(target) and is_within(self._root, target) and not holds_skill(target):
             self._cut_short.append(link)
@@ -323,11 +324,14 @@ def _below(key: str, name: str) -> str:
 
 def _from_dot_folder(path: str) -> str:
     """`.claude/rules/a.md` for `web/.claude/rules/a.md`, or "" for a path through no agent's folder."""
+    if "." not in path:
+        return ""
     parts = path.split("/")
     ends = ["/".join(parts[at:]) for at, part in enumerate(parts) if part.casefold() in _SETTINGS_FOLDERS]
     return next(filter(is_loaded_whole, ends), ends[-1]) if ends else ""
 
 
+@lru_cache(256)
 def _agent_folders(seen_as: str) -> frozenset[tuple[str, ...]]:
     """As much of the path as decides which patterns can match below it, and little, so that loops end."""
     parts = seen_as.casefold().split("/")

@@ -49,7 +49,8 @@ class Plugin(UnitKind):
 
 def holds_plugin(folder: str) -> bool:
     manifests = PLUGIN_MANIFESTS + PLAIN_MANIFESTS * in_copilots_store(folder)
-    return any(os.path.lexists(os.path.join(folder, manifest)) for manifest in manifests)
+    above = os.path.join(folder, "")
+    return any(os.path.lexists(above + manifest) for manifest in manifests)
 
 
 def _paths_it_runs(folder: str) -> set[str]:

@@ -17,8 +17,8 @@ class Skill(UnitKind):
     installable = True
 
     def marks(self, folder: str, names: Collection[str]) -> bool:
-        paths = (os.path.join(folder, name) for name in names if is_skill_file(name))
-        return any(os.path.islink(path) or not os.path.isdir(path) for path in paths)
+        paths = [folder + os.sep + name for name in filter(is_skill_file, names)]
+        return any(not os.path.isdir(path) or os.path.islink(path) for path in paths)
 
     def entry_among(self, names: Collection[str]) -> str | None:
         return "SKILL.md" if "SKILL.md" in names else next(filter(is_skill_file, names), None)
