@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from skillvouch.agents.locations import parse_json
 from skillvouch.base import cache
 from skillvouch.base.paths import RealPaths
+from skillvouch.base.quick_json import parse_json
 
 JSON_SAMPLES = [
     b' {"a": [1, 2.5e3, null, true, "\\u00e9\\ud83d"], "a": {"b": -Infinity}}\n',

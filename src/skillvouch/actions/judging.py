@@ -3,10 +3,10 @@
 import os
 import posixpath
 from collections.abc import Callable, Container, Iterable, Iterator
-from typing import NamedTuple
 
 from skillvouch.actions.lock_scope import lock_hints
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.batch import judge_all, with_nested
@@ -84,7 +84,8 @@ def read_again(judge: Judge, verdict: Verdict) -> Snapshot:
 
 def stream_verdicts(judge: Judge, units: list[Unit], options: RunOptions) -> Iterator[Verdict]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return judge_all(judge, units, jobs=options.jobs or cores)
+    with judge.in_one_pass(len(units)):
+        yield from judge_all(judge, units, jobs=options.jobs or cores)
 
 
 def judged(judge: Judge, units: list[Unit], options: RunOptions = DEFAULTS) -> list[Verdict]:

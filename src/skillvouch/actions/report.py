@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from skillvouch.base.printable import plural
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Finding, Line
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Status, Verdict

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from skillvouch.actions.judging import (
     DEFAULTS,
@@ -20,6 +19,7 @@ from skillvouch.actions.unasked import with_unasked
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.paths import key_of
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project

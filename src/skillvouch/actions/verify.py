@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from skillvouch.actions.fail_on import failing_on_warnings
 from skillvouch.actions.judging import (
@@ -17,12 +16,14 @@ from skillvouch.actions.lock_scope import changed_outside_lock, lock_hints, need
 from skillvouch.actions.report import Report
 from skillvouch.actions.waive import stale_waivers
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.pipeline import advice
 from skillvouch.pipeline.judge import Judge
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.checks import failing_verify
 from skillvouch.trust.verdict import Verdict
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.actions.changes.compare import Change
     from skillvouch.actions.restore import Repairs

@@ -1,10 +1,10 @@
 """`waive`: writing a waiver into `skillvouch.toml`, and noticing those that no longer do anything."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
 
 from skillvouch.actions.judging import DEFAULTS, RunOptions, chosen_units, judged
 from skillvouch.base.errors import SkillvouchError
+from skillvouch.base.quick_typing import Any, NamedTuple, get_args
 from skillvouch.base.results import Finding, State
 from skillvouch.base.settings_files import editing_toml
 from skillvouch.config import Waiver

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import os
 
-from skillvouch.agents.locations import is_path, parse_json, several, table
+from skillvouch.agents.locations import is_path, several, table
+from skillvouch.base.quick_json import parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import read_regular
 from skillvouch.base.limits import SETTINGS_BYTES
 from skillvouch.base.paths import ancestors
+from skillvouch.base.quick_json import parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,27 +126,6 @@ def _resolves(child: os.DirEntry[str]) -> bool:
     return not child.is_symlink() or os.path.exists(child.path)
 
 
-class _JsonOptions:
-    strict, object_hook, object_pairs_hook = True, None, None
-    parse_int, parse_float, parse_constant = int, float, float
-
-
-def parse_json(data: str | bytes) -> Any:
-    """`json.loads`. Its C scanner is tried first: importing `json` and `re` is a quarter of a hook run."""
-    try:
-        from _json import make_scanner
-
-        text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
-        value, end = make_scanner(_JsonOptions)(text, 0)  # type: ignore[arg-type]
-        if end == len(text):
-            return value
-    except Exception:
-        pass  # `json` knows the other encodings, and words the errors.
-    import json
-
-    return json.loads(data)
-
-
 def parse_jsonc(text: str) -> Any:
     """With comments and trailing commas."""
     import re
@@ -161,7 +141,7 @@ def read_json(path: str, *, comments: bool = False, strict: bool = False) -> dic
     With `strict`, a broken one is an error.
     """
     try:
-        text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8-sig", "replace")
+        text = read_regular(path, SETTINGS_BYTES)[0].decode("utf-8", "replace").removeprefix("\ufeff")
         return table(parse_jsonc(text) if comments else parse_json(text))
     except (OSError, ValueError, RecursionError) as error:
         if not (strict and os.path.isfile(path)):

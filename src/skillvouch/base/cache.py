@@ -1,5 +1,7 @@
 """Results kept in the user's cache folder, keyed by content. A damaged entry reads as absent."""
 
+from __future__ import annotations
+
 import hashlib
 import marshal
 import os
@@ -7,7 +9,6 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
 
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular, write_atomic
@@ -15,7 +16,11 @@ from skillvouch.base.shipped import PACKAGE_DIR, patterns_dir
 from skillvouch.base.userdirs import cache_dir
 from skillvouch.base.version import __version__
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 _CHECKSUM_BYTES = 32
 _NOT_STAMPED = ("__pycache__", "patterns", "cli", "report")
@@ -81,3 +86,34 @@ def cached(parts: tuple[str | bytes, ...], build: Callable[[], T]) -> T:
         value = build()
         save(name, value)
     return value
+
+
+class Bundle:
+    """Entries that are wanted together, as those of a project's units are.
+
+    Once opened, it reads them from one file of copies, which is much quicker than a file for each.
+    """
+
+    def __init__(self) -> None:
+        self._name = ""
+        self._copies: dict[tuple[str, ...], Any] = {}
+        self._used: dict[tuple[str, ...], Any] = {}
+
+    def open(self, *name: str) -> None:
+        self._name = key("bundle", *name)
+        self._copies, self._used = load(self._name) or {}, {}
+
+    def load(self, *parts: str) -> Any:
+        """The value saved under `key(*parts)`, or None."""
+        value = self._copies.get(parts)
+        if value is None:
+            value = load(key(*parts))
+        if value is not None and self._name:
+            self._used[parts] = value
+        return value
+
+    def close(self) -> None:
+        """If a copy was missing, keep copies of what was used, and of nothing else."""
+        if not self._used.keys() <= self._copies.keys():
+            save(self._name, self._used)
+        self._name, self._copies, self._used = "", {}, {}

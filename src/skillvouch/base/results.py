@@ -4,7 +4,8 @@ These are named tuples because importing `dataclasses` would cost the hook a thi
 """
 
 import hashlib
-from typing import Literal, NamedTuple
+
+from skillvouch.base.quick_typing import Literal, NamedTuple
 
 Severity = Literal["block", "warn"]
 State = Literal["drift", "missing", "untracked", "mode", "line-endings", "unlocked"]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
 
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.text import encoding_of
 
-T = TypeVar("T")
-Choice = TypeVar("Choice", bound=str)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+    Choice = TypeVar("Choice", bound=str)
 
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a number", list: "a list", dict: "a table"}
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from typing import NamedTuple
+
+from skillvouch.base.quick_typing import NamedTuple
 
 _URL = r"(?s)([^:/]+)://([^/]*)(.*)"
 _SCP_STYLE = r"(?s)([^/:]{2,}):(.*)"

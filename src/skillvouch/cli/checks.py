@@ -1,12 +1,12 @@
 """`scan` and `verify` from parsed arguments to output. It needs no Typer, so shortcut.py can call it."""
 
 import sys
-from typing import NoReturn
 
 from skillvouch.actions.fail_on import failing_on_warnings
 from skillvouch.actions.judging import Opinion, RunOptions
 from skillvouch.actions.scan import open_target, scan, scan_each
 from skillvouch.actions.verify import Checks, verify
+from skillvouch.base.quick_typing import NoReturn
 from skillvouch.cli.output import emit, finish
 from skillvouch.cli.session import current_project
 from skillvouch.report import formats

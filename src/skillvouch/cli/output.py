@@ -3,11 +3,11 @@
 import io
 import os
 import sys
-from typing import NoReturn
 
 from skillvouch.actions.report import Report
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import write_atomic
+from skillvouch.base.quick_typing import NoReturn
 from skillvouch.report import formats
 from skillvouch.report.style import unpainted, wants_colour
 

@@ -1,8 +1,8 @@
 """Settings: the user's `skillvouch.toml`, then the project root's. docs/configuration.md lists the keys."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
 
+from skillvouch.base.quick_typing import Any, Literal, NamedTuple
 from skillvouch.base.results import Leg
 
 CONFIG_NAME = "skillvouch.toml"

@@ -1,8 +1,8 @@
 """Reading `[policy]`, which may stand in a config, in the system-wide file, and in `SKILLVOUCH_POLICY`."""
 
 from collections.abc import Callable
-from typing import Any
 
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.tables import Table
 from skillvouch.config import NamedFile, PolicyTable, RuleLevel
 

@@ -11,8 +11,7 @@ from skillvouch.agents.locations import Loadable, Workspace
 from skillvouch.agents.plugin_sessions import SessionPlugins
 from skillvouch.base import audit, limits
 from skillvouch.base.errors import SkillvouchError, StorageError
-from skillvouch.gate import messages
-from skillvouch.gate.instruction_check import check_instructions
+from skillvouch.base.lazy import LazyModule
 from skillvouch.gate.session import DamagedSession, Session, first_time, kept_snapshot
 from skillvouch.pipeline.installed.autoload import has_unsafe_listing, is_run_by_hooks, runs_by_itself
 from skillvouch.pipeline.installed.declared import declared_by
@@ -22,6 +21,12 @@ from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
 from skillvouch.pipeline.project import Project, without_settings
 from skillvouch.trust.session import UNKNOWN, UnscannedVersion, held_against
 from skillvouch.trust.verdict import decide
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillvouch.gate import messages
+else:
+    messages = LazyModule("skillvouch.gate.messages")
 
 
 class _Denied(Exception):
@@ -94,6 +99,10 @@ class Gate:
 
     def _check_instructions(self) -> None:
         session = self._session if self._event.stage in ("start", "prompt") else None
+        if not (session or self._instructions):
+            return
+        from skillvouch.gate.instruction_check import check_instructions
+
         found = check_instructions(
             self._agent, self._event, self._workspace, self._instructions, self._units, session
         )
@@ -155,20 +164,18 @@ class Gate:
         self._workspace.opened = [*self._session.opened, *new]
         self._names = names = NameIndex(self._agent, self._agent.entries(self._workspace))
         self._plugins.note(names.entries)
-        names_by_path, seen, versions = names.names_by_path(), [], set()
-        for entry in {(entry.kind, entry.path): entry for entry in names.entries}.values():
-            if only_new and entry.location.owner not in new:
-                continue
-            for judged in self._units.despite_errors(entry, listing_only=True):
-                listing = has_unsafe_listing(judged, self._units.deadline)
-                is_reread = self._agent.rereads_skills and not entry.location.plugin
-                kept = listing and self._event.stage == "start" and not is_reread
-                answers_to = names_by_path.get(entry.path, [])
-                version = self._session.observe(judged, role_of(entry), answers_to, listed=kept)
-                versions.add((entry.path, judged.verdict.unit.location, version, *answers_to))
-                seen.append((judged, listing))
+        names_by_path, seen, on_disk = names.names_by_path(), [], []
+        entries = {(entry.kind, entry.path): entry for entry in names.entries}.values()
+        for judged in self._units.listed([e for e in entries if not only_new or e.location.owner in new]):
+            entry, listing = judged.entry, has_unsafe_listing(judged, self._units.deadline)
+            is_reread = self._agent.rereads_skills and not entry.location.plugin
+            kept = listing and self._event.stage == "start" and not is_reread
+            answers_to = names_by_path.get(entry.path, [])
+            self._session.observe(judged, role_of(entry), answers_to, listed=kept)
+            on_disk.append((judged, answers_to))
+            seen.append((judged, listing))
         if not only_new:
-            self._session.on_disk = versions
+            self._session.on_disk = on_disk
         return seen
 
     def _scanned_if_hooks_run(self, judged: JudgedUnit) -> list[JudgedUnit]:

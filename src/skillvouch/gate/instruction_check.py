@@ -1,14 +1,19 @@
 """Refusing a prompt, or a call into a folder, for the instruction files that would come with it."""
 
-from typing import NamedTuple
-
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Event, text
 from skillvouch.agents.locations import Loadable, Workspace
-from skillvouch.gate import messages
+from skillvouch.base.lazy import LazyModule
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.gate.session import Session, first_time
 from skillvouch.pipeline.installed.instructions import judge_instructions
 from skillvouch.pipeline.installed.verdicts import InstalledUnits, JudgedUnit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillvouch.gate import messages
+else:
+    messages = LazyModule("skillvouch.gate.messages")
 
 _ROLE = "instructions"
 _READ_AT_START = "read at start"
@@ -39,7 +44,8 @@ def check_instructions(
         if session and event.stage == "start" and stops:
             session.observe(judged, _ROLE, [_READ_AT_START])
         elif session and not (stops or judged.entry.location.plugin):
-            harmless.add((judged.verdict.unit.location, session.observe(judged, _ROLE, [])))
+            session.observe(judged, _ROLE, [])
+            harmless.add((judged.verdict.unit.location, judged.version))
     if event.stage == "start":
         return Outcome()
     if refused:

@@ -7,14 +7,15 @@ import errno
 import os
 import time
 from contextlib import suppress
-from typing import Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Event
-from skillvouch.agents.locations import Loadable, parse_json
+from skillvouch.agents.locations import Loadable
 from skillvouch.base import cache, limits, userdirs
 from skillvouch.base.digests import digest_of
 from skillvouch.base.files import read_regular, write_atomic
+from skillvouch.base.quick_json import parse_json
+from skillvouch.base.quick_typing import Any
 from skillvouch.gate.lost_writes import LostWrites
 from skillvouch.lock import store
 from skillvouch.pipeline.installed.verdicts import JudgedUnit
@@ -53,9 +54,11 @@ class Session:
         self._lost, self._inherited_lost = LostWrites(self.path), LostWrites(self._latest)
         self.refused: dict[tuple[str, str], RefusedVersion] = {}
         self.unscanned: dict[tuple[str, str, str], UnscannedVersion] = {}
+        self._held_at: dict[str, dict[tuple[str, ...], HeldVersion]] = {}
+        """Both of those by location, so that a look at one unit does not go through them all."""
         self.opened: list[str] = []
-        self.on_disk: set[tuple[str, ...]] | None = None
-        """Every version that is on disk, once this event has looked at all of them."""
+        self.on_disk: list[tuple[JudgedUnit, list[str]]] | None = None
+        """Every unit that is on disk, with its names, once this event has looked at all of them."""
         self._unsaved: list[tuple[Any, ...]] = []
         self._damaged = False
         if event.stage == "start":
@@ -116,13 +119,17 @@ class Session:
 
     def _apply(self, what: str, *fields: Any) -> None:
         if what == "refused":
-            self.refused[fields[0], fields[1]] = RefusedVersion(*fields)
+            key = fields[0], fields[1]
+            self.refused[key] = self._held_at.setdefault(fields[0], {})[key] = RefusedVersion(*fields)
         elif what == "approved":
             self.refused.pop((fields[0], fields[1]), None)
+            self._held_at.get(fields[0], {}).pop(fields[:2], None)
         elif what == "unscanned":
-            self.unscanned[fields[0], fields[1], fields[2]] = UnscannedVersion(*fields)
+            file = fields[0], fields[1], fields[2]
+            self.unscanned[file] = self._held_at.setdefault(fields[0], {})[file] = UnscannedVersion(*fields)
         elif what == "scanned":
             self.unscanned.pop((fields[0], fields[1], fields[2]), None)
+            self._held_at.get(fields[0], {}).pop(fields[:3], None)
         else:
             self.opened += [folder for folder in fields if folder not in self.opened]
 
@@ -162,7 +169,10 @@ class Session:
 
     def _versions_label(self) -> str:
         """Names the versions on disk, so that a later event can tell that it sees the same ones."""
-        return UNKNOWN if self.on_disk is None else _name(ascii(sorted(self.on_disk)))
+        if self.on_disk is None:
+            return UNKNOWN
+        versions = {(j.entry.path, j.verdict.unit.location, j.version, *names) for j, names in self.on_disk}
+        return _name(ascii(sorted(versions)))
 
     def is_complete(self) -> bool:
         """Whether every version that the agent may have cached is accounted for."""
@@ -188,25 +198,27 @@ class Session:
 
     def mark_reloaded(self) -> None:
         """The agent reads its skills again, and so drops the versions that have left the disk."""
-        present = {seen[1:3] for seen in self.on_disk or ()}
+        present = {(judged.verdict.unit.location, judged.version) for judged, _ in self.on_disk or ()}
         for held in self.held():
             if held.reloads and (held.location, held.version) not in present:
                 self.release(held)
 
-    def observe(self, judged: JudgedUnit, role: str, names: list[str], *, listed: bool = False) -> str:
-        """Note a unit's present state, and return its version."""
-        verdict = judged.verdict
-        location, version = verdict.unit.location, version_of(verdict.results.current)
+    def observe(self, judged: JudgedUnit, role: str, names: list[str], *, listed: bool = False) -> None:
+        """Note a unit's present state."""
+        verdict, location = judged.verdict, judged.verdict.unit.location
+        if not (verdict.refused or judged.unscanned or self._held_at.get(location)):
+            return
+        version = judged.version
         self._release_settled(judged, version)
         if _is_plain_skill(judged.entry) and not (self._agent.keeps_text or listed):
-            return version
+            return
         if judged.unscanned:
             self._keep_unscanned(judged, version, role, names)
         if not verdict.refused:
-            return version
+            return
         known, text = self.refused.get((location, version)), _cached_text(judged)
         if not is_held(verdict, may_be_cached=bool(known) or self._may_be_cached(judged.entry)):
-            return version
+            return
         awaits, reloads = _unapproved_text(judged), self._reloads(judged.entry)
         if known:
             names, listed, awaits = [*known.names, *names], listed or known.listed, known.awaits
@@ -217,11 +229,10 @@ class Session:
         )
         if refused != known:
             self._record("refused", *refused)
-        return version
 
     def _release_settled(self, judged: JudgedUnit, version: str) -> None:
-        verdict, location = judged.verdict, judged.verdict.unit.location
-        for held in (held for held in self.held() if held.location == location):
+        verdict = judged.verdict
+        for held in list(self._held_at.get(verdict.unit.location, {}).values()):
             same_text = has_same_text(held, verdict, _cached_text(judged))
             if isinstance(held, UnscannedVersion):
                 is_present = (held.version, held.file) == (version, judged.file)

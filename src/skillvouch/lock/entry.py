@@ -1,10 +1,10 @@
 """What the lock records about one unit."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
 from skillvouch.base.paths import is_outside
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Kind
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind

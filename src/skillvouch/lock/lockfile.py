@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from skillvouch.base import cache, limits
 from skillvouch.base.errors import LockError
 from skillvouch.base.files import read_regular
 from skillvouch.base.paths import is_outside, names_git_folder, posix_name
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.tables import Table
 from skillvouch.base.text import decode
 from skillvouch.lock.entry import Entry, Origin

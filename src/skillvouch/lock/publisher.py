@@ -1,9 +1,9 @@
 """A skill's files against what its publisher signed. `oms.py` says whether the signature itself is good."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
 
 from skillvouch.base.paths import is_outside, prefixes
+from skillvouch.base.quick_typing import Literal, NamedTuple
 
 SIGNATURE_FILE = "skill.oms.sig"
 NO_ROOT = "no root is pinned"

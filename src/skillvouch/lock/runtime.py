@@ -1,7 +1,6 @@
 """Guessing from its name that a skill wrote a file as it ran. A guess only shapes advice."""
 
-import re
-
+from skillvouch.base.lazy import re
 from skillvouch.base.paths import is_outside
 
 _STATE = "state cache caches log logs history tmp temp last"

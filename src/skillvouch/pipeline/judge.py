@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from skillvouch.base import cache
 from skillvouch.base.errors import ConfigError, SkillvouchError, StorageError
 from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import is_within
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.results import Finding, Grade, Mismatch, Problem
 from skillvouch.lock.compare import compare, shared_but_unlocked
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.modes import with_known_modes
 from skillvouch.lock.publisher import SIGNATURE_FILE
-from skillvouch.pipeline.plugin_updates import UpdateComparer, without_bookkeeping
 from skillvouch.pipeline.project import Project
 from skillvouch.trust.verdict import Content, Results
+from skillvouch.units.known_folders import FolderFacts
 from skillvouch.units.model import Reference, Snapshot, Unit
 from skillvouch.units.references import ReferenceFinder
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import take_snapshot
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.pipeline.content import ContentJudges
+    from skillvouch.pipeline.plugin_updates import UpdateComparer
 
 # Warnings in these categories are about how a unit is built, and say nothing of a file that it refers to.
 _OF_UNITS = ("structure", "trifecta")
+_UNITS_WORTH_A_BUNDLE = 10
 
 
 class Judge:
@@ -43,13 +47,27 @@ class Judge:
         self._settings = ascii((config.patterns, sorted(config.rules.items()), list(config.tools.items())))
         self._content_judges: ContentJudges | None = None
         ignores = _ignores_nothing if project.foreign else is_ignored
-        self._reference_finder = ReferenceFinder(project.root, ignores, use_cache=use_cache)
-        self._after_update = UpdateComparer(project, lock or {}, self.snapshot)
+        self._cached = cache.Bundle() if use_cache else None
+        self._reference_finder = ReferenceFinder(project.root, ignores, self._cached)
         self._referred_to: dict[tuple[Unit, str], Content] = {}
 
     def __getstate__(self) -> dict[str, object]:
         # A worker that is started afresh compiles the rules itself.
         return vars(self) | {"_content_judges": None}
+
+    @contextmanager
+    def in_one_pass(self, units: int) -> Iterator[None]:
+        """For judging that many units in a row, while nothing here changes the project."""
+        bundle = self._cached if units >= _UNITS_WORTH_A_BUNDLE else None
+        if bundle:
+            bundle.open(self.project.root, self._settings)
+        self._reference_finder.shared_facts = FolderFacts()
+        try:
+            yield
+        finally:
+            self._reference_finder.shared_facts = None
+            if bundle:
+                bundle.close()
 
     def __call__(self, unit: Unit) -> Results:
         return self.read(unit)[1]
@@ -87,7 +105,10 @@ class Judge:
                 unit, {}, {}, (Problem("link-leaves-project", ".", "This link leaves the source."),)
             )
         snapshot = take_snapshot(unit, self._scope(unit))
-        snapshot = without_bookkeeping(snapshot) if project.user else snapshot
+        if project.user:
+            from skillvouch.pipeline.plugin_updates import without_bookkeeping
+
+            snapshot = without_bookkeeping(snapshot)
         if not snapshot.bytecode:
             return snapshot
         from skillvouch.lock.bytecode import bytecode_problems
@@ -202,13 +223,19 @@ class Judge:
         found = compare(snapshot, locked)
         return self._after_update(snapshot, locked, found) if locked and self.project.user else found
 
+    @cached_property
+    def _after_update(self) -> UpdateComparer:
+        from skillvouch.pipeline.plugin_updates import UpdateComparer
+
+        return UpdateComparer(self.project, self.lock or {}, self.snapshot)
+
     def _content(self, snapshot: Snapshot, digest: str) -> Content:
         return self.cached(snapshot, digest) or self.scan(snapshot, digest)
 
     def cached(self, snapshot: Snapshot, digest: str) -> Content | None:
         if not (snapshot.files or snapshot.links or snapshot.problems):
             return Content()
-        row = cache.load(self._cache_key(snapshot, digest)) if self.use_cache else None
+        row = self._cached.load(*self._cache_key(snapshot, digest)) if self._cached else None
         return None if row is None else _from_row(row)
 
     def scan(self, snapshot: Snapshot, digest: str) -> Content:
@@ -216,14 +243,14 @@ class Judge:
         self.cache_misses += 1
         content = self.content_judges().examine(snapshot)
         if self.use_cache:
-            cache.save(self._cache_key(snapshot, digest), _plain(content))
+            cache.save(cache.key(*self._cache_key(snapshot, digest)), _plain(content))
         return content
 
-    def _cache_key(self, snapshot: Snapshot, digest: str) -> str:
+    def _cache_key(self, snapshot: Snapshot, digest: str) -> tuple[str, ...]:
         context = (snapshot.unit.kind, snapshot.unit.default_name, snapshot.problems, snapshot.left_out)
         # The same bytes mean other things to other agents.
         place = snapshot.unit.loaded_as if snapshot.unit.traits.is_ambient else ""
-        return cache.key("content", digest, ascii((context, place)), self._settings)
+        return "content", digest, ascii((context, place)), self._settings
 
 
 def _ignores_nothing(path: str) -> bool:
@@ -235,9 +262,6 @@ def _plain(value: object) -> object:
 
 
 def _from_row(row: tuple[Any, ...]) -> Content:
-    content = Content._make(row)
-    return content._replace(
-        findings=tuple(map(Finding._make, content.findings)),
-        stripped=tuple(map(Finding._make, content.stripped)),
-        trifecta=Grade._make(content.trifecta),
-    )
+    name, description, invocable, findings, unscanned, stripped, trifecta, *rest = row
+    findings, stripped = tuple(map(Finding._make, findings)), tuple(map(Finding._make, stripped))
+    return Content(name, description, invocable, findings, unscanned, stripped, Grade._make(trifecta), *rest)

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse
-from typing import NamedTuple
 
 from skillvouch.agents import registry
 from skillvouch.base import userdirs
@@ -12,6 +11,7 @@ from skillvouch.base.digests import digest_of
 from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import git_root, is_outside, is_under, is_within, key_of, posix_name, prefixes
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.tracked import tracked_files
 from skillvouch.config import CONFIG_NAME, Config
 from skillvouch.config.file import outer_policies, read_settings

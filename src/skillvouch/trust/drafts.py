@@ -12,7 +12,8 @@ Invariants:
 """
 
 from collections.abc import Collection, Iterable, Set
-from typing import NamedTuple
+
+from skillvouch.base.quick_typing import NamedTuple
 
 Version = tuple[str, ...]
 """A unit in one commit: git's id for each of its paths, or "" where the commit lacks the path."""

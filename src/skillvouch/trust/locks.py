@@ -16,9 +16,9 @@ Invariants:
 """
 
 from collections.abc import Callable
-from typing import Protocol
 
 from skillvouch.base.paths import is_within
+from skillvouch.base.quick_typing import Protocol
 from skillvouch.config import Config
 from skillvouch.lock.lockfile import Lock
 from skillvouch.units.agent_files import agent_file

@@ -9,9 +9,9 @@ Invariants:
 - A file counts as the agent's bookkeeping only if its content is, whatever it is called.
 """
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 
+from skillvouch.base.lazy import re
 from skillvouch.base.paths import is_under
 from skillvouch.base.results import Mismatch
 from skillvouch.lock.entry import Entry

@@ -16,9 +16,9 @@ Invariants:
 """
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Finding, Kind
 from skillvouch.lock.entry import Entry
 from skillvouch.trust.verdict import Verdict

@@ -15,9 +15,9 @@ Invariants:
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import LEGS
 from skillvouch.config import (
     CONFIG_NAME,

@@ -15,9 +15,9 @@ Invariants:
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple, get_args
 
 from skillvouch.base.paths import is_outside, is_under
+from skillvouch.base.quick_typing import Literal, NamedTuple, get_args
 from skillvouch.base.results import Capability, Finding, Grade, Kind, Mismatch
 from skillvouch.config import Mode, RuleLevel, Waiver
 from skillvouch.lock.entry import Entry

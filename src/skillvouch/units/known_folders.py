@@ -4,8 +4,8 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
 
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Kind
 from skillvouch.base.userdirs import data_dir
 from skillvouch.units.folders import linked_worktrees
@@ -37,11 +37,23 @@ class Node(NamedTuple):
     """What `key` would be had no link been followed."""
 
 
-class KnownFolders:
+class FolderFacts:
     """It asks the disk about each folder once, so it must not outlive the check that it was made for."""
 
-    def __init__(self, root: str, locked: Iterable[str] = ()) -> None:
+    def __init__(self) -> None:
         self.holds_skill, self.holds_plugin = cache(holds_skill), cache(holds_plugin)
+        self.exists = cache(os.path.lexists)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A worker that is started afresh asks the disk itself.
+        return FolderFacts, ()
+
+
+class KnownFolders(FolderFacts):
+    """The same, with what the walks in one project share."""
+
+    def __init__(self, root: str, locked: Iterable[str] = ()) -> None:
+        super().__init__()
         self.not_the_projects = {os.path.realpath(data_dir()), *linked_worktrees(root)}
         self.reached: dict[tuple[object, ...], Node] = {}
         """Folders that a walk has stepped down to through no link, by the way there."""

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Literal, NamedTuple
 
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
+from skillvouch.base.quick_typing import Literal, NamedTuple
 from skillvouch.base.shipped import patterns_dir
 from skillvouch.base.text import decode
 

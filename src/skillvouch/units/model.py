@@ -1,10 +1,10 @@
 """Units, and the bytes they hold."""
 
 import os
-from typing import NamedTuple
 
 from skillvouch.base.digests import digest_of
 from skillvouch.base.paths import posix_name
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Kind, Problem
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.base import UnitKind

@@ -5,21 +5,32 @@ One that lies in a folder of skills and belongs to no unit is *shared*: it joins
 project's files, which people edit freely.
 """
 
+from __future__ import annotations
+
+import marshal
 import os
 import posixpath
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from skillvouch.base import cache
+from skillvouch.base.digests import digest_of
+from skillvouch.base.lazy import LazyModule
 from skillvouch.base.paths import is_within, key_of, posix_name
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.base.results import Problem
-from skillvouch.units import mentions
 from skillvouch.units.kinds.skill import is_skill_file
+from skillvouch.units.known_folders import FolderFacts
 from skillvouch.units.model import Reference, Resource, Snapshot, Unit
 from skillvouch.units.resolver import PathResolver
 from skillvouch.units.scope import Scope
 from skillvouch.units.snapshot import UNREAD_RULES, NamedFiles
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillvouch.units import mentions
+else:
+    mentions = LazyModule("skillvouch.units.mentions")
 
 
 class NamedPath(NamedTuple):
@@ -35,8 +46,10 @@ class NamedPath(NamedTuple):
 class ReferenceFinder:
     """Adds what units refer to to their snapshots. `is_ignored` says whether git ignores a path."""
 
-    def __init__(self, root: str, is_ignored: Callable[[str], bool], *, use_cache: bool = True) -> None:
-        self.root, self.is_ignored, self._use_cache = root, is_ignored, use_cache
+    def __init__(self, root: str, is_ignored: Callable[[str], bool], cached: cache.Bundle | None) -> None:
+        self.root, self.is_ignored, self._cached = root, is_ignored, cached
+        self.shared_facts: FolderFacts | None = None
+        """Set for one pass over many units. Otherwise the disk is asked anew for each."""
         self._known: dict[str, list[NamedPath]] = {}
 
     def __call__(self, snapshot: Snapshot, scope: Callable[[Unit], Scope]) -> Snapshot:
@@ -44,19 +57,19 @@ class ReferenceFinder:
         if unit.traits.is_ambient and snapshot.files and snapshot.complete:
             from skillvouch.units.companions import CompanionReader
 
-            return CompanionReader(snapshot, self.root, self.is_ignored, self._use_cache).read()
+            return CompanionReader(snapshot, self.root, self.is_ignored, self._cached is not None).read()
         if not (unit.traits.follows_references and snapshot.files and snapshot.complete):
             return snapshot
         if unit.is_toml:
             from skillvouch.units.toml_files import with_commands
 
             snapshot = with_commands(snapshot)
-        named = self._named_in(snapshot.files)
+        named, facts = self._named_in(snapshot.files), self.shared_facts or FolderFacts()
         if not unit.is_file and unit.path != ".":
-            named = list(filter(self._may_be_elsewhere, named))
+            named = [each for each in named if self._may_be_elsewhere(each.path, facts)]
         if not named:
             return snapshot
-        return _Follower(self, snapshot, PathResolver(unit, scope(unit), self.root)).follow(named)
+        return _Follower(self, snapshot, PathResolver(unit, scope(unit), self.root, facts)).follow(named)
 
     def named_by(self, name: str, file: Resource) -> list[NamedPath]:
         """The paths that a file outside the unit names. Cached, since many units may refer to it."""
@@ -66,18 +79,20 @@ class ReferenceFinder:
         return self._known[key]
 
     def _named_in(self, files: dict[str, Resource]) -> list[NamedPath]:
-        key = cache.key("mentions", ascii([(name, file.digest) for name, file in files.items()]))
-        rows = cache.load(key) if self._use_cache else None
+        key = ("mentions", digest_of(marshal.dumps([(name, file.digest) for name, file in files.items()], 0)))
+        rows = self._cached.load(*key) if self._cached else None
         if rows is None:
             rows = [tuple(named) for named in dict.fromkeys(_find_named(files))]
-            if self._use_cache:
-                cache.save(key, rows)
+            if self._cached:
+                cache.save(cache.key(*key), rows)
         return list(map(NamedPath._make, rows))
 
-    def _may_be_elsewhere(self, named: NamedPath) -> bool:
+    def _may_be_elsewhere(self, path: str, facts: FolderFacts) -> bool:
         """A quick test that spares most paths the full search: they are examples, and lead nowhere."""
-        path = named.path
-        return "../" in path or "skills" in path or path[0] in "/~" or os.path.lexists(f"{self.root}/{path}")
+        if "../" in path or "skills" in path or path[0] in "/~":
+            return True
+        top = path.removeprefix("./").partition("/")[0]
+        return facts.exists(f"{self.root}/{top}") and os.path.lexists(f"{self.root}/{path}")
 
 
 def _find_named(files: dict[str, Resource]) -> Iterator[NamedPath]:

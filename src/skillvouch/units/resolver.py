@@ -1,12 +1,10 @@
 """Resolving the paths that a unit's text names, and finding which unit owns the file there."""
 
 import os
-from functools import cached_property
 
 from skillvouch.base.paths import ancestors, is_within, posix_name, prefixes, relative
 from skillvouch.base.userdirs import home
-from skillvouch.units.kinds.plugin import holds_plugin
-from skillvouch.units.kinds.skill import holds_skill
+from skillvouch.units.known_folders import FolderFacts
 from skillvouch.units.locations import AGENT_FOLDERS
 from skillvouch.units.model import Unit
 from skillvouch.units.scope import Scope
@@ -14,34 +12,29 @@ from skillvouch.units.snapshot import may_reach
 
 
 class PathResolver:
-    """Resolves paths as seen from one unit, for one reading of it. All paths are absolute and normalised."""
+    """Resolves paths as seen from one unit. All paths are absolute and normalised."""
 
-    def __init__(self, unit: Unit, scope: Scope, root: str) -> None:
-        self.unit, self.root = unit, root
+    def __init__(self, unit: Unit, scope: Scope, root: str, facts: FolderFacts) -> None:
+        self.unit, self.root, self._facts = unit, root, facts
         beside = os.path.dirname(unit.location)
         # The home directory is no project, so it is never within reach as a whole.
         more = [root] if unit.via and not is_within(home(), root) else []
         more += [beside] if self._is_skills_folder(beside) else []
         self._scope = scope._replace(reach=(*scope.reach, *more))
-        self._is_unit: dict[str, bool] = {}
-
-    @cached_property
-    def _plugins_above(self) -> list[str]:
-        return list(filter(holds_plugin, ancestors(self.unit.folder)[1:4]))
 
     def candidates(self, folder: str, written: str) -> list[str]:
         """Where a path written in a file in `folder` may lead: from there first, from the root last."""
         unit = self.unit
         if written.startswith("~/"):
             return [os.path.normpath(os.path.join(home(), written[2:]))]
-        bases = [os.path.join(unit.folder, folder), unit.folder]
+        bases = [os.path.join(unit.folder, folder), unit.folder] if folder else [unit.folder]
         if "../" in written:
             # Tools tidy `..` away before they follow a link to the skill.
             links = (os.path.join(self.root, link) for link, _ in unit.via)
             bases += [link for link in links if os.path.realpath(link) == unit.folder]
         else:
             if written.startswith("/"):
-                bases += [os.sep, *self._plugins_above]
+                bases += [os.sep, *filter(self._facts.holds_plugin, ancestors(unit.folder)[1:4])]
             bases.append(self.root)
         return list(dict.fromkeys(os.path.normpath(os.path.join(at, written.lstrip("/"))) for at in bases))
 
@@ -67,9 +60,7 @@ class PathResolver:
         for folder in ancestors(place):
             if folder == self.root or not self.in_project(folder):
                 break
-            if folder not in self._is_unit:
-                self._is_unit[folder] = holds_skill(folder) or holds_plugin(folder)
-            if self._is_unit[folder]:
+            if self._facts.holds_skill(folder) or self._facts.holds_plugin(folder):
                 return folder
         return ""
 

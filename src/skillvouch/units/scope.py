@@ -1,8 +1,7 @@
 """Which paths under a unit's folder are the unit's. Snapshots read these and `--fix` writes only these."""
 
-from typing import NamedTuple
-
 from skillvouch.base.paths import posix_name, prefixes
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.config import UnitSettings
 from skillvouch.units.kinds import KINDS
 from skillvouch.units.kinds.plugin import holds_plugin

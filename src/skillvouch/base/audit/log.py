@@ -5,19 +5,25 @@ file, sealed the same way, names the last entry: without it nothing would show t
 An entry is written before the head, so after a crash the head may lag but never leads.
 """
 
+from __future__ import annotations
+
 import errno
 import hmac
-import json
 import os
 import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
 
 from skillvouch.base.files import read_regular, write_atomic
+from skillvouch.base.quick_json import compact_json, parse_json
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.userdirs import state_dir
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 LogEntry = dict[str, Any]
 
@@ -114,7 +120,7 @@ def unseal(key: bytes, line: bytes) -> LogEntry | None:
     body, _, ending = line.removesuffix(b"\n").rpartition(_MAC_FIELD)
     if not hmac.compare_digest(ending, _mac(key, body).encode() + b'"}'):
         return None
-    entry: LogEntry = json.loads(line)
+    entry: LogEntry = parse_json(line)
     return entry
 
 
@@ -148,7 +154,7 @@ def _mac(key: bytes, body: bytes) -> str:
 
 
 def _seal(key: bytes, entry: LogEntry) -> tuple[bytes, str]:
-    body = json.dumps(entry, separators=(",", ":"), default=str).encode().removesuffix(b"}")
+    body = compact_json(entry).encode().removesuffix(b"}")
     mac = _mac(key, body)
     return body + _MAC_FIELD + mac.encode() + b'"}\n', mac
 

@@ -2,10 +2,10 @@
 
 import os
 from contextlib import suppress
-from typing import Literal
 
 from skillvouch.base.digests import digest_of
 from skillvouch.base.paths import is_under, posix_name
+from skillvouch.base.quick_typing import Literal
 from skillvouch.lock import store
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.runtime import is_dependency, is_named_as_state, may_be_state, runtime_path

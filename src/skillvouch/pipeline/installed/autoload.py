@@ -1,11 +1,11 @@
 """What reaches the model, or runs, without any activation: descriptions, and plugins' hooks."""
 
-import re
 from contextlib import suppress
 
 from skillvouch.agents.plugins import hook_files, manifests, runs_hooks
 from skillvouch.base import limits
 from skillvouch.base.files import read_regular
+from skillvouch.base.lazy import re
 from skillvouch.base.paths import key_of
 from skillvouch.base.results import Finding
 from skillvouch.pipeline.installed.verdicts import JudgedUnit, file_alone, listing_alone

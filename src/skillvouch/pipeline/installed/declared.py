@@ -1,14 +1,13 @@
 """The frontmatter fields that decide which unit a name stands for, and what it loads in turn."""
 
 import os
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from skillvouch.base import cache, limits
 from skillvouch.base.files import read_regular
+from skillvouch.base.lazy import re
+from skillvouch.base.quick_typing import NamedTuple
 
-_CLOSING = re.compile(rb"\n---[ \t]*\r?\n")
 _WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _USUAL_BYTES = 2048
 _MOST_BYTES = 4 * limits.FRONTMATTER_CHARS + _USUAL_BYTES
@@ -56,8 +55,12 @@ def _toml_as_frontmatter(data: bytes) -> bytes:
 
 
 def _cut(data: bytes) -> bytes:
-    closing = _CLOSING.search(data)
-    return data[: closing.end()] if closing else b""
+    """As far as the first later line that is `---`, or nothing."""
+    end = 0
+    while (start := data.find(b"\n---", end)) >= 0 and (end := data.find(b"\n", start + 4)) >= 0:
+        if not data[start + 4 : end].removesuffix(b"\r").strip(b" \t"):
+            return data[: end + 1]
+    return b""
 
 
 def parse(head: bytes) -> Declared:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import marshal
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request
 from skillvouch.agents.locations import Loadable
 from skillvouch.base import cache, limits
 from skillvouch.base.files import read_regular
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.shipped import patterns_dir
 from skillvouch.config import Config
 from skillvouch.pipeline.installed.declared import parse, read_head
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.agents.events import Role
 

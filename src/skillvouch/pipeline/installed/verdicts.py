@@ -1,22 +1,25 @@
 """Verdicts on what an agent would load, each against the lock and config that govern it."""
 
 import os
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
 from functools import partial
-from typing import NamedTuple
 
 from skillvouch.agents.base import Agent
 from skillvouch.agents.events import Request
 from skillvouch.agents.locations import Loadable, Location
-from skillvouch.base.errors import ConfigError, LockError
+from skillvouch.base.errors import ConfigError, LockError, SkillvouchError
 from skillvouch.base.paths import RealPaths, is_within, key_of
+from skillvouch.base.quick_typing import NamedTuple
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.activation import admit
-from skillvouch.pipeline.drafts.check import is_draft
 from skillvouch.pipeline.installed.names import is_bundled
 from skillvouch.pipeline.installed.timed import ListingJudge, TimedJudge
 from skillvouch.pipeline.project import Project, open_project
 from skillvouch.pipeline.trusted_configs import broken_project, project_for_hooks
 from skillvouch.trust.locks import approvals, needs_no_lock
+from skillvouch.trust.session import version_of
 from skillvouch.trust.verdict import Results, Verdict, decide
 from skillvouch.units.kinds.skill import is_skill_file
 from skillvouch.units.model import Resource, Snapshot, Unit
@@ -40,6 +43,10 @@ class JudgedUnit(NamedTuple):
     is_draft: bool = False
     """It differs from the lock, and this user is writing it."""
 
+    @property
+    def version(self) -> str:
+        return version_of(self.verdict.results.current)
+
 
 class InstalledUnits:
     def __init__(self, agent: Agent, start: str | None = None, deadline: float | None = None) -> None:
@@ -57,19 +64,27 @@ class InstalledUnits:
 
     def __call__(self, entry: Loadable, *, must_exist: bool = False) -> list[JudgedUnit]:
         """One verdict, or one for each unit in a `folder` entry, or none if the path holds no unit."""
-        return self._judge(self._judge_for(entry, TimedJudge), entry, must_exist)
+        return self._judge(self._judge_for(entry.location.owner, TimedJudge), entry, must_exist)
 
     def despite_errors(self, entry: Loadable, *, listing_only: bool = False) -> list[JudgedUnit]:
         """As above, but a broken lock or config approves nothing, rather than being an error."""
         kind = ListingJudge if listing_only else TimedJudge
         try:
-            return self._judge(self._judge_for(entry, kind), entry, False)
+            return self._judge(self._judge_for(entry.location.owner, kind), entry, False)
         except (LockError, ConfigError):
             judge = kind(broken_project(self._start, entry.location.owner), {}, self.deadline)
             return self._judge(judge, entry, False, without_lock=True)
 
-    def _judge_for(self, entry: Loadable, kind: type[TimedJudge]) -> TimedJudge:
-        owner = entry.location.owner
+    def listed(self, entries: Collection[Loadable]) -> Iterator[JudgedUnit]:
+        """The same for many entries, of which only what the agent lists is scanned."""
+        with ExitStack() as passes:
+            for owner, count in Counter(entry.location.owner for entry in entries).items():
+                with suppress(SkillvouchError):  # It comes again with the owner's first entry.
+                    passes.enter_context(self._judge_for(owner, ListingJudge).in_one_pass(count))
+            for entry in entries:
+                yield from self.despite_errors(entry, listing_only=True)
+
+    def _judge_for(self, owner: str | None, kind: type[TimedJudge]) -> TimedJudge:
         if (owner, kind) not in self._judges:
             project = self.project(owner)
             self._judges[owner, kind] = kind(project, lock_for_hooks(project), self.deadline)
@@ -98,7 +113,8 @@ class InstalledUnits:
         bundled = self._is_bundled(entry, project)
         exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
         policy = project.policy(allow_unlocked=exempt)
-        policy = policy._replace(needs_signature=not (entry.location.managed or bundled))
+        if entry.location.managed or bundled:
+            policy = policy._replace(needs_signature=False)
         drafted = None if without_lock else partial(self._is_draft, project, lock)
         found = []
         for unit in chosen:
@@ -119,6 +135,8 @@ class InstalledUnits:
     def _is_draft(self, project: Project, lock: Lock, results: Results) -> bool:
         key = (project.root, results.unit.path, results.digest)
         if key not in self._drafts:
+            from skillvouch.pipeline.drafts.check import is_draft
+
             # Only a hook has a deadline. `doctor` writes nothing.
             self._drafts[key] = is_draft(project.root, lock, results, forget_ended=self.deadline is not None)
         return self._drafts[key]

@@ -1,7 +1,8 @@
 """What a kind of unit declares. The hook imports every kind, so keep their imports light."""
 
 from collections.abc import Collection
-from typing import Literal
+
+from skillvouch.base.quick_typing import Literal
 
 
 class UnitKind:

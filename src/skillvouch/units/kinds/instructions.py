@@ -1,9 +1,9 @@
 """An instruction file, such as CLAUDE.md: text that an agent puts before its model unasked."""
 
-import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from skillvouch.base.lazy import re
 from skillvouch.base.text import decode
 from skillvouch.units.agent_files import globs_of
 from skillvouch.units.kinds.base import UnitKind
