@@ -159,6 +159,7 @@ def test_a_call_that_concerns_no_skill_imports_no_core(hooked):
         assert not ordinary & (heavy | {"typing", "hashlib", "skillvouch.trust.verdict"})
         reading = f"cat {hooked.skills}/pdf/SKILL.md"
         imported(reading)
+        heavy |= {"typing", "skillvouch.gate.messages", "skillvouch.units.mentions"}
         assert imported(reading) & (heavy | {"skillvouch.trust.verdict"}) == {"skillvouch.trust.verdict"}
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from skillvouch.actions.report import Report, Section
 from skillvouch.base.paths import is_git_root
 from skillvouch.trust.verdict import Verdict
 from skillvouch.units.agent_files import agent_file, owner_of
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillvouch.units.settings.model import Unasked
 

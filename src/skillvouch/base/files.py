@@ -48,7 +48,8 @@ def write_atomic(path: str, data: bytes, *, mode: int | None = None, durable: bo
     for files that are checked when they are read.
     """
     folder = os.path.dirname(path) or "."
-    os.makedirs(folder, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.isfile(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
     temporary = os.path.join(folder, f"{_temporary_prefix(path)}{os.urandom(6).hex()}.tmp")

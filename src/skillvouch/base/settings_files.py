@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from skillvouch.base import limits
 from skillvouch.base.errors import SkillvouchError
 from skillvouch.base.files import exclusive, read_regular, remove_stale_temporaries, write_atomic
+from skillvouch.base.quick_typing import Any
 from skillvouch.base.text import encoding_of
 
 

@@ -26,7 +26,8 @@ def _xdg_folder(kind: str, moved_to: str, home_variable: str | None) -> str:
 
 
 def home() -> str:
-    return _resolved(os.path.expanduser("~"))
+    named = None if os.name == "nt" else os.environ.get("HOME")
+    return _resolved(named or os.path.expanduser("~"))
 
 
 @cache

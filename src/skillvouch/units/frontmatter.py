@@ -71,8 +71,13 @@ def parse_frontmatter(text: str) -> Frontmatter:
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         return Frontmatter({}, {}, error="the closing `---` is missing")
-    start, end = opening.end(), closing.start()
-    located = Frontmatter({}, {}, (), start, end, closing.end())
+    return _parse(text[: closing.end()], opening.end(), closing.start())
+
+
+@lru_cache(maxsize=1)
+def _parse(text: str, start: int, end: int) -> Frontmatter:
+    """`text` ends with the frontmatter, so a file and its head share one parse."""
+    located = Frontmatter({}, {}, (), start, end, len(text))
     builder = _Builder(start)
     try:
         fields = builder.build(text[start:end])

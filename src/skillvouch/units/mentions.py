@@ -98,8 +98,10 @@ def _vocabulary() -> _Vocabulary:
     credentials, settings, orders = (
         re.compile(table[key].replace("\n", "")) for key in ("credentials", "settings", "orders")
     )
-    suffixes = "|".join(end[1:] for end in (*markdown, *scripts))
+    suffixes = [*(end[1:] for end in (*markdown, *scripts)), "env", "json", "toml", "pem"]
+    # Most dots start no suffix, which a look at the next letter tells sooner than a try of each.
+    known = f"(?=[{''.join(suffix[0] for suffix in suffixes)}])(?:{'|'.join(suffixes)})"
     # A known suffix, or a path that leads upward and has none, as that of a folder or of some scripts.
     upward = r"\.[/\\](?:\.\.[/\\])*+[A-Za-z0-9_/\\-]++(?!\.?\w)"
-    ends = rf"\.(?:(?i:{suffixes}|env|json|toml|pem)(?![a-z0-9])|{upward})"
+    ends = rf"\.(?:(?i:{known})(?![a-z0-9])|{upward})"
     return _Vocabulary(markdown, scripts, credentials, settings, orders, re.compile(ends))

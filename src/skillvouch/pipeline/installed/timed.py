@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 
 from skillvouch.lock.lockfile import Lock
 from skillvouch.pipeline.judge import Judge
@@ -91,7 +92,6 @@ def _within(seconds: float, work: Callable[[], Content]) -> Content | None:
     if seconds <= 0:
         return None
     from queue import Empty, SimpleQueue
-    from threading import Thread
 
     outcomes: SimpleQueue[Content | BaseException] = SimpleQueue()
 
@@ -101,11 +101,28 @@ def _within(seconds: float, work: Callable[[], Content]) -> Content | None:
         except BaseException as error:
             outcomes.put(error)
 
-    Thread(target=run, daemon=True).start()
+    _scanning_thread()(run)
     try:
         outcome = outcomes.get(timeout=seconds)
     except Empty:
+        _scanning_thread.cache_clear()
         return None
     if isinstance(outcome, BaseException):
         raise outcome
     return outcome
+
+
+@cache
+def _scanning_thread() -> Callable[[Callable[[], None]], None]:
+    """Hands jobs to one thread, since starting one takes a good part of the time to scan a description."""
+    from queue import SimpleQueue
+    from threading import Thread
+
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    Thread(target=serve, daemon=True).start()
+    return jobs.put
