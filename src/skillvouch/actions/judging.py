@@ -84,16 +84,16 @@ def read_again(judge: Judge, verdict: Verdict) -> Snapshot:
 
 def stream_verdicts(judge: Judge, units: list[Unit], options: RunOptions) -> Iterator[Verdict]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with judge.in_one_pass(len(units)):
-        yield from judge_all(judge, units, jobs=options.jobs or cores)
+    return judge_all(judge, units, jobs=options.jobs or cores)
 
 
 def judged(judge: Judge, units: list[Unit], options: RunOptions = DEFAULTS) -> list[Verdict]:
     """Verdicts in path order."""
-    verdicts = stream_verdicts(judge, units, options)
-    if options.progress:
-        verdicts = options.progress(verdicts, len(units))
-    return sorted(verdicts, key=lambda verdict: verdict.path)
+    with judge.in_one_pass(len(units)):
+        verdicts = stream_verdicts(judge, units, options)
+        if options.progress:
+            verdicts = options.progress(verdicts, len(units))
+        return sorted(verdicts, key=lambda verdict: verdict.path)
 
 
 def name_clashes(verdicts: Iterable[Verdict]) -> list[str]:

@@ -336,11 +336,12 @@ def _plugin(name: str, root: str, listing: dict[str, Any] | None = None) -> Iter
 
 def _folder_entries(folder: str, location: Location, switched_off: set[str]) -> Iterator[Loadable]:
     skills = os.path.join(folder, "skills")
-    yield from location.skills(skills)
+    found = children(skills)
+    yield from location.skills_among(found)
     yield from location.files("command", os.path.join(folder, "commands"))
     yield from location.files("subagent", os.path.join(folder, "agents"))
     # A folder among the skills that has a manifest is loaded as a plugin.
-    for child in children(skills):
+    for child in found:
         if os.access(f"{child.path}/.claude-plugin", os.F_OK):
             prefixes = plugin_names(child.name, child.path)
             is_on = any(f"{prefix}@skills-dir" not in switched_off for prefix in prefixes)

@@ -59,7 +59,10 @@ class Location:
         return "plugin" if self.plugin else "user" if self.owner is None else "project"
 
     def skills(self, folder: str, levels: int = 1) -> Iterator[Loadable]:
-        for child in children(folder):
+        return self.skills_among(children(folder), levels)
+
+    def skills_among(self, found: list[os.DirEntry[str]], levels: int = 1) -> Iterator[Loadable]:
+        for child in found:
             if child.is_dir():
                 if os.access(child.path + os.sep + SKILL_FILE, os.F_OK):
                     yield Loadable("skill", child.path, child.name, self)

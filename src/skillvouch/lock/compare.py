@@ -17,8 +17,6 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
     unit = snapshot.unit
     if locked is None:
         return (Mismatch(snapshot.entry or ".", "unlocked"),)
-    if _is_as_locked(snapshot, locked):
-        return ()
     unread = {problem.file for problem in snapshot.problems if problem.rule in UNREAD_RULES}
     found = [*_via(unit, locked)]
     if locked.unmerged:
@@ -39,10 +37,9 @@ def compare(snapshot: Snapshot, locked: Entry | None) -> tuple[Mismatch, ...]:
     return tuple(found)
 
 
-def _is_as_locked(snapshot: Snapshot, locked: Entry) -> bool:
-    """The usual case, told without going through the files one by one."""
-    now = Entry.of(snapshot)
-    return now.same_content(locked) and now.via == locked.via and not (snapshot.problems or locked.unmerged)
+def is_as_locked(now: Entry, locked: Entry) -> bool:
+    """A quick way to tell that `compare` would find nothing in a snapshot without problems."""
+    return now.same_content(locked) and now.via == locked.via and not locked.unmerged
 
 
 def shared_but_unlocked(snapshot: Snapshot, locked: Entry) -> list[str]:

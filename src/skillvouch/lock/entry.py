@@ -47,7 +47,7 @@ class Entry(NamedTuple):
         return cls(
             snapshot.unit.kind,
             {name: file.digest for name, file in snapshot.files.items()},
-            tuple(sorted(name for name, file in snapshot.files.items() if file.executable)),
+            tuple(sorted([name for name, file in snapshot.files.items() if file.executable])),
             snapshot.links,
             dict(snapshot.unit.via),
             absent=snapshot.absent,

@@ -12,10 +12,11 @@ from skillvouch.units.model import Snapshot
 def with_known_modes(snapshot: Snapshot, locked: Entry | None, root: str) -> Snapshot:
     """Where the disk cannot say which files are executable, the lock says, and git does for new files."""
     listed, known = (set(locked.executable), locked.resources) if locked else (set(), {})
-    new = {name: file for name, file in snapshot.files.items() if name not in known}
-    as_listed = all(file.executable == (name in listed) for name, file in snapshot.files.items())
-    if (as_listed and not new) or has_exec_bits(root):
+    executable = {name for name, file in snapshot.files.items() if file.executable}
+    as_listed = executable == listed & snapshot.files.keys()
+    if (as_listed and snapshot.files.keys() <= known.keys()) or has_exec_bits(root):
         return snapshot
+    new = {name: file for name, file in snapshot.files.items() if name not in known}
     listed.update(name for name, file in new.items() if _is_staged_executable(file.disk_path))
     return snapshot._replace(files={n: f._replace(executable=n in listed) for n, f in snapshot.files.items()})
 

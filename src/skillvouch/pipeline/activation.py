@@ -24,7 +24,8 @@ def admit(
     Only the hooks give `is_draft`, which is asked about each unit that differs from the lock.
     """
     snapshot, own = judge.read(unit)
-    everything = [*(judge(inner) for inner in with_nested([unit], units) if inner != unit), own]
+    nested = with_nested([unit], units) if unit.nested else []
+    everything = [*(judge(inner) for inner in nested if inner != unit), own]
     drafts = [results for results in everything if is_draft and results.integrity and is_draft(results)]
     verdict = _verdict_of(unit, everything, _with_drafts(policy, drafts))
     if not verdict.refused and any(results.bytecode for results in everything):

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from skillvouch.base.printable import visible
 from skillvouch.base.results import Mismatch, State
-from skillvouch.pipeline.drafts.authorship import likely_author
 from skillvouch.pipeline.project import Project
 from skillvouch.pipeline.selection import unit_argument
 from skillvouch.trust.plugins import pending_update
@@ -87,6 +86,8 @@ def _for_a_change(project: Project, verdict: Verdict) -> str:
         return f"Put the link back as it was, or run `{lock}` to approve the change."
     # No hook refuses settings for a change, so there is nothing to draft.
     may_draft = verdict.reasons == ("changed",) and not verdict.unit.traits.configures_agent
+    from skillvouch.pipeline.drafts.authorship import likely_author
+
     author = likely_author(verdict, project.lock().get(verdict.path)) if may_draft else "other"
     if author == "both":
         return (

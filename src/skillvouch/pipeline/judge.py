@@ -12,7 +12,7 @@ from skillvouch.base.gitignore import is_ignored
 from skillvouch.base.paths import is_within
 from skillvouch.base.quick_typing import Any
 from skillvouch.base.results import Finding, Grade, Mismatch, Problem
-from skillvouch.lock.compare import compare, shared_but_unlocked
+from skillvouch.lock.compare import compare, is_as_locked, shared_but_unlocked
 from skillvouch.lock.entry import Entry
 from skillvouch.lock.lockfile import Lock
 from skillvouch.lock.modes import with_known_modes
@@ -86,7 +86,7 @@ class Judge:
             else:
                 results = self.failure(unit, str(error) if isinstance(error, OSError) else repr(error))
             if snapshot is not None:
-                results = results._replace(integrity=self._integrity(snapshot))
+                results = results._replace(integrity=self._integrity(snapshot, Entry.of(snapshot)))
             return Snapshot(unit, {}, {}, complete=False), results
 
     def snapshot(self, unit: Unit) -> Snapshot:
@@ -141,12 +141,13 @@ class Judge:
             from skillvouch.pipeline.own_settings import for_its_owner
 
             content = for_its_owner(content, unit, self.project)
+        current = Entry.of(snapshot)
         results = Results(
             unit,
             content,
-            self._integrity(snapshot),
+            self._integrity(snapshot, current),
             snapshot.complete,
-            Entry.of(snapshot),
+            current,
             digest,
             snapshot.left_out,
             snapshot.bytecode,
@@ -216,11 +217,12 @@ class Judge:
             self._content_judges = ContentJudges(self.project.config)
         return self._content_judges
 
-    def _integrity(self, snapshot: Snapshot) -> tuple[Mismatch, ...]:
+    def _integrity(self, snapshot: Snapshot, current: Entry) -> tuple[Mismatch, ...]:
         if self.lock is None or not self.project.locks(snapshot.unit, self.lock):
             return ()
         locked = self.lock.get(snapshot.unit.path)
-        found = compare(snapshot, locked)
+        is_same = locked and not snapshot.problems and is_as_locked(current, locked)
+        found = () if is_same else compare(snapshot, locked)
         return self._after_update(snapshot, locked, found) if locked and self.project.user else found
 
     @cached_property

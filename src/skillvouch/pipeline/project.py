@@ -190,9 +190,9 @@ class Project(NamedTuple):
 
     def outside_runtime_paths(self, units: list[Unit]) -> list[Unit]:
         """A package in a skill's `node_modules` may ship a SKILL.md, and is left out with the rest of it."""
-        owners = [unit for unit in units if self.config.for_unit(unit.path).runtime]
-        if not owners:
+        if not self.config.units:
             return units
+        owners = [unit for unit in units if self.config.for_unit(unit.path).runtime]
         inside = {
             unit
             for owner in owners

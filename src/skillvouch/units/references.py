@@ -64,7 +64,9 @@ class ReferenceFinder:
             from skillvouch.units.toml_files import with_commands
 
             snapshot = with_commands(snapshot)
-        named, facts = self._named_in(snapshot.files), self.shared_facts or FolderFacts()
+        if not (named := self._named_in(snapshot.files)):
+            return snapshot
+        facts = self.shared_facts or FolderFacts()
         if not unit.is_file and unit.path != ".":
             named = [each for each in named if self._may_be_elsewhere(each.path, facts)]
         if not named:
@@ -146,7 +148,7 @@ class _Follower:
     def _follow(self, named: NamedPath, *, may_lock: bool) -> None:
         resolver, upward = self._resolver, "../" in named.path
         places = resolver.candidates(named.folder, named.path)
-        present = [place for place in places if os.path.lexists(place)]
+        present = list(filter(os.path.lexists, places))
         for place in present:
             if resolver.in_project(place):
                 self._take(place, named.file_type, named.is_order, may_lock=may_lock)

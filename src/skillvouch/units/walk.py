@@ -206,10 +206,10 @@ class _Walk:
         any_file_counts, plain_names = node.file_kind or node.seen_as, self._known.plain_names
         listed = [
             (name, entry)
-            for name, entry in entries.items()
+            for name, entry in (entries.items() if node.levels else ())
             if any_file_counts or not entry.is_file(follow_symlinks=False) or name.casefold() in plain_names
         ]
-        if not (listed and node.levels):
+        if not listed:
             return
         is_skill, is_plugin = any(kind.nests for kind in kinds), any(kind.is_bundle for kind in kinds)
         at_root = kinds if node.location == self._root else []
@@ -238,16 +238,17 @@ class _Walk:
         return is_plugin or parent.search_all or parent.key == "." or folders.looks_like_collection(folder)
 
     def _child(self, parent: Node, name: str, collects: bool) -> Node:
+        key = _below(parent.key, name)
         child = Node(
             os.path.join(parent.location, name),
-            _below(parent.key, name),
+            key,
             parent.search_all or name.lower() in AGENT_FOLDERS,
             parent.in_skill,
             self._known.collections[name.lower()] if collects else parent.file_kind,
             max(parent.levels - 1, UNBOUNDED),
             parent.in_unit,
             _from_dot_folder(f"{parent.seen_as}/{name}"),
-            alias=_below(parent.alias or parent.key, name),
+            alias=key if parent.alias in ("", parent.key) else _below(parent.alias, name),
         )
         return child if child.in_unit else self._claimed(child, name)
 

@@ -24,7 +24,7 @@ class TimedJudge(Judge):
 
     def __init__(self, project: Project, lock: Lock | None, deadline: float | None) -> None:
         super().__init__(project, lock)
-        self.deadline = deadline
+        self.deadline, self.policy = deadline, project.policy()
         self.known_folders = KnownFolders(project.root, lock or ())
 
     def results(self, snapshot: Snapshot) -> Results:

@@ -112,9 +112,11 @@ class InstalledUnits:
             units = chosen = project.units_sharing(entry.path, lock)
         bundled = self._is_bundled(entry, project)
         exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
-        policy = project.policy(allow_unlocked=exempt)
-        if entry.location.managed or bundled:
-            policy = policy._replace(needs_signature=False)
+        policy = judge.policy
+        if exempt or entry.location.managed or bundled:
+            policy = policy._replace(
+                allow_unlocked=exempt, needs_signature=not (entry.location.managed or bundled)
+            )
         drafted = None if without_lock else partial(self._is_draft, project, lock)
         found = []
         for unit in chosen:
