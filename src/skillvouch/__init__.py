@@ -46,6 +46,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'skillvouch' has no attribute {name!r}")
+    # With `typing` loaded first, the library's classes get its real annotations: see base/quick_typing.py.
+    import typing  # noqa: F401
     from importlib import import_module
 
     return getattr(import_module(f"skillvouch.{_HOMES[name]}"), name)

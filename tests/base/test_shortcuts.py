@@ -133,6 +133,23 @@ for name in sorted(name for name in sys.modules if name.startswith("skillvouch")
     assert quick.removeprefix("False") == real.removeprefix("True") != quick
 
 
+@pytest.mark.parametrize(
+    "way_in", ["from skillvouch import Finding", "import skillvouch.project", "import skillvouch.catalog"]
+)
+def test_the_library_has_real_annotations(way_in):
+    check = f"""
+{way_in}
+from skillvouch.base.results import Severity
+import typing
+assert typing.get_origin(Severity) is typing.Literal
+"""
+    subprocess.run(
+        [sys.executable, "-S", "-c", check],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        check=True,
+    )
+
+
 def test_a_bundle_gives_only_what_was_saved_under_the_same_parts(monkeypatch):
     def one_pass(*names):
         bundle = cache.Bundle()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from skillvouch.base.text import decode
 from skillvouch.scanner.budget import Budget, OverLimit
@@ -32,6 +33,7 @@ def unasked_in(snapshot: Snapshot) -> tuple[Unasked, ...]:
     return tuple(rows)
 
 
+@lru_cache(maxsize=256)
 def is_agents_settings(file: str) -> bool:
     """Whether an agent that is started in a unit's folder takes this file of the unit for its settings."""
     row = agent_file(file)
