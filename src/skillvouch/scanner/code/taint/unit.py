@@ -66,6 +66,9 @@ class UnitAnalysis:
             if index not in self._followed:
                 self._follow_alone(index)
         self._follow_receivers()
+        if self._tokens_held > _KEPT_TOKENS // 4:
+            # Or it would still be in memory while the next unit is parsed.
+            self._drop_old_modules(keep=0)
         hits = (hit for own in self._hits.values() for hit in own.values())
         return sorted(hits, key=lambda hit: (hit.source, hit.start, hit.rule))
 
@@ -148,18 +151,18 @@ class UnitAnalysis:
         due = [index]
         for source in due:
             if self._tokens_held > _KEPT_TOKENS:
-                self._drop_old_modules()
+                self._drop_old_modules(keep=_KEPT_TOKENS * 2 // 3)
             self._tokens_in_use = 0
             self._follow(source)
             due += [other for other in self._interrupted if other not in due]
             self._interrupted.clear()
 
-    def _drop_old_modules(self) -> None:
+    def _drop_old_modules(self, keep: int) -> None:
         self._trees.clear()
         self._tokens = {index: self._tokens.get(index, 0) for index in self._modules}
         self._tokens_held = sum(self._tokens.values())
         for index in list(self._modules):
-            if self._tokens_held <= _KEPT_TOKENS // 4:
+            if self._tokens_held <= keep:
                 break
             self._tokens_held -= self._tokens.pop(index)
             del self._modules[index]
