@@ -56,7 +56,7 @@ def test_large_units_go_first_but_are_reported_in_order(repo):
     repo.write("skills/20/data/notes.txt", "Dates. " * 50_000)
     repo.write("skills/30/data/notes.txt", "Dates. " * 90_000)
     project = open_project(repo.path)
-    first = [[unit.path for unit in task] for task in workers._tasks(project.units())[:2]]
+    first = [[unit.path for unit in task] for task in workers._tasks(project.units(), by_size=True)[:2]]
     assert first == [["skills/30"], ["skills/20"]]
     assert verdicts(project, jobs=2, use_cache=False) == verdicts(project)
 

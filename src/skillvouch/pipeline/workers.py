@@ -21,8 +21,6 @@ _UNITS_PER_TASK = 4
 _LARGE_BYTES = 200_000
 _HUGE_BYTES = 4_000_000
 _BYTES_PER_NAME = 1_000
-# In a longer run, one unit that finishes late matters less than measuring them all.
-_UNITS_WORTH_MEASURING = 900
 _SECONDS_BETWEEN_CHECKS = 1
 _judge: Judge
 
@@ -30,7 +28,7 @@ _judge: Judge
 def judge_in_parallel(judge: Judge, units: list[Unit], jobs: int) -> Iterator[Results]:
     """Results in the order of `units`."""
     finished: dict[Unit, Results] = {}
-    coming = _run(judge, _tasks(units), jobs)
+    coming = _run(judge, _tasks(units, by_size=judge.cache_misses > 0), jobs)
     for unit in units:
         while unit not in finished:
             results = next(coming)
@@ -38,9 +36,12 @@ def judge_in_parallel(judge: Judge, units: list[Unit], jobs: int) -> Iterator[Re
         yield finished.pop(unit)
 
 
-def _tasks(units: list[Unit]) -> list[Task]:
-    """Large units first and alone, so that no worker starts on one as the others finish."""
-    sizes = {unit: _rough_size(unit) for unit in units} if len(units) <= _UNITS_WORTH_MEASURING else {}
+def _tasks(units: list[Unit], by_size: bool) -> list[Task]:
+    """In a scan, large units go first and alone.
+
+    No worker then starts on one as the others finish, and the memory that they took serves the rest.
+    """
+    sizes = {unit: _rough_size(unit) for unit in units} if by_size else {}
     large = sorted((unit for unit in sizes if sizes[unit] > _LARGE_BYTES), key=lambda unit: -sizes[unit])
     small = [unit for unit in units if sizes.get(unit, 0) <= _LARGE_BYTES]
     batches = (small[start : start + _UNITS_PER_TASK] for start in range(0, len(small), _UNITS_PER_TASK))
