@@ -122,11 +122,11 @@ class Hook:
         settings = json.loads((space.home / ".claude/settings.json").read_text())
         self._command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
 
-    def call(self, name: str, **fields: object) -> Run:
+    def call(self, name: str, codes: tuple[int, ...] = (0,), **fields: object) -> Run:
         project = self._project
         event = {"session_id": project.name, "cwd": str(project), "hook_event_name": name, **fields}
-        done = self._space.run("sh", "-c", self._command, cwd=project, stdin=json.dumps(event), codes=(0,))
-        if done.output and name != "SessionStart":
+        done = self._space.run("sh", "-c", self._command, cwd=project, stdin=json.dumps(event), codes=codes)
+        if done.output and not done.code and name != "SessionStart":
             sys.exit(f"The hook said: {done.output}")
         return done
 
@@ -173,7 +173,8 @@ def scale(space: Workspace, project: Path) -> None:
     gate.call("SessionStart", source="startup")
     print(f"  hook, a prompt {medians(5, gate.prompt)[0]:.2f} s")
     shutil.rmtree(space.home / ".cache")
-    print(f"  hook, a prompt with an empty cache {gate.prompt().seconds:.1f} s")
+    cold = gate.call("UserPromptSubmit", codes=(0, 2), prompt="Hello.")
+    print(f"  hook, a prompt with an empty cache {cold.seconds:.1f} s{', and refused' if cold.code else ''}")
 
 
 def install_peers(folder: Path, names: list[str]) -> None:
