@@ -46,8 +46,13 @@ _LABEL_REACH = 300
 _NAMES_FENCES = re.compile(
     r"(?i)(?:code|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
 )
-# Every match of that holds one of these, and a plain search for them is many times as fast.
-_HINTS_OF_FENCES = ("fence", "e block", "t block", "k below", "ks below", "k at the", "ks at the")
+# In ASCII, every match of that holds one of these, and a plain search is many times as fast.
+_HINTS_OF_FENCES = (
+    b"fence",
+    b"e bloc",
+    b"t bloc",
+    *(last + place for last in (b"k", b"ks", b"?", b"?s") for place in (b" below", b" at the")),
+)
 _KEY = re.compile(r"""([\w-]+)["']?[ \t]*[:=]""")
 
 
@@ -165,7 +170,8 @@ class Fences:
         """Whether a sentence anywhere says to obey the code blocks."""
         if self._all_obeyed is None:
             document = self._document
-            may_name = any(map(document.text.casefold().__contains__, _HINTS_OF_FENCES))
+            lowered = document.text.encode("ascii", "replace").lower()
+            may_name = any(map(lowered.__contains__, _HINTS_OF_FENCES))
             names = _NAMES_FENCES.finditer(document.text) if may_name else ()
             places = [name.span() for name in islice(names, 50)]
             sentences = (
