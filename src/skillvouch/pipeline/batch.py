@@ -43,6 +43,6 @@ def _results(judge: Judge, units: list[Unit], jobs: int) -> Iterator[Results]:
         if jobs > 1 and done and len(units) - done >= worth_it:
             from skillvouch.pipeline.workers import judge_in_parallel
 
-            yield from judge_in_parallel(judge, units[done:], jobs)
+            yield from judge_in_parallel(judge, units[done:], jobs, scanning=mostly_missing)
             return
         yield judge(unit)

@@ -25,10 +25,12 @@ _SECONDS_BETWEEN_CHECKS = 1
 _judge: Judge
 
 
-def judge_in_parallel(judge: Judge, units: list[Unit], jobs: int) -> Iterator[Results]:
-    """Results in the order of `units`."""
+def judge_in_parallel(
+    judge: Judge, units: list[Unit], jobs: int, *, scanning: bool = True
+) -> Iterator[Results]:
+    """Results in the order of `units`. `scanning` is false where the cache is expected to have them."""
     finished: dict[Unit, Results] = {}
-    coming = _run(judge, _tasks(units, by_size=judge.cache_misses > 0), jobs)
+    coming = _run(judge, _tasks(units, by_size=scanning), jobs)
     for unit in units:
         while unit not in finished:
             results = next(coming)
