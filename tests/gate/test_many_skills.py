@@ -17,9 +17,10 @@ from skillvouch.units.walk import find_units
 from support import ATTACK
 
 
-def test_the_folder_of_skills_is_not_listed_for_each_skill(repo, monkeypatch):
+@pytest.mark.parametrize(("content", "most"), [({}, 3), ({"body": "Read ../guide.md first."}, 4)])
+def test_the_folder_of_skills_is_not_listed_for_each_skill(repo, monkeypatch, content, most):
     for number in range(12):
-        repo.skill(f".claude/skills/skill-{number}", body="Read ../guide.md first.")
+        repo.skill(f".claude/skills/skill-{number}", **content)
     repo.run("lock", expect=0)
     listed, listdir = [], os.listdir
     monkeypatch.setattr(os, "listdir", lambda path: listed.append(str(path)) or listdir(path))
@@ -27,7 +28,7 @@ def test_the_folder_of_skills_is_not_listed_for_each_skill(repo, monkeypatch):
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path), "prompt": "Hi."}
     assert answer(agent, Event(json.dumps(event).encode(), agent.stages)).outcome == "allow"
     assert listed.count(str(repo.path / ".claude/skills/skill-11")) >= 1
-    assert listed.count(str(repo.path / ".claude/skills")) <= 4
+    assert listed.count(str(repo.path / ".claude/skills")) <= most
 
 
 def test_locked_units_inside_another(tmp_path):
