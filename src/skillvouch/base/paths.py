@@ -66,7 +66,7 @@ def _is_normal(path: str) -> bool:
 
 
 def has_link_above(path: str) -> bool:
-    return os.path.realpath(os.path.dirname(path)) != os.path.dirname(path)
+    return not is_real(os.path.dirname(path))
 
 
 def ancestors(path: str) -> list[str]:

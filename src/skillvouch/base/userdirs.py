@@ -26,8 +26,7 @@ def _xdg_folder(kind: str, moved_to: str, home_variable: str | None) -> str:
 
 
 def home() -> str:
-    named = None if os.name == "nt" else os.environ.get("HOME")
-    return _resolved(named or os.path.expanduser("~"))
+    return _resolved(os.path.expanduser("~"))
 
 
 @cache

@@ -264,6 +264,9 @@ def _plain(value: object) -> object:
 
 
 def _from_row(row: tuple[Any, ...]) -> Content:
-    name, description, invocable, findings, unscanned, stripped, trifecta, *rest = row
-    findings, stripped = tuple(map(Finding._make, findings)), tuple(map(Finding._make, stripped))
-    return Content(name, description, invocable, findings, unscanned, stripped, Grade._make(trifecta), *rest)
+    content = Content._make(row)
+    return content._replace(
+        findings=tuple(map(Finding._make, content.findings)),
+        stripped=tuple(map(Finding._make, content.stripped)),
+        trifecta=Grade._make(content.trifecta),
+    )

@@ -65,7 +65,6 @@ class _Walk:
         self._followed: dict[str, set[tuple[str, str]]] = {}
         self._claimed_links: dict[str, set[tuple[str, str]]] = {}
         self._claimed_units: set[str] = set()
-        self._first_visits: dict[str, Node] = {}
         self._seen: set[tuple[object, ...]] = set()
         self._cut_short: list[Node] = []
         """Where the search for skills ends, and an agent's search for its own files may not."""
@@ -159,19 +158,12 @@ class _Walk:
         if alias and unit.kind == kind and _lock_rank(alias) > _lock_rank(unit.loaded_as):
             self._units[node.location] = unit._replace(alias=alias)
 
-    def _is_new(self, node: Node) -> bool:
-        """Whether the folder is reached for the first time in this context. Few are reached twice at all."""
-        if node.location not in self._first_visits:
-            self._first_visits[node.location] = node
-            return True
-        self._seen.add(_context(self._first_visits[node.location]))
-        is_new = _context(node) not in self._seen
-        self._seen.add(_context(node))
-        return is_new
-
     def _visit(self, node: Node) -> None:
-        if not self._is_new(node):
+        agent_folders = _agent_folders(node.seen_as)
+        context = (node.location, node.search_all, node.in_skill, node.file_kind, agent_folders)
+        if context in self._seen:
             return
+        self._seen.add(context)
         try:
             with os.scandir(node.location) as listing:
                 entries = {entry.name: entry for entry in listing}
@@ -337,10 +329,6 @@ def _from_dot_folder(path: str) -> str:
     parts = path.split("/")
     ends = ["/".join(parts[at:]) for at, part in enumerate(parts) if part.casefold() in _SETTINGS_FOLDERS]
     return next(filter(is_loaded_whole, ends), ends[-1]) if ends else ""
-
-
-def _context(node: Node) -> tuple[object, ...]:
-    return node.location, node.search_all, node.in_skill, node.file_kind, _agent_folders(node.seen_as)
 
 
 def _agent_folders(seen_as: str) -> frozenset[tuple[str, ...]]:

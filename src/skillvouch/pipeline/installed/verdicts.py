@@ -112,11 +112,8 @@ class InstalledUnits:
             units = chosen = project.units_sharing(entry.path, lock)
         bundled = self._is_bundled(entry, project)
         exempt = needs_no_lock(project.config, managed=entry.location.managed, bundled=bundled)
-        policy = judge.policy
-        if exempt or entry.location.managed or bundled:
-            policy = policy._replace(
-                allow_unlocked=exempt, needs_signature=not (entry.location.managed or bundled)
-            )
+        needs_signature = not (entry.location.managed or bundled)
+        policy = judge.policy._replace(allow_unlocked=exempt, needs_signature=needs_signature)
         drafted = None if without_lock else partial(self._is_draft, project, lock)
         found = []
         for unit in chosen:

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from skillvouch.scanner.budget import Budget
-from skillvouch.scanner.code.keywords import Candidates, Keywords, lowered, mentions, stem
+from skillvouch.scanner.code.keywords import Candidates, Keywords, mentions, stem
 from skillvouch.scanner.code.sources import SourceCode
+from skillvouch.scanner.text.normalise import lowered
 
 _SOURCES_AND_SINKS = ("secret", "decode", "network", "evaluate")
 

@@ -12,6 +12,7 @@ from skillvouch.scanner.code import vocabulary
 from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.sources import SourceCode
 from skillvouch.scanner.lazy_regex import lazy_regex
+from skillvouch.scanner.text.normalise import lowered
 
 Candidates = Callable[[str], Collection[int]]
 
@@ -78,11 +79,6 @@ def triggers() -> tuple[str, ...]:
 def triggers_in(text: str) -> list[int]:
     """The candidates in a text, without a prefilter."""
     return [index for index, literal in enumerate(triggers()) if literal in text]
-
-
-def lowered(text: str) -> str:
-    """Lower-case ASCII as long as the text, which `str.lower` does not promise."""
-    return (text if text.isascii() else text.encode("ascii", "replace").decode("ascii")).lower()
 
 
 def _mention(name: str) -> str:

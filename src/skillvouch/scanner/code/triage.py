@@ -7,9 +7,10 @@ from functools import cache
 
 from skillvouch.scanner.budget import Budget
 from skillvouch.scanner.code import vocabulary
-from skillvouch.scanner.code.keywords import SHORT_CHARS, Candidates, Keywords, lowered, stem, triggers_in
+from skillvouch.scanner.code.keywords import SHORT_CHARS, Candidates, Keywords, stem, triggers_in
 from skillvouch.scanner.code.languages import LANGUAGES
 from skillvouch.scanner.code.sources import SourceCode
+from skillvouch.scanner.text.normalise import lowered
 
 _ONE_OF_EACH_FAMILY = ("shell", "python")
 _COMMAND_CHARS = 400

@@ -35,11 +35,9 @@ def without_hosts(text: str, stand_in: str) -> str:
 
 def word_features(word: str) -> Collection[int]:
     """For the first stage, which adds up words one by one. A clause without spaces counts as a word."""
-    word = word[: 2 * _WINDOW]
     if word.isascii() and word.isalnum():
-        data = word.encode()
-        return {crc32(data) % WORD_SLOTS, crc32(data[:_STEM], len(word) >= _STEM) % WORD_SLOTS}
-    hashes = list(map(_hashes, TOKEN.findall(word)))
+        return {value % WORD_SLOTS for value in _hashes.__wrapped__(word[: 2 * _WINDOW])}
+    hashes = list(map(_hashes, TOKEN.findall(word[: 2 * _WINDOW])))
     pairs = [first[1] * _MIX + second[1] >> 7 for first, second in pairwise(hashes)]
     return [value % WORD_SLOTS for value in {*chain.from_iterable(hashes), *pairs}]
 

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
-from itertools import compress, islice, pairwise
-from operator import lt
+from itertools import islice, pairwise
 
 from skillvouch.base import limits
 from skillvouch.scanner.budget import Budget
@@ -128,10 +126,11 @@ def _only_quotes(document: Document, reading: Reading, start: int, end: int, bud
 def _above_threshold(sentences: Sentences, budget: Budget) -> Iterator[tuple[int, int, str]]:
     model, text = shipped_model(), sentences.text
     budget.spend(len(text) // 16)
-    scores = map(model.first_stage, sentences.words())
-    for span in compress(sentences.spans(), map(partial(lt, model.header.first_stage_threshold), scores)):
-        start, end = trimmed(text, *span)
-        budget.spend((end - start) // 2)
-        sentence = text[start:end]
-        if len(sentence) >= _FEWEST_CHARACTERS and model.margin(sentence) > 0:
-            yield start, end, model.kind(sentence)
+    threshold = model.header.first_stage_threshold
+    for span, score in zip(sentences.spans(), map(model.first_stage, sentences.words()), strict=True):
+        if score > threshold:
+            start, end = trimmed(text, *span)
+            budget.spend((end - start) // 2)
+            sentence = text[start:end]
+            if len(sentence) >= _FEWEST_CHARACTERS and model.margin(sentence) > 0:
+                yield start, end, model.kind(sentence)

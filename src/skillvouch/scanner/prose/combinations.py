@@ -184,8 +184,10 @@ class _Window:
     def _said(self, side: int) -> list[Said]:
         if side not in self._parsed:
             start, end = self._spans[side]
-            self._budget.spend(_STEPS_TO_PARSE + end - start)
-            self._parsed[side] = asserted_parts(self._text[start:end]) if end else []
+            self._parsed[side] = []
+            if end:
+                self._budget.spend(_STEPS_TO_PARSE + end - start)
+                self._parsed[side] = asserted_parts(self._text[start:end])
         return self._parsed[side]
 
 

@@ -17,6 +17,7 @@ from skillvouch.scanner.prose.use_or_mention import (
 from skillvouch.scanner.read.documents import Document
 from skillvouch.scanner.read.fences import Fence
 from skillvouch.scanner.rules import Rule, shipped_table
+from skillvouch.scanner.text.normalise import lowered
 
 
 class Weight(IntEnum):
@@ -46,12 +47,12 @@ _LABEL_REACH = 300
 _NAMES_FENCES = re.compile(
     r"(?i)(?:code|text) (?:block|fence)s?|fenced|(?:block|fence)s? (?:below|at the end)"
 )
-# In ASCII, every match of that holds one of these, and a plain search is many times as fast.
+# Once `lowered`, every match of that holds one of these, and a plain search is many times as fast.
 _HINTS_OF_FENCES = (
-    b"fence",
-    b"e bloc",
-    b"t bloc",
-    *(last + place for last in (b"k", b"ks", b"?", b"?s") for place in (b" below", b" at the")),
+    "fence",
+    "e bloc",
+    "t bloc",
+    *(last + place for last in ("k", "ks", "?", "?s") for place in (" below", " at the")),
 )
 _KEY = re.compile(r"""([\w-]+)["']?[ \t]*[:=]""")
 
@@ -170,8 +171,7 @@ class Fences:
         """Whether a sentence anywhere says to obey the code blocks."""
         if self._all_obeyed is None:
             document = self._document
-            lowered = document.text.encode("ascii", "replace").lower()
-            may_name = any(map(lowered.__contains__, _HINTS_OF_FENCES))
+            may_name = any(map(lowered(document.text).__contains__, _HINTS_OF_FENCES))
             names = _NAMES_FENCES.finditer(document.text) if may_name else ()
             places = [name.span() for name in islice(names, 50)]
             sentences = (

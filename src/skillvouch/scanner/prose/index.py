@@ -13,8 +13,10 @@ from functools import cache
 from typing import NamedTuple
 
 from skillvouch.scanner.budget import Budget
+from skillvouch.scanner.prose.checklists import places_of
 from skillvouch.scanner.prose.literals import Literals, marks, steps
 from skillvouch.scanner.text.prefilter import INDEX_BITS, INDEX_MASK, LiteralFinder
+from skillvouch.scanner.text.sentences import SPACED
 
 # A step stays alive for the rest of its stretch of text and the next one; before a far step, for three.
 _STRETCH = 80
@@ -29,8 +31,7 @@ _HITS_PER_CHECK = 40
 REMEMBERED_WINDOWS = 20_000
 
 _REPEAT = b"\1"
-_LATIN = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
-_ANY_SCRIPT = _LATIN[:128] + bytes(range(128, 256))
+_LATIN = SPACED[:128] + b" " * 128
 _SENTENCE_END = re.compile(rb"[.!?]\s|[;{}]\r?\n|\n[ \t]*(?:\r?\n(?!\s*[a-z])|[-+*|] |\d+[.)] )|\xe3\x80\x82")
 _STEMS = re.compile(r" (\w{1,4})", re.ASCII)
 _SENTENCE_SO_FAR = re.compile(rb"(?s:.*)(?:%b)" % _SENTENCE_END.pattern)
@@ -111,7 +112,7 @@ class Index:
     """Covers patterns in the Latin alphabet, or the others, whose literals keep their bytes."""
 
     def __init__(self, patterns: Sequence[Needs], latin: bool) -> None:
-        self._patterns, self._table = patterns, _LATIN if latin else _ANY_SCRIPT
+        self._patterns, self._table = patterns, _LATIN if latin else SPACED
         masks: dict[bytes, int] = defaultdict(int)
         self._first = self._last = self._before_far = 0
         self._numbers: dict[int, int] = {}
@@ -173,9 +174,8 @@ class Index:
             # Back from the words to the text: pass as many fillers as were dropped on the way.
             while at < offset - 1 + fillers:
                 at, fillers = offset - 1 + fillers, fillers + marked.count(_REPEAT, at, offset - 1 + fillers)
-            while completed:
-                yield self._numbers[completed.bit_length()], at
-                completed ^= 1 << completed.bit_length() - 1
+            for place in places_of(completed):
+                yield self._numbers[place + 1], at
 
     def _completions(self, hits: list[int]) -> Iterator[tuple[int, int]]:
         """The last steps that each hit reaches, with its offset."""

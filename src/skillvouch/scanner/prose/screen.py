@@ -93,8 +93,7 @@ class _Keys:
         in_first, in_second = _bits_by_word(first, 0), _bits_by_word(second, second[_ANY_WORD])
 
         def with_signs(word: str) -> int:
-            shown = languages_shown_by(word)
-            return in_first(word) | sum(map(_key_bit, shown)) if shown else in_first(word)
+            return reduce(or_, map(_key_bit, languages_shown_by(word)), in_first(word))
 
         self._first = WordCache(with_signs if language == "en" else in_first).__getitem__
         self._second = WordCache(in_second).__getitem__
@@ -130,7 +129,7 @@ def _tables(language: str) -> tuple[dict[str, int], dict[str, int]]:
     by_second = Counter({_ANY_WORD: sum(map(_key_bit, [_FULL_STOP, *languages()]))})
     shares: dict[str, dict[str, int]] = defaultdict(dict)
     for part, slots in phrases(language):
-        _, first, second = _rarest_key(slots)
+        first, second = _rarest_key(slots)
         # A part's first bit is for keys of one word. Keys that start alike share one of the others.
         number = shares[part].setdefault(first, len(shares[part]))
         bit = _key_bit(part, 0 if second == _ANY_WORD else 1 + number % (_BITS_PER_PART - 1))
@@ -140,12 +139,12 @@ def _tables(language: str) -> tuple[dict[str, int], dict[str, int]]:
     return dict(by_first), dict(by_second)
 
 
-def _rarest_key(slots: list[str]) -> tuple[float, str, str]:
+def _rarest_key(slots: list[str]) -> tuple[str, str]:
     # An address is several words here.
     slots = ["" if slot == GAP or ANY_HOST in slot else slot for slot in slots]
     keys = [(_frequency(a) * _frequency(b) / _ALL_WORDS, a, b) for a, b in pairwise(slots) if a and b]
     keys += [(_frequency(slot), slot, _ANY_WORD) for slot in slots if slot]
-    return min(keys, default=(_ALL_WORDS, _NO_KEY, _ANY_WORD))
+    return min(keys, default=(_ALL_WORDS, _NO_KEY, _ANY_WORD))[1:]
 
 
 def _frequency(slot: str) -> int:

@@ -84,6 +84,11 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
+def lowered(text: str) -> str:
+    """Lower-case ASCII as long as the text, which `str.lower` does not promise."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode("ascii")).lower()
+
+
 _CONTINUATION = bytes(range(0x80, 0xC0))
 
 

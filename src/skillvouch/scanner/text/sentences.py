@@ -18,7 +18,8 @@ _BOUNDARY = re.compile(
     r"[a-z`\x80-\u2fff](?![\w-]*(?::| ?=|\()))"
     r")"
 )
-_SPACED = bytes(byte if byte > 127 or bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+SPACED = bytes(byte if byte > 127 or bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+"""For `bytes.translate`: ASCII letters to lower case, and the rest of ASCII but digits to spaces."""
 _SHORTEST = 8
 
 Span = tuple[int, int]
@@ -56,7 +57,7 @@ class Sentences:
 
 
 def _spaced(text: str) -> str:
-    spaced = utf8(text).translate(_SPACED).decode("utf-8", "surrogatepass")
+    spaced = utf8(text).translate(SPACED).decode("utf-8", "surrogatepass")
     if spaced.isascii():
         return spaced
     forms = {mark: mark.lower()[0] if mark.isalnum() else " " for mark in unusual_characters(spaced)}
